@@ -1,0 +1,9 @@
+"""2D photoacoustic tomography: simulate, back-project and find the scanning radius.
+
+Everything is in SI units, with angles in degrees. Signals are ``[..., detector, time]`` and images
+``[..., row = y, column = x]``.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,90 @@
+"""Arrays that may be NumPy's, CuPy's or lazy, and the memory that they take."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import psutil
+
+from .errors import PatsrError
+
+# NumPy, CuPy and lazy arrays (Dask, h5py) share no static type.
+Array: TypeAlias = Any
+Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+# Told the fraction done. An exception raised in it stops the work.
+Progress: TypeAlias = Callable[[float], object]
+
+_ALWAYS_FITS = 2**28  # bytes; asking the system takes longer than a small job
+
+
+def on_gpu(array: Array) -> bool:
+    """Tell whether `array` is CuPy's."""
+    return hasattr(array, "__cuda_array_interface__")
+
+
+def to_numpy(array: Array) -> Floats:
+    """Bring any array to the host."""
+    return np.asarray(array.get() if on_gpu(array) else array)
+
+
+def as_planes(name: str, array: Array, axes: str) -> Array:
+    """Return `array` as float32 with at least two axes. A lazy array stays as it is."""
+    if not hasattr(array, "dtype") or np.ma.isMaskedArray(array) or isinstance(array, np.matrix):
+        try:
+            array = np.asarray(np.ma.asarray(array, dtype=np.float32).filled(np.nan))
+        except (TypeError, ValueError) as error:
+            raise PatsrError(f"The {name} must be an array of real numbers, {axes}.") from error
+    if np.dtype(array.dtype).kind not in "biuf":
+        raise PatsrError(f"The {name} must hold real numbers, not {array.dtype}.")
+    if len(array.shape) < 2:
+        raise PatsrError(f"The {name} must have the shape {axes}, not {array.shape}.")
+    if 0 in array.shape:
+        raise PatsrError(f"The {name} is empty: its shape is {array.shape}.")
+    if array.dtype == np.float32 or not (on_gpu(array) or isinstance(array, np.ndarray)):
+        return array
+    require_memory(4 * array.size, f"A {name} of shape {array.shape}", "Pass fewer frames at a time.")
+    with np.errstate(over="ignore"):  # what overflows becomes infinite, and is refused as such
+        return array.astype(np.float32)
+
+
+def batches(array: Array, size: int) -> Iterator[tuple[slice, Array]]:
+    """Yield the planes of a stack, `size` at a time, with their place among all its planes.
+
+    Each batch is float32 with three axes. A lazy array is read one batch at a time.
+    """
+    leading = array.shape[:-2]
+    count = math.prod(leading)
+    in_memory = on_gpu(array) or isinstance(array, np.ndarray)
+    planes = array.reshape(count, *array.shape[-2:]) if in_memory else None
+    for first in range(0, count, size):
+        place = slice(first, min(first + size, count))
+        if planes is not None:
+            yield place, planes[place]
+        else:
+            indices = (np.unravel_index(i, leading) for i in range(place.start, place.stop))
+            yield place, np.stack([np.asarray(array[index], np.float32) for index in indices])
+
+
+def require_finite(name: str, array: Array) -> None:
+    """Refuse NaNs and infinities: one would spread over the whole result."""
+    if not math.isfinite(float(abs(array).max())):
+        bad = np.argwhere(~np.isfinite(to_numpy(array)))
+        raise PatsrError(
+            f"The {name} holds {len(bad):,} NaN or infinite values, the first in row {bad[0][-2]}, "
+            f"column {bad[0][-1]}. Replace them first, for example with numpy.nan_to_num."
+        )
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse work that needs more than the free memory, before any is taken."""
+    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
+        raise PatsrError(
+            f"{what} is too large: it needs {size / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free. {remedy}"
+        )
+
+
+def part_of(progress: Progress | None, start: float, stop: float) -> Progress:
+    """Return the progress of a step that makes up the fractions `start` to `stop` of a job."""
+    return lambda done: progress(start + done * (stop - start)) if progress else None

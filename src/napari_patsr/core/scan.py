@@ -1,0 +1,162 @@
+"""Recorded signals, and how they were taken."""
+
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Floats, as_planes, require_finite
+from .axes import Axis, name_axes
+from .detectors import Detectors, Geometry, Line, recognise, require_circle
+from .errors import ANGLE, SAMPLING_RATE, SOUND_SPEED, TIME, PatsrError, check_choice, check_type
+from .settings import Settings, derived
+from .transducer import Transducer
+
+WATER = 1500.0  # m/s
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Signals and the rig that recorded them.
+
+    Parameters
+    ----------
+    signals
+        Of shape ``(..., detector, time)``: NumPy, CuPy or a lazy array such as Dask's.
+    detectors
+        A `Ring`, a `Line` or `Detectors`. Rings and lines are recognised in bare positions.
+    sampling_rate
+        In hertz.
+    sound_speed
+        In metres a second.
+    time_offset
+        The time of the first sample after the laser shot, in seconds.
+    transducer
+        The detectors' band and face, if known.
+    waves
+        2 for the cylindrical waves of a 2D simulation, 3 for spherical ones, None if unknown.
+    phase
+        The turn in degrees that undoes the rig's own phase: 0 for none, 90 for the Hilbert transform,
+        180 for inverted signals. None if unknown; `clean` then estimates it.
+    axes
+        Names and values of the leading axes.
+    arbitrary_units
+        Whether the signals are known only up to a gain, as volts are.
+
+    Attributes
+    ----------
+    settings
+        How the scan was made.
+    """
+
+    signals: Array = field(repr=False)
+    detectors: Geometry
+    sampling_rate: float
+    sound_speed: float = WATER
+    _: KW_ONLY
+    time_offset: float = 0.0
+    transducer: Transducer | None = None
+    waves: int | None = None
+    phase: float | None = None
+    axes: tuple[Axis, ...] = ()
+    arbitrary_units: bool = True
+    settings: Settings = field(default_factory=Settings, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        signals = as_planes("scan", self.signals, "(..., detector, time)")
+        count, samples = signals.shape[-2:]
+        detectors = recognise(self.detectors)
+        if detectors.count is None and not isinstance(detectors, Detectors):
+            detectors = replace(detectors, count=count)
+        if detectors.count != count:
+            remedy = "Transpose them." if detectors.count == samples else "Correct the count."
+            raise PatsrError(
+                f"There are {detectors.count} detectors, but the signals, (..., detector, time), "
+                f"have the shape {signals.shape}. {remedy}"
+            )
+        if samples < 4:
+            raise PatsrError(f"The signals have only {samples} samples each. Time must be the last axis.")
+        if self.transducer is not None:
+            check_type("transducer", self.transducer, Transducer)
+        check_choice("kind of waves", self.waves, (2, 3, None))
+        checked = {
+            "signals": signals,
+            "detectors": detectors,
+            "sampling_rate": SAMPLING_RATE.check("sampling rate", self.sampling_rate),
+            "sound_speed": SOUND_SPEED.check("sound speed", self.sound_speed),
+            "time_offset": TIME.check("time offset", self.time_offset),
+            "phase": None if self.phase is None else ANGLE.check("phase", self.phase),
+            "axes": name_axes(self.axes, signals.shape[:-2]),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def cleaned(self) -> bool:
+        """Whether the signals are known to be free of offset, laser spike and drift."""
+        return any(step.function in ("simulate", "clean", "autofocus") for step in self.settings.steps)
+
+    @property
+    def samples(self) -> int:
+        """The length of each trace."""
+        return int(self.signals.shape[-1])
+
+    @property
+    def times(self) -> Floats:
+        """Each sample's time after the laser shot."""
+        return self.time_offset + np.arange(self.samples) / self.sampling_rate
+
+    @property
+    def sample_length(self) -> float:
+        """How far sound travels between two samples."""
+        return self.sound_speed / self.sampling_rate
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """How far sound has travelled at the first sample and at the last."""
+        first = self.sound_speed * self.time_offset
+        return first, first + (self.samples - 1) * self.sample_length
+
+
+def calibrate(
+    scan: Scan,
+    *,
+    radius: float | None = None,
+    sound_speed: float | None = None,
+    time_offset: float | None = None,
+    sampling_rate: float | None = None,
+    detectors: Geometry | None = None,
+) -> Scan:
+    """Return the same signals with another account of the rig. What is not given is kept."""
+    check_type("scan", scan, Scan)
+    given: dict[str, Any] = {
+        "sound_speed": sound_speed,
+        "time_offset": time_offset,
+        "sampling_rate": sampling_rate,
+        "detectors": detectors,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    if radius is not None:
+        ring = recognise(detectors or scan.detectors)
+        if isinstance(ring, Line):
+            require_circle(ring)
+        else:
+            changes["detectors"] = ring.with_radius(radius)
+    result: Scan = derived(scan, "calibrate", {**given, "radius": radius}, **changes)
+    return result
+
+
+def has_signal(batch: Array) -> bool:
+    """Tell whether any trace varies. NaNs and infinities are refused."""
+    # The sum is the cheapest pass that every NaN and infinity shows in.
+    with np.errstate(all="ignore"):
+        if not np.isfinite(float(batch.sum())):
+            require_finite("scan", batch)
+    first = batch[(0,) * (batch.ndim - 1)]
+    return bool((first != first[0]).any() or (batch != batch[..., :1]).any())
+
+
+def require_signal(found: bool) -> None:
+    """Refuse a scan in which no signal was `found`."""
+    if not found:
+        raise PatsrError("The scan is flat: every trace is constant. Check that the right file or variable was read.")

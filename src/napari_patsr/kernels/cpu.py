@@ -1,0 +1,146 @@
+"""Spread and gather on the CPU, with numba.
+
+Both work a tile of pixels at a time. One vectorised pass finds a tile's bins and weights for a
+detector, and a second does the memory traffic. Frames of a stack share the first pass in a gather.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar, cast
+
+import numpy as np
+from numba import njit
+
+from ..core.arrays import Floats
+from .rays import Rays
+from .simd import WIDTH, accumulate
+from .threads import share
+
+_SIDE = 32
+_TILE = _SIDE * _SIDE  # its six working arrays fit the first-level cache
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _compiled(function: Function) -> Function:
+    return cast(Function, njit(nogil=True, cache=True, fastmath=True, error_model="numpy")(function))
+
+
+def gather(traces: Floats, rays: Rays) -> Floats:
+    """Sum, for each pixel, each detector's trace at that pixel's distance.
+
+    `traces` are ``(frame, detector, bin)``; the result is ``(frame, row, column)``.
+    """
+    frames, detectors, bins = traces.shape
+    images = np.empty((frames, *rays.shape), np.float32)
+    tiles = -(-rays.shape[0] // _SIDE) * -(-rays.shape[1] // _SIDE)
+    done = 0
+    while done < frames:
+        depth = next(depth for depth in (WIDTH, 2, 1) if depth <= frames - done)
+        group = np.ascontiguousarray(traces[done : done + depth], np.float32)
+        packed = group[0]
+        if depth > 1:
+            packed = np.empty((detectors, bins * depth), np.float32)
+            share(partial(_interleave, group, packed), detectors)
+        output = images[done : done + depth]
+        share(partial(_gather, packed, rays.points, rays.step, rays.origin, output, (0,) * depth), tiles)
+        done += depth
+    return images
+
+
+def spread(images: Floats, rays: Rays, bins: int) -> Floats:
+    """Add each pixel into each detector's histogram of distances: the transpose of `gather`.
+
+    `images` are ``(frame, row, column)``; the result is ``(frame, detector, bin)``.
+    """
+    histograms = np.zeros((len(images), len(rays.points), bins), np.float32)
+    for image, output in zip(images, histograms, strict=True):
+        rows, columns = np.nonzero(image)
+        x, y = ((index * rays.step).astype(np.float32) for index in (columns, rows))
+        values = image[rows, columns].astype(np.float32)
+        share(partial(_spread, x, y, values, rays.points, rays.origin, output), len(output))
+    return histograms
+
+
+@_compiled
+def _locate(
+    x: Floats, y: Floats, point: Floats, origin: float, length: int, bins: Floats, lower: Floats, upper: Floats
+) -> None:
+    """Find each pixel's lower bin, kept inside the trace, and the weights of that bin and the next."""
+    zero, one, pi = np.float32(0), np.float32(1), np.float32(np.pi)
+    start, last = np.float32(origin), np.float32(length - 2)
+    point_x, point_y, normal_x, normal_y, gain = point[0], point[1], point[2], point[3], point[4]
+    for i in range(len(x)):
+        dx, dy = x[i] - point_x, y[i] - point_y
+        square = dx * dx + dy * dy + np.float32(1e-12)
+        weight = gain + min(abs(normal_x * dx + normal_y * dy) / square, pi)
+        place = np.sqrt(square) - start
+        whole = np.int32(min(max(place, zero), last))
+        part = place - np.float32(whole)
+        bins[i] = whole
+        lower[i] = weight * max(one - abs(part), zero)
+        upper[i] = weight * max(one - abs(part - one), zero)
+
+
+@_compiled
+def _interleave(frames: Floats, packed: Floats, start: int, stop: int) -> None:
+    depth, _, length = frames.shape
+    for detector in range(start, stop):
+        target = packed[detector].reshape(length, depth)
+        for lane in range(depth):
+            source = frames[lane, detector]
+            for i in range(length):
+                target[i, lane] = source[i]
+
+
+@_compiled
+def _gather(
+    traces: Floats,
+    points: Floats,
+    step: float,
+    origin: float,
+    images: Floats,
+    lanes: tuple[int, ...],
+    start: int,
+    stop: int,
+) -> None:
+    depth = len(lanes)
+    _, rows, columns = images.shape
+    across = -(-columns // _SIDE)
+    x, y = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
+    bins, lower, upper = np.empty(_TILE, np.int32), np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    for tile in range(start, stop):
+        top, left = tile // across * _SIDE, tile % across * _SIDE
+        width = min(_SIDE, columns - left)
+        count = min(_SIDE, rows - top) * width
+        for i in range(count):
+            x[i], y[i] = (left + i % width) * step, (top + i // width) * step
+        padded = -(-count // WIDTH) * WIDTH
+        sums = np.zeros(padded * depth, np.float32)
+        for detector in range(len(points)):
+            trace = traces[detector]
+            for point in points[detector]:
+                _locate(x[:padded], y[:padded], point, origin, len(trace) // depth, bins, lower, upper)
+                for i in range(0, padded, WIDTH // depth):
+                    accumulate(sums, trace, bins, lower, upper, i, lanes)
+        for lane in range(depth):
+            for i in range(count):
+                images[lane, top + i // width, left + i % width] = sums[i * depth + lane]
+
+
+@_compiled
+def _spread(
+    x: Floats, y: Floats, values: Floats, points: Floats, origin: float, histograms: Floats, start: int, stop: int
+) -> None:
+    bins, lower, upper = np.empty(_TILE, np.int32), np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    for first in range(0, len(values), _TILE):
+        tile = slice(first, first + _TILE)
+        amounts = values[tile]
+        for detector in range(start, stop):
+            histogram = histograms[detector]
+            for point in points[detector]:
+                _locate(x[tile], y[tile], point, origin, len(histogram), bins, lower, upper)
+                for i in range(len(amounts)):
+                    place = np.uint64(np.uint32(bins[i]))  # unsigned, so numba skips its test for wrapping
+                    histogram[place] += amounts[i] * lower[i]
+                    histogram[place + np.uint64(1)] += amounts[i] * upper[i]

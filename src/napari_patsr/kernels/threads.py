@@ -1,0 +1,37 @@
+"""Work shared between the cores.
+
+numba's own ``parallel=True`` can abort the process when napari runs one of its kernels at the same
+time, so the loops release the GIL and run in a plain thread pool.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from numba import config
+
+CORES: int = config.NUMBA_NUM_THREADS
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return this process's pool: a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(CORES, thread_name_prefix=f"patsr-{process}")
+
+
+def share(work: Callable[[int, int], object], count: int) -> None:
+    """Call ``work(start, stop)`` on pieces of ``range(count)``, on every core."""
+    # More pieces than cores, so that a core that the viewer is using takes fewer.
+    pieces = min(count, 4 * CORES)
+    waiting = iter(range(pieces))
+
+    def drain() -> None:
+        for piece in waiting:
+            work(count * piece // pieces, count * (piece + 1) // pieces)
+
+    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(CORES, pieces) - 1)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()

@@ -1,0 +1,1 @@
+"""From a source to the signals that detectors record."""

@@ -1,0 +1,99 @@
+"""Test objects: three seeded families, each with one fixed case for the radius paper's experiment.
+
+A phantom is a list of ellipses in millimetres, so it is the same object on every grid.
+"""
+
+import math
+from typing import Literal, get_args
+
+import numpy as np
+
+from ..core import paper
+from ..core.arrays import Floats
+from ..core.errors import check_choice, check_count, check_type
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.settings import Settings, stamped
+from .vessels import grow
+
+Family = Literal["two-point", "multi-ellipse", "vasculature"]
+
+_REACH = 9.3  # mm from the centre; the default field is 20.48 mm wide
+# x, y, the two half-axes, and the turn in radians
+_PAPER_POINTS = np.array([[0, 0, 0.2, 0.2, 0], [6, 0, 0.2, 0.2, 0]])
+_PAPER_ELLIPSES = np.array(
+    [
+        [-3.6, -3.2, 3.0, 1.4, 0.6],
+        [3.8, -2.4, 2.2, 0.9, -1.0],
+        [2.6, 4.2, 1.8, 1.3, 0.2],
+        [-3.9, 3.6, 1.5, 0.6, 2.1],
+        [0.1, 0.7, 0.8, 0.5, 0.0],
+    ]
+)
+
+
+def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID) -> Image:
+    """Make a test object, 1 inside and 0 outside, within 10 mm of the grid's centre.
+
+    Parameters
+    ----------
+    family
+        "two-point", "multi-ellipse" or "vasculature".
+    seed
+        Picks a random member of the family. Without one, the family's fixed case; for "two-point",
+        that is 0.4 mm points at 0 and 6 mm.
+    grid
+        By default 128 × 128 pixels of 0.16 mm. A pixel on an edge holds the share of it that is inside.
+    """
+    check_choice("phantom", family, get_args(Family))
+    check_type("grid", grid, Grid)
+    grid.require_fit()
+    seed = None if seed is None else check_count("seed", seed, 0, 2**53)
+    # The fixed case draws from a stream of its own, which no seed gives.
+    rng = np.random.default_rng([0, 0, 7] if seed is None else [seed, 0, 1])
+    if family == "vasculature":
+        ellipses = _vessels(rng)
+    elif family == "two-point":
+        ellipses = _PAPER_POINTS if seed is None else _scatter(rng, 2, (0.15, 0.3), 1.0)
+    else:
+        ellipses = _PAPER_ELLIPSES if seed is None else _scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3)
+    record = Settings().then("phantom", family=family, seed=seed, grid=None if grid == paper.GRID else grid)
+    return stamped(Image(_draw(ellipses, grid), grid), record)
+
+
+def _vessels(rng: np.random.Generator) -> Floats:
+    while len(discs := grow(rng, _REACH)) < 500:  # a trunk that left the field early
+        pass
+    return np.column_stack([discs, discs[:, 2], np.zeros(len(discs))])
+
+
+def _scatter(rng: np.random.Generator, count: int, sizes: tuple[float, float], flattest: float) -> Floats:
+    """Return `count` ellipses that keep apart. The longer it takes to find room, the smaller they get."""
+    placed: list[tuple[float, float, float, float, float]] = []
+    shrink = 1.0
+    while len(placed) < count:
+        long = sizes[0] + shrink * rng.uniform(0, sizes[1] - sizes[0])
+        away, angle = (_REACH - long) * math.sqrt(rng.random()), rng.uniform(0, math.tau)
+        x, y = away * math.cos(angle), away * math.sin(angle)
+        if all(math.dist((x, y), other[:2]) > long + other[2] + 0.5 for other in placed):
+            placed.append((x, y, long, long * rng.uniform(flattest, 1), rng.uniform(0, math.pi)))
+        else:
+            shrink *= 0.98
+    return np.array(placed)
+
+
+def _draw(ellipses: Floats, grid: Grid) -> Floats:
+    """Return the share of each pixel that lies inside any ellipse."""
+    fine = min(math.ceil(grid.pixel_size / 0.02e-3), max(2048 // max(grid.shape), 1))
+    y, x = ((np.arange(n * fine) - (n * fine - 1) / 2) * grid.pixel_size * 1e3 / fine for n in grid.shape)
+    inside = np.zeros((len(y), len(x)), bool)
+    for center_x, center_y, long, short, angle in ellipses:
+        rows = slice(*y.searchsorted((center_y - long, center_y + long)))
+        columns = slice(*x.searchsorted((center_x - long, center_x + long)))
+        dx, dy = x[columns] - center_x, y[rows, None] - center_y
+        if angle:
+            dx, dy = dx * math.cos(angle) + dy * math.sin(angle), dy * math.cos(angle) - dx * math.sin(angle)
+        inside[rows, columns] |= (dx / long) ** 2 + (dy / short) ** 2 <= 1
+    by_row = inside.reshape(grid.shape[0], fine, -1).sum(axis=1, dtype=np.float32)
+    shares: Floats = by_row.reshape(*grid.shape, fine).sum(axis=2) / np.float32(fine**2)
+    return shares

@@ -1,0 +1,1 @@
+"""From recorded signals to a focused image."""

@@ -1,0 +1,77 @@
+"""The region that a rig's detectors see."""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.detectors import Geometry, Ring
+from ..core.errors import SPACING, Range, check_count, check_type
+from ..core.grid import Grid
+from ..core.scan import Scan
+
+_MOST_PIXELS = 512
+_WIDTH = Range(1e-5, 1.0, "metres", "20 mm is 20e-3")
+
+
+def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None = None) -> Grid:
+    """Return a square grid on the region that a scan's detectors see.
+
+    For a ring, that is the largest square inside it that the record covers from every side. For a
+    line, it lies in front of the line and is as wide as it.
+
+    Parameters
+    ----------
+    pixels
+        Along each side. By default a pixel is two samples of travel, up to 512 pixels.
+    width
+        Of the square, in metres, instead of the region's own.
+    """
+    check_type("scan", scan, Scan)
+    positions, (first, last) = scan.detectors.positions, scan.reach
+    center: Floats = (positions.min(axis=0) + positions.max(axis=0)) / 2
+    facing = np.zeros(2)
+    if circle := scan.detectors.circle:
+        center = np.array(circle.center)
+        covered = min(last - circle.radius, circle.radius - first)
+        seen = 2 * min(0.7 * circle.radius, max(covered, 0.1 * circle.radius))
+    elif (normal := _front(positions)) is not None:
+        facing, seen = normal, float(np.hypot(*np.ptp(positions, axis=0)) + np.hypot(*scan.detectors.segments[0]))
+        center = center + facing * max(first, 0)
+    else:
+        seen = 0.7 * float(np.ptp(positions, axis=0).max())
+    width = max(seen, 32 * scan.sample_length) if width is None else _WIDTH.check("field's width", width)
+    if pixels is None:
+        pixels = min(max(round(width / (2 * scan.sample_length)), 64), _MOST_PIXELS)
+    pixels = check_count("number of pixels", pixels)
+    x, y = center + facing * width / 2
+    return Grid((pixels, pixels), max(float(f"{width / pixels:.6g}"), SPACING.low), (x, y))
+
+
+def aperture(detectors: Geometry) -> float:
+    """Return the angle, in radians, over which the weights of back-projection are shared out.
+
+    It is the angle that the detectors subtend at their middle, and half a turn for a line. It does not
+    depend on the grid, so neither does the amplitude.
+    """
+    if isinstance(detectors, Ring):
+        return abs(math.radians(detectors.span))
+    positions, circle = detectors.positions, detectors.circle
+    if circle is None and _front(positions) is not None:
+        return math.pi
+    x, y = (positions - (circle.center if circle else positions.mean(axis=0))).T
+    along_x, along_y = detectors.segments.T
+    return float(np.minimum(np.abs(x * along_y - y * along_x) / (x**2 + y**2 + 1e-18), math.pi).sum())
+
+
+def _front(positions: Floats) -> Floats | None:
+    """Return the way that roughly collinear detectors look: to the origin if they miss it, or else to +y."""
+    middle = positions.mean(axis=0)
+    spreads, directions = np.linalg.eigh((positions - middle).T @ (positions - middle))
+    if spreads[0] > 0.04 * spreads[1]:
+        return None
+    normal: Floats = directions[:, 0]
+    if abs(normal[0]) < 1e-6:
+        return np.array([0.0, 1.0])
+    lean = -float(middle @ normal)
+    return normal * math.copysign(1, lean if abs(lean) > 1e-6 else normal[1] + 1e-9 * normal[0])
