@@ -28,5 +28,7 @@ def name_axes(axes: Sequence[Axis | str], lengths: tuple[int, ...]) -> tuple[Axi
         raise PatsrError(f"{len(named)} leading axes are named, but the array has {len(lengths)}.")
     for axis, length in zip(named, lengths, strict=True):
         if axis.values is not None and len(axis.values) != length:
-            raise PatsrError(f"The axis {axis.name!r} has {len(axis.values)} values for a length of {length}.")
+            raise PatsrError(
+                f"The axis {axis.name!r} has {len(axis.values)} values for a length of {length}."
+            )
     return named

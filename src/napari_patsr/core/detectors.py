@@ -208,7 +208,9 @@ Geometry: TypeAlias = Ring | Line | Detectors
 def require_circle(detectors: Geometry) -> Circle:
     """Return the circle that `detectors` lie on, or refuse them."""
     if (circle := detectors.circle) is None:
-        raise PatsrError("These detectors do not lie on a circle, so they have no radius. Use a ring or an arc.")
+        raise PatsrError(
+            "These detectors do not lie on a circle, so they have no radius. Use a ring or an arc."
+        )
     return circle
 
 

@@ -11,12 +11,16 @@ class PatsrError(ValueError):
 
 
 class Range(NamedTuple):
-    """The values of a quantity that a real rig could have. Outside them, the unit was mistyped."""
+    """The values of a quantity that a real rig could have. Outside them, the unit was mistyped.
+
+    Widgets and commands show the quantity in `shown`, a unit that is `scale` times the SI `unit`.
+    """
 
     low: float
     high: float
     unit: str = ""
-    example: str = ""
+    shown: str = ""
+    scale: float = 1.0
 
     def check(self, name: str, value: object) -> float:
         """Return `value` as a float, or refuse it."""
@@ -26,23 +30,38 @@ class Range(NamedTuple):
             raise PatsrError(f"The {name} must be a number, not {value!r}.")
         number = float(value)
         if not self.low <= number <= self.high:
-            hint = f" Check the unit: in Python, {self.example}." if self.example else ""
-            unit = f" {self.unit}".rstrip()
+            unit, hint = f" {self.unit}".rstrip(), " Check the unit." if self.unit else ""
+            if self.scale != 1 and self.low <= number * self.scale <= self.high:
+                hint = f" Check the unit: {number:g} {self.shown} is {number * self.scale:g}."
             raise PatsrError(
                 f"The {name} is {number:g}{unit}, outside {self.low:g} to {self.high:g}{unit}.{hint}"
             )
         return number
 
+    def from_shown(self, name: str, value: float) -> float:
+        """Return a `value` typed in the shown unit in SI, or refuse it in the shown unit."""
+        typed = Range(self.low / self.scale, self.high / self.scale, self.shown or self.unit).check(
+            name, value
+        )
+        return float(f"{typed * self.scale:.12g}")
 
-RADIUS = Range(2e-4, 1.0, "metres", "43.75 mm is 43.75e-3")
-POSITION = Range(-1.0, 1.0, "metres", "5 mm is 5e-3")
-SPACING = Range(1e-7, 1e-2, "metres", "0.16 mm is 0.16e-3")
-WIDTH = Range(0.0, 0.09, "metres", "10 mm is 10e-3")
-SOUND_SPEED = Range(100.0, 20e3, "m/s", "1.5 mm/µs is 1500")
-SAMPLING_RATE = Range(1e5, 1e11, "Hz", "50 MHz is 50e6")
-FREQUENCY = Range(1e3, 1e10, "Hz", "2.25 MHz is 2.25e6")
-TIME = Range(-5e-3, 5e-3, "seconds", "2 µs is 2e-6")
-ANGLE = Range(-720.0, 720.0, "degrees")
+    def spell(self, value: float) -> str:
+        """Return an SI `value` in the shown unit."""
+        return f"{round(value / self.scale, 3) + 0.0:g} {self.shown or self.unit}".rstrip()
+
+
+RADIUS = Range(2e-4, 1.0, "metres", "mm", 1e-3)
+POSITION = Range(-1.0, 1.0, "metres", "mm", 1e-3)
+FIELD = Range(1e-5, 1.0, "metres", "mm", 1e-3)
+SPACING = Range(1e-7, 1e-2, "metres", "mm", 1e-3)
+WIDTH = Range(0.0, 0.09, "metres", "mm", 1e-3)
+SOUND_SPEED = Range(100.0, 20e3, "m/s")
+SAMPLING_RATE = Range(1e5, 1e11, "Hz", "MHz", 1e6)
+FREQUENCY = Range(1e3, 1e10, "Hz", "MHz", 1e6)
+BANDWIDTH = Range(0.01, 3.0, "", "%", 0.01)
+TIME = Range(-5e-3, 5e-3, "seconds", "µs", 1e-6)
+ANGLE = Range(-720.0, 720.0, "degrees", "°")
+SNR = Range(-60.0, 300.0, "dB")
 
 
 def check_count(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:

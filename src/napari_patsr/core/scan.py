@@ -7,12 +7,26 @@ import numpy as np
 
 from .arrays import Array, Floats, as_planes, require_finite
 from .axes import Axis, name_axes
-from .detectors import Detectors, Geometry, Line, recognise, require_circle
-from .errors import ANGLE, SAMPLING_RATE, SOUND_SPEED, TIME, PatsrError, check_choice, check_type
+from .detectors import Detectors, Geometry, Line, Ring, recognise, require_circle
+from .errors import (
+    ANGLE,
+    RADIUS,
+    SAMPLING_RATE,
+    SOUND_SPEED,
+    SPACING,
+    TIME,
+    PatsrError,
+    check_choice,
+    check_type,
+)
 from .settings import Settings, derived
 from .transducer import Transducer
 
 WATER = 1500.0  # m/s
+
+
+class AsStored(float):
+    """A sampling rate as a file states it. The file opens whatever that is; `require_scan` judges it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,10 +93,13 @@ class Scan:
         if self.transducer is not None:
             check_type("transducer", self.transducer, Transducer)
         check_choice("kind of waves", self.waves, (2, 3, None))
+        rate = self.sampling_rate
         checked = {
             "signals": signals,
             "detectors": detectors,
-            "sampling_rate": SAMPLING_RATE.check("sampling rate", self.sampling_rate),
+            "sampling_rate": rate
+            if isinstance(rate, AsStored)
+            else SAMPLING_RATE.check("sampling rate", rate),
             "sound_speed": SOUND_SPEED.check("sound speed", self.sound_speed),
             "time_offset": TIME.check("time offset", self.time_offset),
             "phase": None if self.phase is None else ANGLE.check("phase", self.phase),
@@ -90,6 +107,24 @@ class Scan:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def __str__(self) -> str:
+        *frames, count, samples = self.signals.shape
+        detectors = self.detectors
+        if isinstance(detectors, Ring):
+            layout = f"on {detectors.span:g}° at {RADIUS.spell(detectors.radius)}"
+        else:
+            layout = (
+                f"{SPACING.spell(detectors.pitch)} apart"
+                if isinstance(detectors, Line)
+                else "at given positions"
+            )
+        stack = "".join(f"{length} {axis.name}s of " for length, axis in zip(frames, self.axes, strict=True))
+        late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
+        return (
+            f"{stack}{count} detectors {layout}, {samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
+            f"{SOUND_SPEED.spell(self.sound_speed)}"
+        )
 
     @property
     def cleaned(self) -> bool:
@@ -146,6 +181,12 @@ def calibrate(
     return result
 
 
+def require_scan(scan: Scan) -> None:
+    """Refuse what cannot be imaged: something else than a scan, or one from a file with an absurd rate."""
+    check_type("scan", scan, Scan)
+    SAMPLING_RATE.check("sampling rate", scan.sampling_rate)
+
+
 def has_signal(batch: Array) -> bool:
     """Tell whether any trace varies. NaNs and infinities are refused."""
     # The sum is the cheapest pass that every NaN and infinity shows in.
@@ -159,4 +200,6 @@ def has_signal(batch: Array) -> bool:
 def require_signal(found: bool) -> None:
     """Refuse a scan in which no signal was `found`."""
     if not found:
-        raise PatsrError("The scan is flat: every trace is constant. Check that the right file or variable was read.")
+        raise PatsrError(
+            "The scan is flat: every trace is constant. Check that the right file or variable was read."
+        )

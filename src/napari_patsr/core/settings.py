@@ -63,7 +63,9 @@ class Settings:
         """Return these settings with bare file names, for a file that may be passed on."""
         return Settings(
             tuple(
-                Step(function, {k: PureWindowsPath(v).name if k == "path" else v for k, v in arguments.items()})
+                Step(
+                    function, {k: PureWindowsPath(v).name if k == "path" else v for k, v in arguments.items()}
+                )
                 for function, arguments in self.steps
             )
         )
@@ -79,7 +81,10 @@ class Settings:
         try:
             stored = json.loads(text)
             require_version("These settings", stored["version"], VERSION)
-            steps = [Step(s["function"], {k: decode(v) for k, v in s["arguments"].items()}) for s in stored["steps"]]
+            steps = [
+                Step(s["function"], {k: decode(v) for k, v in s["arguments"].items()})
+                for s in stored["steps"]
+            ]
             return cls(tuple(steps))
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise PatsrError(f"These are not napari-patsr settings: {error!r}.") from error
@@ -136,7 +141,9 @@ def require_version(what: str, version: object, newest: int) -> None:
 def encode(value: Any) -> Any:
     """Return `value` in JSON's own types."""
     if type(value) in _TYPES.values():
-        return {"type": type(value).__name__} | {f.name: encode(getattr(value, f.name)) for f in fields(value)}
+        return {"type": type(value).__name__} | {
+            f.name: encode(getattr(value, f.name)) for f in fields(value)
+        }
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):
@@ -156,5 +163,7 @@ def _spell(value: Any) -> str:
         return f"pat.Detectors({value.positions.tolist()})"
     if type(value) in _TYPES.values():
         given = (f for f in fields(value) if getattr(value, f.name) != f.default)
-        return f"pat.{type(value).__name__}({', '.join(f'{f.name}={getattr(value, f.name)!r}' for f in given)})"
+        return (
+            f"pat.{type(value).__name__}({', '.join(f'{f.name}={getattr(value, f.name)!r}' for f in given)})"
+        )
     return repr(value.item() if isinstance(value, np.generic) else value)

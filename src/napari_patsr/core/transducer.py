@@ -6,9 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats
-from .errors import FREQUENCY, WIDTH, Range
-
-_BANDWIDTH = Range(0.01, 3.0, "", "70 % is 0.7")
+from .errors import BANDWIDTH, FREQUENCY, WIDTH
 
 
 @dataclass(frozen=True)
@@ -31,8 +29,10 @@ class Transducer:
 
     def __post_init__(self) -> None:
         if self.center_frequency is not None:
-            object.__setattr__(self, "center_frequency", FREQUENCY.check("centre frequency", self.center_frequency))
-        object.__setattr__(self, "bandwidth", _BANDWIDTH.check("bandwidth", self.bandwidth))
+            object.__setattr__(
+                self, "center_frequency", FREQUENCY.check("centre frequency", self.center_frequency)
+            )
+        object.__setattr__(self, "bandwidth", BANDWIDTH.check("bandwidth", self.bandwidth))
         object.__setattr__(self, "width", WIDTH.check("detector width", self.width))
 
     def response(self, frequencies: Floats) -> Floats:

@@ -64,7 +64,14 @@ def spread(images: Floats, rays: Rays, bins: int) -> Floats:
 
 @_compiled
 def _locate(
-    x: Floats, y: Floats, point: Floats, origin: float, length: int, bins: Floats, lower: Floats, upper: Floats
+    x: Floats,
+    y: Floats,
+    point: Floats,
+    origin: float,
+    length: int,
+    bins: Floats,
+    lower: Floats,
+    upper: Floats,
 ) -> None:
     """Find each pixel's lower bin, kept inside the trace, and the weights of that bin and the next."""
     zero, one, pi = np.float32(0), np.float32(1), np.float32(np.pi)
@@ -130,7 +137,14 @@ def _gather(
 
 @_compiled
 def _spread(
-    x: Floats, y: Floats, values: Floats, points: Floats, origin: float, histograms: Floats, start: int, stop: int
+    x: Floats,
+    y: Floats,
+    values: Floats,
+    points: Floats,
+    origin: float,
+    histograms: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     bins, lower, upper = np.empty(_TILE, np.int32), np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
     for first in range(0, len(values), _TILE):

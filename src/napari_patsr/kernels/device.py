@@ -80,7 +80,9 @@ def _gpu() -> Backend | str:
         batch_bytes = min(device.mem_info[1] // 32, 2**30)
     except Exception as error:  # a broken CuPy or driver can raise anything
         return f"{type(error).__name__}: {error}"
-    return Backend(f"GPU ({name})", cupy, fft.rfft, fft.irfft, kernels.gather, kernels.spread, batch_bytes, 2**36)
+    return Backend(
+        f"GPU ({name})", cupy, fft.rfft, fft.irfft, kernels.gather, kernels.spread, batch_bytes, 2**36
+    )
 
 
 def backend_for(device: Device) -> Backend:
@@ -91,7 +93,9 @@ def backend_for(device: Device) -> Backend:
     if isinstance(gpu := _gpu(), Backend):
         return gpu
     if device == "cuda":
-        raise PatsrError(f'No GPU can be used ({gpu}). Install the cuda12 or cuda13 extra, or use device="cpu".')
+        raise PatsrError(
+            f'No GPU can be used ({gpu}). Install the cuda12 or cuda13 extra, or use device="cpu".'
+        )
     return CPU
 
 

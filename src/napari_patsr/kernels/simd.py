@@ -14,7 +14,9 @@ WIDTH = 8
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def accumulate(_: Any, sums: Any, trace: Any, bins: Any, lower: Any, upper: Any, first: Any, lanes: Any) -> Any:
+def accumulate(
+    _: Any, sums: Any, trace: Any, bins: Any, lower: Any, upper: Any, first: Any, lanes: Any
+) -> Any:
     """Add interpolated samples to the ``WIDTH / len(lanes)`` pixels from `first` on.
 
     For pixel i and lane l, ``sums[i, l] += lower[i] * trace[bins[i], l] + upper[i] * trace[bins[i] + 1, l]``.
@@ -32,13 +34,17 @@ def accumulate(_: Any, sums: Any, trace: Any, bins: Any, lower: Any, upper: Any,
         pixel = arguments[5]
 
         def place(data: Any, offset: Any, count: int) -> Any:
-            return builder.bitcast(builder.gep(data, [offset]), ir.VectorType(ir.FloatType(), count).as_pointer())
+            return builder.bitcast(
+                builder.gep(data, [offset]), ir.VectorType(ir.FloatType(), count).as_pointer()
+            )
 
         def load(data: Any, offset: Any, count: int) -> Any:
             return builder.load(place(data, offset, count), align=4)
 
         def pick(left: Any, right: Any, order: list[int]) -> Any:
-            return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
+            return builder.shuffle_vector(
+                left, right, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
+            )
 
         parts = []
         for i in range(pixels):
@@ -51,7 +57,9 @@ def accumulate(_: Any, sums: Any, trace: Any, bins: Any, lower: Any, upper: Any,
         start = builder.mul(pixel, index(depth))
         total = load(sums_at, start, WIDTH)
         for side, weights_at in enumerate((lower_at, upper_at)):
-            values = pick(parts[0], parts[0], [(2 * (i // depth) + side) * depth + i % depth for i in range(WIDTH)])
+            values = pick(
+                parts[0], parts[0], [(2 * (i // depth) + side) * depth + i % depth for i in range(WIDTH)]
+            )
             weights = load(weights_at, pixel, pixels)
             weights = pick(weights, weights, [i // depth for i in range(WIDTH)])
             total = builder.fadd(total, builder.fmul(values, weights, flags=["contract"]), flags=["contract"])

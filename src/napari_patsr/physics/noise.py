@@ -5,12 +5,10 @@ import math
 import numpy as np
 
 from ..core.arrays import Array, batches, require_memory
-from ..core.errors import Range, check_count, check_type
+from ..core.errors import SNR, check_count, check_type
 from ..core.scan import Scan, has_signal
 from ..core.settings import derived
 from ..kernels.device import CPU, home_of
-
-SNR = Range(-60.0, 300.0, "dB")
 
 
 def resolve_seed(seed: int | None) -> int:
@@ -30,7 +28,9 @@ def noisy(signals: Array, snr: float, seed: int) -> Array:
         has_signal(batch)
         energy += float(home.xp.square(batch, dtype=float).sum())
     level = math.sqrt(energy / math.prod(shape)) * 10 ** (-snr / 20)
-    result = home.take(np.random.default_rng(seed).standard_normal(shape, np.float32).reshape(-1, *shape[-2:]))
+    result = home.take(
+        np.random.default_rng(seed).standard_normal(shape, np.float32).reshape(-1, *shape[-2:])
+    )
     result *= level
     for place, batch in batches(signals, size):
         result[place] += batch
@@ -50,5 +50,7 @@ def add_noise(scan: Scan, snr: float, seed: int | None = None) -> Scan:
     """
     check_type("scan", scan, Scan)
     snr, seed = SNR.check("SNR", snr), resolve_seed(seed)
-    result: Scan = derived(scan, "add_noise", {"snr": snr, "seed": seed}, signals=noisy(scan.signals, snr, seed))
+    result: Scan = derived(
+        scan, "add_noise", {"snr": snr, "seed": seed}, signals=noisy(scan.signals, snr, seed)
+    )
     return result

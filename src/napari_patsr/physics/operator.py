@@ -9,7 +9,16 @@ from scipy import special
 
 from ..core.arrays import Array, Floats, Progress, as_planes, batches, part_of, require_memory
 from ..core.detectors import Geometry, recognise
-from ..core.errors import SAMPLING_RATE, SOUND_SPEED, TIME, PatsrError, Range, check_choice, check_count, check_type
+from ..core.errors import (
+    SAMPLING_RATE,
+    SOUND_SPEED,
+    TIME,
+    PatsrError,
+    Range,
+    check_choice,
+    check_count,
+    check_type,
+)
 from ..core.grid import Grid
 from ..core.scan import WATER
 from ..core.transducer import Transducer
@@ -17,7 +26,7 @@ from ..kernels.device import Device, backend_for, home_of, memory_guard
 from ..kernels.rays import Rays
 from .response import Response
 
-_THICKNESS = Range(1e-7, 0.05, "metres", "0.1 mm is 0.1e-3")
+_THICKNESS = Range(1e-7, 0.05, "metres", "mm", 1e-3)
 _BINS = 8  # histogram bins to the shortest half wavelength
 _MARGIN = 10  # shortest half wavelengths kept clear at both ends of the histogram
 _COARSE = 6  # bins to a row of the table
@@ -56,7 +65,9 @@ class Operator:
         self.samples = check_count("number of samples", samples, 4, 2**22)
         self._backend = backend_for(device)
 
-        response = Response(grid.pixel_size, sound_speed, transducer, waves, _THICKNESS.check("thickness", thickness))
+        response = Response(
+            grid.pixel_size, sound_speed, transducer, waves, _THICKNESS.check("thickness", thickness)
+        )
         self._split = split = response.refinement
         source = Grid((grid.shape[0] * split, grid.shape[1] * split), grid.pixel_size / split, grid.center)
         source.require_fit()
@@ -69,7 +80,9 @@ class Operator:
         margin = _MARGIN * _BINS * spacing
         # A pixel is heard a little before its time, so those just past the record's end still count.
         heard = min(farthest, end + 2 * margin) - nearest
-        self._bins = _COARSE * scipy.fft.next_fast_len(math.ceil((heard + 2 * margin) / spacing / _COARSE), real=True)
+        self._bins = _COARSE * scipy.fft.next_fast_len(
+            math.ceil((heard + 2 * margin) / spacing / _COARSE), real=True
+        )
         self._used = math.ceil(heard / spacing) + 2
         self._rays = Rays.between(source, points, nearest, spacing, gains=gains)
         rows = self._bins // _COARSE
@@ -83,11 +96,15 @@ class Operator:
 
     def forward(self, image: Array, progress: Progress | None = None) -> Array:
         """Return the signals ``(..., detector, time)`` of an array ``(..., row, column)``."""
-        return self._apply(self._forward, image, self.grid.shape, (len(self._rays.points), self.samples), progress)
+        return self._apply(
+            self._forward, image, self.grid.shape, (len(self._rays.points), self.samples), progress
+        )
 
     def adjoint(self, signals: Array, progress: Progress | None = None) -> Array:
         """Apply the transpose of `forward`."""
-        return self._apply(self._adjoint, signals, (len(self._rays.points), self.samples), self.grid.shape, progress)
+        return self._apply(
+            self._adjoint, signals, (len(self._rays.points), self.samples), self.grid.shape, progress
+        )
 
     def _apply(
         self,
@@ -101,7 +118,9 @@ class Operator:
         if tuple(array.shape[-2:]) != takes:
             raise PatsrError(f"This operator takes arrays whose shape ends in {takes}, not {array.shape}.")
         frames = math.prod(array.shape[:-2])
-        require_memory(4 * (frames + 2) * math.prod(gives), "The result", "Use fewer frames, detectors or samples.")
+        require_memory(
+            4 * (frames + 2) * math.prod(gives), "The result", "Use fewer frames, detectors or samples."
+        )
         home = home_of(array)
         values = math.prod(self._rays.shape) + len(self._rays.points) * (self._bins + self.samples)
         with memory_guard():
@@ -124,7 +143,9 @@ class Operator:
         for run, rays in self._runs(len(images), progress):
             spectra = backend.rfft(backend.spread(images, rays, self._used), self._bins)
             terms = xp.ascontiguousarray(spectra[..., : len(self._table) // 2]).view(np.float32)
-            signals[:, run] = (terms.reshape(-1, len(self._table)) @ self._table).reshape(*terms.shape[:2], -1)
+            signals[:, run] = (terms.reshape(-1, len(self._table)) @ self._table).reshape(
+                *terms.shape[:2], -1
+            )
         return signals
 
     def _adjoint(self, signals: Array, progress: Progress) -> Array:
@@ -142,7 +163,11 @@ class Operator:
 def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> None:
     """Refuse a `record` whose range of distances misses that of the `pixels`."""
     if record[1] < pixels[0] or record[0] > pixels[1]:
-        lie = f"{pixels[0] * 1e3:.4g} mm or more" if record[1] < pixels[0] else f"{pixels[1] * 1e3:.4g} mm or less"
+        lie = (
+            f"{pixels[0] * 1e3:.4g} mm or more"
+            if record[1] < pixels[0]
+            else f"{pixels[1] * 1e3:.4g} mm or less"
+        )
         raise PatsrError(
             f"The record reaches no pixel: it covers {record[0] * 1e3:.4g} to {record[1] * 1e3:.4g} mm of travel, "
             f"and the pixels lie {lie} from the detectors. "

@@ -56,7 +56,9 @@ def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID)
     elif family == "two-point":
         ellipses = _PAPER_POINTS if seed is None else _scatter(rng, 2, (0.15, 0.3), 1.0)
     else:
-        ellipses = _PAPER_ELLIPSES if seed is None else _scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3)
+        ellipses = (
+            _PAPER_ELLIPSES if seed is None else _scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3)
+        )
     record = Settings().then("phantom", family=family, seed=seed, grid=None if grid == paper.GRID else grid)
     return stamped(Image(_draw(ellipses, grid), grid), record)
 

@@ -61,7 +61,12 @@ class Response:
         else:
             # The disc with a square's second moment has its spectrum within 1.5 % up to x = π.
             rim = np.maximum(x, 1e-9) / math.sqrt(3)
-            shape = 2 * special.j1(rim) / rim * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
+            shape = (
+                2
+                * special.j1(rim)
+                / rim
+                * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
+            )
         result: Floats = size**2 * shape
         return result
 
@@ -100,4 +105,6 @@ class Response:
     def _radial(self, distances: Floats, wavenumbers: Floats) -> Floats:
         if self.waves == 2:
             return np.asarray(special.j0(distances * wavenumbers))
-        return np.asarray(np.sinc(distances * wavenumbers / math.pi) * (wavenumbers * self.thickness / math.pi))
+        return np.asarray(
+            np.sinc(distances * wavenumbers / math.pi) * (wavenumbers * self.thickness / math.pi)
+        )

@@ -6,14 +6,15 @@ from typing import Any
 
 from ..core import paper
 from ..core.arrays import Progress, batches, require_finite
-from ..core.detectors import Geometry, recognise
-from ..core.errors import SAMPLING_RATE, SOUND_SPEED, TIME, check_type
+from ..core.detectors import Geometry, Line, recognise
+from ..core.errors import SAMPLING_RATE, SNR, SOUND_SPEED, TIME, check_type
+from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import WATER, Scan
 from ..core.settings import stamped
 from ..core.transducer import Transducer
 from ..kernels.device import Device
-from .noise import SNR, noisy, resolve_seed
+from .noise import noisy, resolve_seed
 from .operator import Operator
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
@@ -94,3 +95,8 @@ def simulate(
         arbitrary_units=truth.arbitrary_units or banded,
     )
     return stamped(scan, truth.settings.then("simulate", detectors=detectors, **rig, snr=snr, seed=seed))
+
+
+def line_over(grid: Grid, pitch: float, count: int = 128) -> Line:
+    """Return a line that looks into `grid` from one pixel before its first row."""
+    return Line(pitch, count, (grid.center[0], round(grid.corner[1] - grid.pixel_size, 12)))

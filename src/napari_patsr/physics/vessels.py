@@ -37,7 +37,10 @@ def grow(rng: np.random.Generator, reach: float) -> Floats:
     while tips:
         discs += [(tip.x, tip.y, tip.radius) for tip in tips]
         probes = [
-            [(tip.x + 1.1 * math.cos(tip.heading + a), tip.y + 1.1 * math.sin(tip.heading + a)) for a in (-0.5, 0, 0.5)]
+            [
+                (tip.x + 1.1 * math.cos(tip.heading + a), tip.y + 1.1 * math.sin(tip.heading + a))
+                for a in (-0.5, 0, 0.5)
+            ]
             for tip in tips
         ]
         room, _ = KDTree(np.array(discs)[:, :2]).query(probes)
@@ -49,7 +52,10 @@ def grow(rng: np.random.Generator, reach: float) -> Floats:
             if math.hypot(new.x, new.y) < reach and new.radius > _THINNEST
         ]
         # Half-way discs make the outline smooth.
-        discs += [(t.x - _STEP / 2 * math.cos(t.heading), t.y - _STEP / 2 * math.sin(t.heading), t.radius) for t in tips]
+        discs += [
+            (t.x - _STEP / 2 * math.cos(t.heading), t.y - _STEP / 2 * math.sin(t.heading), t.radius)
+            for t in tips
+        ]
     return np.array(discs)
 
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.detectors import Geometry, Ring
-from ..core.errors import SPACING, Range, check_count, check_type
+from ..core.errors import FIELD, SPACING, check_count
 from ..core.grid import Grid
-from ..core.scan import Scan
+from ..core.scan import Scan, require_scan
 
 _MOST_PIXELS = 512
-_WIDTH = Range(1e-5, 1.0, "metres", "20 mm is 20e-3")
 
 
 def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None = None) -> Grid:
@@ -27,7 +26,7 @@ def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None =
     width
         Of the square, in metres, instead of the region's own.
     """
-    check_type("scan", scan, Scan)
+    require_scan(scan)
     positions, (first, last) = scan.detectors.positions, scan.reach
     center: Floats = (positions.min(axis=0) + positions.max(axis=0)) / 2
     facing = np.zeros(2)
@@ -36,11 +35,14 @@ def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None =
         covered = min(last - circle.radius, circle.radius - first)
         seen = 2 * min(0.7 * circle.radius, max(covered, 0.1 * circle.radius))
     elif (normal := _front(positions)) is not None:
-        facing, seen = normal, float(np.hypot(*np.ptp(positions, axis=0)) + np.hypot(*scan.detectors.segments[0]))
+        facing, seen = (
+            normal,
+            float(np.hypot(*np.ptp(positions, axis=0)) + np.hypot(*scan.detectors.segments[0])),
+        )
         center = center + facing * max(first, 0)
     else:
         seen = 0.7 * float(np.ptp(positions, axis=0).max())
-    width = max(seen, 32 * scan.sample_length) if width is None else _WIDTH.check("field's width", width)
+    width = max(seen, 32 * scan.sample_length) if width is None else FIELD.check("field's width", width)
     if pixels is None:
         pixels = min(max(round(width / (2 * scan.sample_length)), 64), _MOST_PIXELS)
     pixels = check_count("number of pixels", pixels)

@@ -8,7 +8,7 @@ from ..core.arrays import Array, Progress, batches, part_of, require_memory
 from ..core.errors import check_choice, check_type
 from ..core.grid import Grid
 from ..core.image import Image
-from ..core.scan import Scan, calibrate, has_signal, require_signal
+from ..core.scan import Scan, calibrate, has_signal, require_scan, require_signal
 from ..core.settings import stamped
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from .backprojection import Projection, filtered
@@ -72,7 +72,7 @@ class _Job:
     """A reconstruction with its defaults settled."""
 
     def __init__(self, scan: Scan, grid: Grid | None, method: Method, device: Device) -> None:
-        check_type("scan", scan, Scan)
+        require_scan(scan)
         check_choice("method", method, get_args(Method))
         self._backend = backend_for(device)
         self._grid = default_grid(scan) if grid is None else grid
@@ -102,7 +102,9 @@ class _Job:
         """Yield the filtered frames in batches."""
         scan, backend = self._scan, self._backend
         found = False
-        for place, batch in batches(scan.signals, backend.frames_at_once(max(math.prod(scan.signals.shape[-2:]), self._grid.size))):
+        for place, batch in batches(
+            scan.signals, backend.frames_at_once(max(math.prod(scan.signals.shape[-2:]), self._grid.size))
+        ):
             batch = backend.take(batch)
             found |= has_signal(batch)
             if self._gain is not None:
@@ -110,7 +112,9 @@ class _Job:
             yield place, filtered(batch, scan, self._filter, backend)
         require_signal(found)
 
-    def image(self, traces: Iterable[tuple[slice, Array]], radius: float | None, progress: Progress | None) -> Image:
+    def image(
+        self, traces: Iterable[tuple[slice, Array]], radius: float | None, progress: Progress | None
+    ) -> Image:
         """Back-project what `traces` yields."""
         scan, grid, projection = self._scan, self._grid, self._projection
         if radius is not None:

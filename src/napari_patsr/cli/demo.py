@@ -1,0 +1,62 @@
+"""Simulate vessels, image them at a wrong radius, and find the right one."""
+
+import argparse
+import itertools
+import os
+import sys
+from pathlib import Path
+
+from ..core import errors, paper
+from ..core.scan import calibrate
+
+_WRONG = 1.05 * paper.RADIUS
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write a figure (.png, .svg, .pdf) and open no viewer"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+
+def run(options: argparse.Namespace) -> None:
+    """Show the result in napari or, with no display, in a figure file."""
+    from ..core.metrics import compare
+    from ..physics.phantoms import phantom
+    from ..physics.simulation import simulate
+    from ..reconstruction.autofocus import autofocus
+    from ..reconstruction.imaging import reconstruct
+
+    truth = phantom("vasculature")
+    scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
+    scan = calibrate(scan, radius=_WRONG)
+    focus = autofocus(scan)
+    results = {
+        f"Wrong radius ({errors.RADIUS.spell(_WRONG)})": reconstruct(scan, grid=truth.grid),
+        f"Focused ({errors.RADIUS.spell(focus.radius)})": reconstruct(focus.scan, grid=truth.grid),
+    }
+    for name, image in results.items():
+        print(f"{name}: {compare(image, truth)}")
+
+    images = {"Ground truth": truth} | results
+    if options.output is None and (obstacle := _obstacle()) is None:
+        from ..plugin.demo import open_viewer
+
+        open_viewer(focus.scan, images)
+        return
+    from ..io.figure import save_figure
+
+    names = (f"patsr-demo{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
+    path = options.output or next(name for name in names if not Path(name).exists())
+    save_figure(path, images, overwrite=options.overwrite)
+    print(f"Wrote {path}" + ("" if options.output else f", as {obstacle}"))
+
+
+def _obstacle() -> str | None:
+    """Return why no window can open, if none can."""
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return "there is no display"
+    from ..plugin.demo import qt_obstacle
+
+    return qt_obstacle()

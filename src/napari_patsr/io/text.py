@@ -1,0 +1,124 @@
+"""Tables of numbers in plain text, as oscilloscopes, MATLAB and spreadsheets save them."""
+
+import csv
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats, require_memory
+from ..core.errors import PatsrError
+from .recording import Recording
+
+_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+|nan|inf)([eE][-+]?\d+)?\s*", re.IGNORECASE)
+_EDGES = " \t\r;,"
+
+Line = tuple[int, str]
+
+
+def load(path: Path, variable: str | None) -> list[Recording]:
+    """Return the table, less any title, header, footer and labels of rows or columns."""
+    require_memory(6 * path.stat().st_size, "This table", "Save it as .npy or .mat.")
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise PatsrError(
+            "It is not UTF-8 text. Save it as CSV UTF-8, or give a binary file its own extension."
+        )
+    text = text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(_EDGES + '"')]
+    lines = [(number, line) for number, line in lines if not line.lstrip().startswith(("#", "%"))]
+    if not lines:
+        raise PatsrError("It holds no table of numbers.")
+    middle = len(lines) // 2
+    delimiter = _delimiter(max((line for _, line in lines[middle : middle + 3]), key=len))
+    width = max(len(_cells(line, delimiter)) for _, line in lines[middle : middle + 3])
+
+    def is_data(line: Line) -> bool:
+        """Tell a row of the table, even a damaged one, from a line of prose or of settings."""
+        cells = _cells(line[1], delimiter)
+        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > min(width, max(len(cells), 6))
+
+    first = next((i for i, line in enumerate(lines) if is_data(line)), None)
+    if first is None:
+        raise PatsrError("It holds no table of numbers.")
+    lines = lines[first : next(i for i in range(len(lines), 0, -1) if is_data(lines[i - 1]))]
+
+    # A numeric header has an empty or named corner, or none; labels of rows may be names.
+    corners = [_NUMBER.fullmatch(_cells(line, delimiter)[0]) for _, line in lines[:2] + lines[-1:]]
+    header, column_start = _cells(lines[0][1], delimiter)[1:], None
+    if not corners[0] and all(map(_NUMBER.fullmatch, header)):
+        column_start = _start(np.array([float(cell.replace(",", ".")) for cell in header]))
+        lines = lines[column_start is not None :]
+    table = _parse(lines, delimiter, named_rows=not any(corners[1:]))
+
+    row_start = _start(table[1:, 0])
+    if column_start is None and (column_start := _start(table[0, row_start is not None :])) is not None:
+        table = table[1:]
+    if row_start is not None and (row_start := _start(table[:, 0])) is not None:
+        table = table[:, 1:]
+    return [Recording(path, table, first_labels=(row_start or 0.0, column_start or 0.0))]
+
+
+def _delimiter(line: str) -> str | None:
+    """Return what separates the cells of a typical `line`. None is any run of blanks."""
+    line = re.sub(r'"[^"]*"', "0", line).strip(_EDGES)
+    if found := next((mark for mark in ";|" if mark in line), None):
+        return found
+    return "," if "," in line and not re.search(r"\d\s+[-+\d]", line) else "\t" if "\t" in line else None
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    line = line.rstrip(_EDGES)
+    if '"' in line:
+        return next(csv.reader([line], delimiter=delimiter or " ", skipinitialspace=True))
+    return line.split(delimiter)
+
+
+def _parse(lines: list[Line], delimiter: str | None, *, named_rows: bool) -> Floats:
+    rows = [line.rstrip(_EDGES) for _, line in lines]
+    if named_rows or any('"' in row for row in rows):
+        rows, delimiter = [";".join(_cells(row, delimiter)[named_rows:]) for row in rows], ";"
+    if delimiter != "," and any("," in row for row in rows):
+        _require_decimal_commas(rows, lines, delimiter)
+        rows = [row.replace(",", ".") for row in rows]
+    try:
+        return np.loadtxt(rows, delimiter=delimiter, comments=None, ndmin=2)
+    except ValueError as error:
+        width = len(rows[len(rows) // 2].split(delimiter))
+        for (number, _), row in zip(lines, rows, strict=True):
+            if len(cells := row.split(delimiter)) != width:
+                raise PatsrError(
+                    f"Line {number} has {len(cells)} values, but other rows have {width}."
+                ) from error
+            if (
+                bad := next((c for c in cells if not _NUMBER.fullmatch(c) or c.count(".") > 1), None)
+            ) is not None:
+                raise PatsrError(
+                    f"Line {number} holds {bad.strip()[:40]!r}, which is not a number."
+                ) from error
+        raise
+
+
+def _require_decimal_commas(rows: list[str], lines: list[Line], delimiter: str | None) -> None:
+    """Refuse commas that may be separating thousands."""
+    mixed = any("." in row for row in rows)
+    if not mixed and any(re.search(r"(?<!\d)0?,|\d{4},|,(?!\d{3}(?![\deE]))", row) for row in rows):
+        return
+    cells = (
+        (number, cell) for (number, _), row in zip(lines, rows, strict=True) for cell in row.split(delimiter)
+    )
+    number, cell = next((number, cell) for number, cell in cells if "," in cell)
+    raise PatsrError(
+        f"Line {number} holds {cell.strip()[:40]!r}, whose comma could mark decimals or thousands. "
+        "Save the table with decimal points and no thousands separators."
+    )
+
+
+def _start(labels: Floats) -> float | None:
+    """Return where evenly spaced `labels` start, in steps from zero; None if they are signal instead."""
+    if len(labels) < 8 or not np.isfinite(labels).all() or labels[-1] == labels[0]:
+        return None
+    even, step = np.linspace(labels[0], labels[-1], len(labels), retstep=True)
+    if np.abs(labels - even).max() > 0.25 * abs(step):
+        return None
+    return 0.0 if labels[0] == 1 and step == 1 else round(float(labels[0] / step), 3)  # rows counted from 1

@@ -1,0 +1,73 @@
+"""The rig's phase, estimated from a scan that does not state it."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import PatsrError
+from ..core.scan import Scan
+from .field import default_grid
+from .focusing import Found, find_focus
+from .halves import has_opposites
+from .pulses import Pulses
+
+# The turn that makes ideal pressure signals symmetric pulses, for each kind of waves.
+_NATURAL = {None: 0, 2: 45, 3: 90}
+_DARK = -0.1
+
+
+class Phase(NamedTuple):
+    """The turn to give the signals, and the kind of waves that they then are."""
+
+    turn: float | None
+    waves: int | None
+
+
+def estimate_phase(frame: Floats, scan: Scan) -> Phase:
+    """Return the turn that makes absorbers bright. Where a scan has no focus, the turn stays unknown."""
+    if has_opposites(scan):
+        try:
+            return phase_at(find_focus(frame, scan), scan)
+        except PatsrError:
+            return Phase(None, scan.waves)
+    # Without opposite views, take the turn that gives the image its greatest third moment.
+    grid = default_grid(scan, pixels=256)
+    pulses = Pulses.of(frame, scan.reach[0], scan.sample_length, 64 * grid.pixel_size, sharp=True)
+    image = pulses.image(grid, scan.detectors.positions)
+    return _settle(math.degrees(cmath.phase((image * np.abs(image) ** 2).sum())), scan)
+
+
+def phase_at(focus: Found, scan: Scan) -> Phase:
+    """Return the turn that a `focus` implies.
+
+    The halves give it to within half a turn. Pressure signals need 0° to 90°, so that side is taken
+    unless the image is then clearly darker than it is bright.
+    """
+    degrees = (math.degrees(cmath.phase(focus.coherence)) / 2 + 45) % 180 - 45
+    if brightness((focus.image * cmath.exp(-1j * math.radians(degrees))).real) < _DARK:
+        degrees += 180
+    return _settle(degrees, scan, ideal=abs(focus.coherence) > 0.6)
+
+
+def brightness(image: Floats) -> float:
+    """Return how far an image leans to positive values, from −1 to 1.
+
+    A transducer passes only an object's edges, which swing both ways. Weighting the spectrum to
+    long waves fills the object in again.
+    """
+    cycles = np.fft.fftfreq(len(image), 1 / len(image))
+    filled = np.fft.ifft2(np.fft.fft2(image) / (np.hypot(cycles, cycles[:, None]) + 8) ** 2).real
+    return float((filled**5).sum() / (np.abs(filled) ** 5).sum())
+
+
+def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
+    waves = scan.waves
+    if waves is None and ideal and abs(degrees % 180 - _NATURAL[2]) < 8:
+        waves = 2  # what a 2D simulation looks like
+    turn = degrees - _NATURAL[waves]
+    if waves is not None and abs((turn + 90) % 180 - 90) < 8:
+        turn = 180 * round(turn / 180)
+    return Phase(round((turn + 90) % 360 - 90, 1), waves)
