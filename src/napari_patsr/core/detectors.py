@@ -81,7 +81,7 @@ class Ring:
     def segments(self) -> Floats:
         """Each detector's share of the aperture, as a vector along it."""
         positions = self.positions
-        return positions[:, ::-1] * (-1, 1) * (math.radians(self.span) / len(positions))
+        return np.asarray(positions[:, ::-1] * (-1, 1) * (math.radians(self.span) / len(positions)))
 
     def with_radius(self, radius: float) -> "Ring":
         """Return the same angles at another radius."""
@@ -177,7 +177,7 @@ class Detectors:
         """
         places, inverse, repeats = np.unique(self.positions, axis=0, return_inverse=True, return_counts=True)
         if len(places) == 1:
-            return np.tile((1e-4, 0.0), (self.count, 1)) / self.count
+            return np.tile((1e-4 / self.count, 0.0), (self.count, 1))
         points = places - (self.circle.center if self.circle else places.mean(axis=0))
         _, spreads, directions = np.linalg.svd(points, full_matrices=False)
         closed = self.circle is not None or spreads[1] > 0.2 * spreads[0]

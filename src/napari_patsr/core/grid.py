@@ -68,7 +68,7 @@ class Grid:
 
     def index(self, points: Floats) -> Floats:
         """Return the fractional (row, column) of points given as (x, y)."""
-        return (np.asarray(points, float) - self.corner)[..., ::-1] / self.pixel_size
+        return np.asarray(np.subtract(points, self.corner)[..., ::-1] / self.pixel_size)
 
     def distances(self, points: Floats) -> tuple[float, float]:
         """Return the least and the greatest distance from any of `points` to any pixel."""

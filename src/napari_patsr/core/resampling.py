@@ -9,7 +9,7 @@ from .image import Image
 
 
 def resample(image: Image, grid: Grid) -> Floats:
-    """Return an image's values on `grid`: interpolated if that is finer, averaged if coarser, zero outside."""
+    """Return an image on `grid`: interpolated if that is finer, averaged if coarser, zero outside."""
     data = to_numpy(image.data).astype(np.float32, copy=False)
     if grid == image.grid:
         return data

@@ -122,8 +122,8 @@ class Scan:
         stack = "".join(f"{length} {axis.name}s of " for length, axis in zip(frames, self.axes, strict=True))
         late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
         return (
-            f"{stack}{count} detectors {layout}, {samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
-            f"{SOUND_SPEED.spell(self.sound_speed)}"
+            f"{stack}{count} detectors {layout}, "
+            f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, {SOUND_SPEED.spell(self.sound_speed)}"
         )
 
     @property

@@ -27,7 +27,7 @@ _KEPT = ("detectors", "time_offset", "transducer", "waves", "phase", "arbitrary_
 
 
 def load(path: Path, file: h5py.File) -> Recording:
-    """Return the scan in an open IPASC file. Its axes are (frame, wavelength, detector, time), less those of length 1."""
+    """Return the scan in an open IPASC file. Frames and wavelengths lead, unless there is only one."""
     dataset = file[SIGNALS]
     if not 2 <= dataset.ndim <= 4:
         raise PatsrError(

@@ -24,7 +24,7 @@ def save(path: Path, image: Image) -> None:
         "axes": "TCYX",
         "Description": pack(image, ("grid", "arbitrary_units"), leading),
     }
-    place = {}
+    place: dict[str, object] = {}
     for axis, first in zip("XY", grid.corner, strict=True):
         metadata |= {f"PhysicalSize{axis}": grid.pixel_size * 1e6, f"PhysicalSize{axis}Unit": "µm"}
         place |= {f"Position{axis}": [first * 1e6] * planes, f"Position{axis}Unit": ["µm"] * planes}

@@ -48,7 +48,7 @@ class Recording:
         object.__setattr__(self, "signals", signals)
 
     def time_axis(self, count: int | None = None) -> int | None:
-        """Return the axis of time if the shape settles it: the much longer of those that are not `count` long."""
+        """Return the axis of time if the shape settles it: by far the longest that is not `count` long."""
         shape = list(self.signals.shape)
         if self.ordered:
             return len(shape) - 1
@@ -98,7 +98,7 @@ class Recording:
         others = [axis for axis in range(len(shape)) if axis != time_axis and count in (None, shape[axis])]
         if len(others) != 1 and not (others and time_axis == len(shape) - 1):
             raise PatsrError(
-                f"With time along axis {time_axis} of an array of shape {shape}, no one axis is the detectors'. "
+                f"With time along axis {time_axis} of the shape {shape}, no one axis is the detectors'. "
                 "Give the right number of detectors."
             )
         return others[-1], time_axis

@@ -59,7 +59,7 @@ class Rays(NamedTuple):
         return cls(points, grid.shape, grid.pixel_size / spacing, first / spacing)
 
     def runs(self, pairs: int, progress: Progress, most: int = 2**31) -> Iterator[tuple[slice, "Rays"]]:
-        """Yield the detectors in runs of about so many pixel-point `pairs` and at `most` so many detectors."""
+        """Yield the detectors in runs of about so many pixel-point `pairs`, at `most` so many in each."""
         count, points_each, _ = self.points.shape
         size = max(min(pairs // (points_each * self.shape[0] * self.shape[1]), most), 1)
         for first in range(0, count, size):

@@ -169,8 +169,8 @@ def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> N
             else f"{pixels[1] * 1e3:.4g} mm or less"
         )
         raise PatsrError(
-            f"The record reaches no pixel: it covers {record[0] * 1e3:.4g} to {record[1] * 1e3:.4g} mm of travel, "
-            f"and the pixels lie {lie} from the detectors. "
+            f"The record reaches no pixel: it covers {record[0] * 1e3:.4g} to {record[1] * 1e3:.4g} mm "
+            f"of travel, and the pixels lie {lie} from the detectors. "
             "Check the radius, sampling rate, number of samples, time offset and grid."
         )
 

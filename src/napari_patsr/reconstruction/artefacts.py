@@ -15,7 +15,7 @@ def without_offset(signals: Array, xp: Array) -> Array:
 
 
 def typical_frame(scan: Scan) -> Floats:
-    """Return the mean of a scan's frames, less its offsets: what one calibration for a stack is taken from."""
+    """Return the mean of a scan's frames, less its offsets. A stack's one calibration comes from it."""
     total, found = 0.0, False
     for _, batch in batches(scan.signals, 8):
         found |= has_signal(batch)

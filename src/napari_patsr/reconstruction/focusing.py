@@ -50,8 +50,9 @@ def find_focus(
     low, high = max(_WIDEST[0] * guess, start), min(_WIDEST[1] * guess, end)
     if high < 1.02 * low:
         raise PatsrError(
-            f"The record covers {start * 1e3:.4g} to {end * 1e3:.4g} mm of travel, so it cannot reach the centre of "
-            f"a ring of about {guess * 1e3:.4g} mm. Check the radius, sampling rate and time offset."
+            f"The record covers {start * 1e3:.4g} to {end * 1e3:.4g} mm of travel, so it cannot reach "
+            f"the centre of a ring of about {guess * 1e3:.4g} mm. "
+            "Check the radius, sampling rate and time offset."
         )
     pulses = Pulses.of(halves.frame, start, scan.sample_length, guess * _LONGEST)
     paths, sums = mirror_curve(pulses, halves.angles, low, high, halves.fixed_radius)
@@ -129,8 +130,8 @@ def _require_winner(ranked: list[_Candidate], wavelength: float, spell: Callable
     if rivals:
         first, second = sorted(rival.path for rival in rivals)
         raise PatsrError(
-            f"Autofocus found two equally good answers, {spell(first)} and {spell(second)}, so nothing was changed. "
-            "Compare the two by eye, or gate out an echo first."
+            f"Autofocus found two equally good answers, {spell(first)} and {spell(second)}, "
+            "so nothing was changed. Compare the two by eye, or gate out an echo first."
         )
 
 

@@ -62,7 +62,7 @@ class Pulses:
             gain *= wavenumbers / wavenumbers[-1]
         # Back-projection spreads each wavenumber over a circle, so an image's energy falls as 1 / k.
         energy = np.cumsum(power * gain**2 / np.maximum(wavenumbers, wavenumbers[1]))
-        middle, high = np.interp((0.5, 0.8), energy / energy[-1], wavenumbers)
+        middle, high = np.interp((0.5, 0.8), energy / energy[-1], wavenumbers).tolist()
         high = max(1.25 * high, 4 * math.tau / longest, wavenumbers[:9][-1])
         gain *= band_gain(wavenumbers, 0, high)
 

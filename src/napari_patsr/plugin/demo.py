@@ -1,0 +1,35 @@
+"""The window that ``patsr demo`` opens."""
+
+from collections.abc import Mapping
+
+import napari
+
+from ..core.image import Image
+from ..core.scan import Scan
+from .layers import Viewer, look_at, show
+
+
+def qt_obstacle() -> str | None:
+    """Return why Qt cannot be used, if it cannot."""
+    try:
+        import qtpy.QtWidgets  # noqa: F401
+    except ImportError as error:
+        return f"Qt cannot be loaded ({error}); install the qt extra for the viewer"
+    return None
+
+
+def build_viewer(viewer: Viewer, scan: Scan, images: Mapping[str, Image]) -> None:
+    """Show the truth, a wrong-radius image and the results after it, and hand the scan to the widget."""
+    _, truth, wrong, *results = show(scan, *images.values(), viewer=viewer, names=["Sinogram", *images])
+    wrong.colormap, wrong.opacity = "bop blue", 0.5
+    for earlier in results[:-1]:
+        earlier.visible = False
+    viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
+    napari.qt.get_qapp().processEvents()  # the canvas has its final size only now
+    look_at(viewer, [truth])
+
+
+def open_viewer(scan: Scan, images: Mapping[str, Image]) -> None:
+    """Open the window, and return when it is closed."""
+    build_viewer(napari.Viewer(title="napari-patsr"), scan, images)
+    napari.run()

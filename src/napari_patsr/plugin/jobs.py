@@ -1,0 +1,105 @@
+"""Work in the background, so that the window never waits."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QCoreApplication, QObject, Signal
+
+from ..core.arrays import Progress
+
+
+class _CancelledError(BaseException):
+    """Raised through a job's progress callback. It is no Exception, so nothing on the way swallows it."""
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object]
+    stale: threading.Event = field(default_factory=threading.Event)
+
+
+def _stop(jobs: list[_Job], *_: object) -> None:
+    for job in jobs:
+        job.stale.set()
+
+
+class Jobs(QObject):
+    """Runs one job at a time off the GUI thread. A newer request replaces a waiting one.
+
+    Results and errors arrive on the GUI thread, unless the job was cancelled or its widget is gone.
+    """
+
+    busy = Signal(bool)
+    progressed = Signal(float)
+    failed = Signal(object)
+    _ended = Signal(object, object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._jobs: list[_Job] = []  # the running one, then any that waits
+        self._ended.connect(self._finish)
+        self.destroyed.connect(partial(_stop, self._jobs))
+        if app := QCoreApplication.instance():
+            app.aboutToQuit.connect(self.cancel)
+
+    @property
+    def running(self) -> bool:
+        """Whether a job is running."""
+        return bool(self._jobs)
+
+    def submit(
+        self, work: Callable[[Progress], Any], done: Callable[[Any], object], *, keep_running: bool = False
+    ) -> None:
+        """Run ``work(progress)``, then ``done(result)``.
+
+        A running job is cancelled, unless `keep_running`: while a slider moves, its last position's
+        image is still the newest that there is to show.
+        """
+        if not keep_running:
+            _stop(self._jobs)
+        self._jobs[1:] = [_Job(work, done)]
+        if len(self._jobs) == 1:
+            self.busy.emit(True)
+            self._start()
+
+    def cancel(self) -> None:
+        """Stop the running job at its next report of progress, and drop the waiting one."""
+        _stop(self._jobs)
+        del self._jobs[1:]
+
+    def _start(self) -> None:
+        threading.Thread(target=self._run, args=(self._jobs[0],), name="patsr-job").start()
+
+    def _run(self, job: _Job) -> None:
+        def progress(done: float) -> None:
+            if job.stale.is_set():
+                raise _CancelledError
+            self.progressed.emit(done)
+
+        result, error = None, None
+        try:
+            result = job.work(progress)
+        except _CancelledError:
+            pass
+        except Exception as caught:
+            error = caught
+        with suppress(RuntimeError, AttributeError):  # the widget was closed meanwhile
+            self._ended.emit(job, result, error)
+
+    def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
+        self._jobs.remove(job)
+        if self._jobs:
+            self._start()  # it computes while this result is drawn
+        else:
+            self.busy.emit(False)
+        if job.stale.is_set():
+            return
+        if error is None:
+            job.done(result)
+        else:
+            self.failed.emit(error)

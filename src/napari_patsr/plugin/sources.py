@@ -1,0 +1,149 @@
+"""Scans and images taken from layers, wherever the layers came from."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import napari
+import numpy as np
+from scipy import ndimage
+
+from ..core import paper
+from ..core.arrays import Floats, on_gpu, require_memory
+from ..core.errors import SPACING, PatsrError
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.scan import Scan
+from ..io.files import blaming, grey
+from ..io.recording import Recording
+from .appearance import MM
+from .layers import Layer, is_picture, is_shapes, item_of
+from .shapes import shape_mask
+
+_FINE = 4  # shapes are drawn so many times finer, then averaged
+
+
+class Placement(NamedTuple):
+    """Where a layer's (row, column) lies, as (x, y) in metres."""
+
+    origin: Floats
+    steps: Floats
+
+    def of(self, indices: Floats) -> Floats:
+        """Return the places of `indices`, of which only the last two columns count."""
+        places: Floats = self.origin + np.asarray(indices)[..., -2:] @ self.steps
+        return places
+
+
+def from_layer(layer: Layer, *, pixel_size: float | None = None) -> Scan | Image:
+    """Return the scan or image that a layer shows, as it is now.
+
+    An image, labels or shapes layer takes its grid from its scale and position, in its own units or else
+    in millimetres. Labels and shapes are 1 inside and 0 outside.
+
+    Parameters
+    ----------
+    pixel_size
+        In metres, for a layer that has no scale. Such a layer is centred on the origin.
+    """
+    signals = signals_of(layer)
+    if isinstance(signals, Recording):
+        with blaming(layer.name):
+            return signals.scan()
+    return image_of(layer, pixel_size) if signals is None else signals
+
+
+def signals_of(layer: Layer) -> Scan | Recording | None:
+    """Return a sinogram layer's scan or recording, with the data that the layer holds now."""
+    item = item_of(layer)
+    if isinstance(item, Image | None):
+        return None
+    return item if layer.data is item.signals or on_gpu(item.signals) else replace(item, signals=layer.data)
+
+
+def image_of(layer: Layer, pixel_size: float | None = None) -> Image:
+    """Return an image, labels or shapes layer as an image."""
+    if is_shapes(layer):
+        return _drawn(layer, pixel_size)
+    if not is_picture(layer):
+        raise PatsrError(f"The layer {layer.name!r} is not an image, labels or shapes.")
+    data = layer.data[0] if layer.multiscale else layer.data
+    if isinstance(layer, napari.layers.Labels):
+        data = np.asarray(data) != 0
+    elif layer.rgb:
+        data = grey(np.asarray(data))
+    shape = data.shape[-2:]
+    middle = (np.array(shape) - 1) / 2
+    placement = placement_of(layer, pixel_size, middle)
+    size = float(f"{np.hypot(*placement.steps.T).min():.12g}")
+    if np.allclose(placement.steps, [[0, size], [size, 0]], rtol=1e-6, atol=1e-6 * size):
+        grid = Grid(shape, size, tuple(placement.of(middle).round(12) + 0.0))
+    else:
+        grid = _around(placement.of(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * 2 * middle), size)
+        data = _straightened(np.asarray(data, np.float32), placement, grid)
+    if not isinstance(item := item_of(layer), Image):
+        return Image(data, grid)
+    unmoved = grid.shape == item.grid.shape and np.allclose(
+        (size, *grid.center), (item.grid.pixel_size, *item.grid.center), atol=1e-11
+    )
+    return item if unmoved and data is item.data else Image(data, grid, arbitrary_units=item.arbitrary_units)
+
+
+def has_scale(layer: Layer) -> bool:
+    """Tell whether a layer says how large its pixels are."""
+    return layer.units[-1].is_compatible_with("mm") or not np.allclose(layer.scale[-2:], 1)
+
+
+def placement_of(layer: Layer, pixel_size: float | None = None, middle: Floats | None = None) -> Placement:
+    """Return where a layer lies. One with no scale gets `pixel_size`, with `middle` on the origin."""
+    if not has_scale(layer):
+        if pixel_size is None or middle is None:
+            raise PatsrError(f"The layer {layer.name!r} has no scale. Give its pixel size.")
+        steps = SPACING.check("pixel size", pixel_size) * np.array([[0.0, 1], [1, 0]])
+        return Placement(-middle @ steps, steps)
+    lead = (0,) * (layer.ndim - 2)
+    metres = [(1.0 * unit).m_as("m") if unit.is_compatible_with("m") else 1 / MM for unit in layer.units[-2:]]
+    places = (
+        np.array([layer.data_to_world((*lead, *index))[-2:] for index in ((0, 0), (1, 0), (0, 1))]) * metres
+    )
+    return Placement(places[0, ::-1], (places[1:] - places[0])[:, ::-1])
+
+
+def _around(points: Floats, pixel_size: float, margin: float = 0.0) -> Grid:
+    low, high = points.min(axis=0), points.max(axis=0)
+    columns, rows = np.ceil((high - low + 2 * margin) / pixel_size - 1e-6).astype(int) + 1
+    grid = Grid((rows, columns), pixel_size, tuple((low + high) / 2))
+    grid.require_fit()
+    return grid
+
+
+def _straightened(data: Floats, placement: Placement, grid: Grid) -> Floats:
+    """Resample a turned, flipped or stretched layer onto `grid`."""
+    require_memory(
+        4 * math.prod(data.shape[:-2]) * grid.size, "This layer with square pixels", "Crop it first."
+    )
+    to_index = np.linalg.inv(placement.steps)
+    matrix, offset = (grid.pixel_size * to_index[::-1]).T, (grid.corner - placement.origin) @ to_index
+    planes = [
+        ndimage.affine_transform(plane, matrix, offset, grid.shape, order=1, mode="grid-constant")
+        for plane in data.reshape(-1, *data.shape[-2:])
+    ]
+    return np.reshape(planes, (*data.shape[:-2], *grid.shape))
+
+
+def _drawn(layer: Layer, pixel_size: float | None) -> Image:
+    """Draw a shapes layer, on pixels no larger than the default ones."""
+    if not layer.data:
+        raise PatsrError(f"The layer {layer.name!r} has no shapes. Draw some first.")
+    indices = np.concatenate(layer.data)[:, -2:]
+    placement = placement_of(layer, pixel_size, (indices.min(axis=0) + indices.max(axis=0)) / 2)
+    unit = float(np.hypot(*placement.steps.T).min())
+    points, widths = placement.of(indices), np.array(layer.edge_width) * unit
+    size = min(unit, paper.GRID.pixel_size)
+    grid = _around(points, size, widths.max() + 4 * size)
+    fine = _FINE if grid.size < 2**20 else 1
+    canvas = Grid((grid.shape[0] * fine, grid.shape[1] * fine), size / fine, grid.center)
+    inside = np.zeros(canvas.shape, bool)
+    for vertices, kind, width in zip(layer.data, layer.shape_type, widths, strict=True):
+        inside |= shape_mask(placement.of(vertices), kind, canvas, width)
+    return Image(inside.reshape(grid.shape[0], fine, -1, fine).mean(axis=(1, 3)), grid)

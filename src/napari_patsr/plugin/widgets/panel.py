@@ -1,0 +1,177 @@
+"""What every dock widget has: background jobs, a status line, and lists that follow the viewer's layers."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtGui import QShowEvent
+from qtpy.QtWidgets import (
+    QApplication,
+    QDockWidget,
+    QFrame,
+    QMainWindow,
+    QProgressBar,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...core.errors import PatsrError
+from ...kernels.device import device_name
+from ..jobs import Jobs
+from ..layers import Layer, Viewer
+from .controls import LayerChoice, button, note, row
+
+_PATIENCE = 250  # ms that a job may take before its progress is shown
+
+
+def _disconnect(links: list[tuple[Any, Callable[..., None]]], *_: object) -> None:
+    for emitter, slot in links:
+        emitter.disconnect(slot)
+
+
+class Panel(QWidget):
+    """A dock widget whose controls scroll above a fixed status line."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__()
+        self.viewer, self.jobs = viewer, Jobs(self)
+        self._docked = False
+        self.status, self.device = note(), note()
+        self._bar = QProgressBar()
+        self._bar.setTextVisible(False)
+        self.cancel_button = button("Cancel", self._cancel)
+        self._working = row(self._bar, self.cancel_button)
+        self._working.hide()
+        self._slow = QTimer(self)
+        self._slow.setSingleShot(True)
+        self._slow.timeout.connect(self._working.show)
+        self.jobs.busy.connect(self._on_busy)
+        self.jobs.progressed.connect(self._on_progress)
+        self.jobs.failed.connect(self.refuse)
+        events = viewer.layers.events
+        self._links: list[tuple[Any, Callable[..., None]]] = [
+            (event, self._on_layers)
+            for event in (events.inserted, events.removed, events.reordered, events.renamed)
+        ]
+        self._links += [(events, self._on_any)]
+        for emitter, slot in self._links:
+            emitter.connect(slot)
+        self.destroyed.connect(partial(_disconnect, self._links))
+
+    def lay_out(self, *parts: QWidget, footer: QWidget | None = None) -> None:
+        """Stack `parts` from the top. With a `footer`, also name the device."""
+        body = QWidget()
+        column = QVBoxLayout(body)
+        column.setContentsMargins(2, 2, 2, 2)
+        column.setSpacing(5)
+        for part in parts:
+            column.addWidget(part)
+        column.addStretch(1)
+        scroll = QScrollArea()
+        scroll.setWidgetResizable(True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(body)
+        scroll.setMinimumWidth(max(body.minimumSizeHint().width() + 16, 330))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(scroll, 1)
+        layout.addWidget(self.status)
+        layout.addWidget(self._working)
+        self.say("")
+        if footer is not None:
+            layout.addWidget(row(self.device, footer))
+            # Looking for a GPU can take seconds.
+            Jobs(self).submit(lambda _: device_name(), self.device.setText)
+
+    def sizeHint(self) -> QSize:
+        """Ask for the dock's whole height on a laptop."""
+        return QSize(340, 640)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        """Join this plugin's other widgets as a tab when first shown: stacked, none would fit a laptop."""
+        super().showEvent(event)
+        dock, window = self.parentWidget(), self.window()
+        if self._docked or not isinstance(dock, QDockWidget) or not isinstance(window, QMainWindow):
+            return
+        self._docked = True
+        others = (panel.parentWidget() for panel in window.findChildren(Panel) if panel is not self)
+        if other := next(
+            (o for o in others if isinstance(o, QDockWidget) and o.isVisible() and not o.isFloating()), None
+        ):
+            window.tabifyDockWidget(other, dock)
+            QTimer.singleShot(0, dock.raise_)
+
+    def say(self, text: str, *, error: bool = False) -> None:
+        """Put `text` in the status line."""
+        if (text, error) != (self.status.text(), bool(self.status.styleSheet())) or not text:
+            self.status.setStyleSheet("color: #ff7b72;" if error else "")
+            self.status.setText(text)
+            self.status.setVisible(bool(text))
+
+    def refuse(self, error: Exception) -> None:
+        """Show why something could not be done."""
+        if not isinstance(error, PatsrError):
+            logging.getLogger("napari_patsr").error("A job failed", exc_info=error)
+        self.say(
+            str(error) if isinstance(error, PatsrError) else f"{type(error).__name__}: {error}", error=True
+        )
+
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Show a refusal from the block in the status line."""
+        try:
+            yield
+        except PatsrError as error:
+            self.refuse(error)
+
+    def copy(self, script: str) -> None:
+        """Put a Python `script` on the clipboard."""
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(script)
+        self.say("Copied. Paste it into napari's console or a script.")
+
+    def layer_edited(self, layer: Layer) -> None:
+        """React to a change in a layer's data."""
+
+    def layer_added(self, layer: Layer) -> None:
+        """React to a new layer."""
+
+    def _on_layers(self, event: Any) -> None:
+        for choice in self.findChildren(LayerChoice):
+            choice.refresh()
+        if event.type == "inserted":
+            self.layer_added(event.value)
+
+    def _on_any(self, event: Any) -> None:
+        if event.type == "data":
+            self.layer_edited(self.viewer.layers[event.index])
+
+    def _cancel(self) -> None:
+        self.jobs.cancel()
+        self.say("Cancelled.")
+
+    def _on_busy(self, busy: bool) -> None:
+        if busy:
+            self._bar.setRange(0, 0)
+            self._slow.start(_PATIENCE)
+        else:
+            self._slow.stop()
+            self._working.hide()
+
+    def _on_progress(self, done: float) -> None:
+        if done >= 1 and not self._working.isVisible():
+            self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
+        elif done > 0:
+            self._bar.setRange(0, 1000)
+            self._bar.setValue(round(1000 * done))
+
+
+def layer_code(layer: Layer, pixel_size: float | None = None) -> str:
+    """Return the Python that takes a scan or image from `layer`."""
+    size = "" if pixel_size is None else f", pixel_size={pixel_size!r}"
+    return f"pat.from_layer(viewer.layers[{layer.name!r}]{size})"

@@ -1,0 +1,130 @@
+"""The Simulator widget."""
+
+from functools import partial
+from typing import Any, get_args
+
+from qtpy.QtWidgets import QCheckBox
+
+from ...core import errors, paper
+from ...core.arrays import Progress
+from ...core.detectors import Line
+from ...core.image import Image
+from ...core.scan import Scan
+from ...core.transducer import Transducer
+from ...physics.phantoms import Family, phantom
+from ...physics.simulation import line_over, simulate
+from ..appearance import layer_data
+from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
+from ..sources import has_scale, image_of
+from .controls import Choice, Form, LayerChoice, Quantity, button, count_box, folded, row
+from .forms import RigForm
+from .panel import Panel, layer_code
+
+
+class SimulatorWidget(Panel):
+    """Simulates the scan of a phantom or a layer. Its defaults are the radius paper's."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self._sinogram: Layer = None
+        self._truth: Layer = None
+        self._script: str | None = None
+        phantoms = {f"Phantom: {family}": family for family in reversed(get_args(Family))}
+        self.source = LayerChoice(self.viewer, lambda layer: is_picture(layer) or is_shapes(layer), phantoms)
+        self.seed = count_box(
+            -1, -1, 10**9, "fixed case", "Picks a random member of the family, and the noise"
+        )
+        self.pixel_size = Quantity(
+            errors.SPACING._replace(low=0), 0, 4, 0.01, "This layer has no scale of its own"
+        )
+        self.pixel_size.setSpecialValueText("not set")
+        self.radius = Quantity(errors.RADIUS, paper.RADIUS)
+        self.noise, self.snr = QCheckBox("Noise"), Quantity(errors.SNR, paper.SNR, 1)
+        self.noise.setChecked(True)
+        rows = {
+            "Source": self.source,
+            "Seed": self.seed,
+            "Pixel size": self.pixel_size,
+            "Radius": self.radius,
+        }
+        self._main = Form(rows | {"SNR": row(self.snr, self.noise)})
+
+        self.count = count_box(paper.COUNT, 1, 10**5)
+        self.samples = count_box(0, 0, 2**22, "enough for the source")
+        self.rig = RigForm({"Number": self.count, "Samples": self.samples})
+        self.banded = QCheckBox("Band")
+        self.banded.setToolTip("Off, the detectors hear every frequency")
+        self.banded.setChecked(True)
+        self.frequency = Quantity(errors.FREQUENCY, paper.CENTER_FREQUENCY, step=0.25)
+        self.bandwidth = Quantity(errors.BANDWIDTH, paper.TRANSDUCER.bandwidth, 1, 5)
+        self.face = Quantity(errors.WIDTH, 0, tip="Width of each flat detector; 0 is a point")
+        self.waves = Choice({"2D (as k-Wave)": 2, "3D (from a thin sheet)": 3})
+        rows = {
+            "Centre": row(self.frequency, self.banded),
+            "Bandwidth": self.bandwidth,
+            "Face width": self.face,
+        }
+        transducer = Form(rows | {"Waves": self.waves})
+
+        self.run_button = button("Simulate", self.run)
+        self.copy_button = button("Copy as Python", lambda: self.copy(self._script or ""))
+        self.copy_button.setEnabled(False)
+        folds = folded("Rig", self.rig), folded("Transducer and waves", transducer)
+        self.lay_out(self._main, self.run_button, *folds, footer=self.copy_button)
+        self.noise.toggled.connect(self.snr.setEnabled)
+        for control in (self.frequency, self.bandwidth):
+            self.banded.toggled.connect(control.setEnabled)
+        self.source.changed.connect(self._arrange)
+        self.rig.changed.connect(self._arrange)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        source = self.source.chosen()
+        self._main.reveal(not isinstance(source, str) and not has_scale(source), self.pixel_size)
+        self._main.reveal(self.rig.has_radius, self.radius)
+
+    def run(self) -> None:
+        """Simulate in the background."""
+        with self.refusals():
+            source, seed = self.source.chosen(), None if self.seed.value() < 0 else self.seed.value()
+            pixel_size = (
+                None if isinstance(source, str) or has_scale(source) else self.pixel_size.si() or None
+            )
+            drawn = None if isinstance(source, str) else image_of(source, pixel_size)
+            detectors = self.rig.detectors(self.radius.si(), self.count.value())
+            band = self.frequency.si() if self.banded.isChecked() else None
+            arguments: dict[str, Any] = self.rig.timing() | {
+                "samples": self.samples.value() or None,
+                "transducer": Transducer(band, self.bandwidth.si(), self.face.si()),
+                "waves": self.waves.chosen(),
+                "snr": self.snr.si() if self.noise.isChecked() else None,
+                "seed": seed or 0,
+            }
+
+            def work(progress: Progress) -> tuple[Image, Scan]:
+                truth = drawn or phantom(source, seed)
+                rig = (
+                    line_over(truth.grid, detectors.pitch, len(detectors.positions))
+                    if isinstance(detectors, Line)
+                    else detectors
+                )
+                return truth, simulate(truth, rig, **arguments, progress=progress)
+
+            self.say("")
+            self.jobs.submit(
+                work, partial(self._show, source, None if drawn is None else layer_code(source, pixel_size))
+            )
+
+    def _show(self, source: Layer, code: str | None, result: tuple[Image, Scan]) -> None:
+        truth, scan = result
+        # A picture that has a scale is its own ground truth; anything else gets a layer in millimetres.
+        if isinstance(source, str) or not (is_picture(source) and has_scale(source)):
+            source = self._truth = place(self.viewer, layer_data(truth), self._truth)
+        described = layer_data(scan)
+        described[1]["metadata"][TRUTH] = source.unique_id
+        self._sinogram = place(self.viewer, described, self._sinogram)
+        if source in self.viewer.layers:
+            look_at(self.viewer, [source])
+        self._script = scan.settings.to_python(code) + "pat.show(scan, truth)\n"
+        self.copy_button.setEnabled(True)
+        self.say(f"Simulated {scan}.")
