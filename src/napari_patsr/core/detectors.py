@@ -75,7 +75,7 @@ class Ring:
     def positions(self) -> Floats:
         """Each detector's (x, y)."""
         angles = self.circle.angles
-        return self.radius * np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        return np.column_stack([self.radius * np.cos(angles), self.radius * np.sin(angles)])
 
     @property
     def segments(self) -> Floats:

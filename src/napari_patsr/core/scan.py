@@ -123,7 +123,8 @@ class Scan:
         late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
         return (
             f"{stack}{count} detectors {layout}, "
-            f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, {SOUND_SPEED.spell(self.sound_speed)}"
+            f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
+            f"{SOUND_SPEED.spell(self.sound_speed)}"
         )
 
     @property

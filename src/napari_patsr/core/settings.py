@@ -59,6 +59,11 @@ class Settings:
         given = {name: value for name, value in arguments.items() if value is not None}
         return Settings((*self.steps, Step(function, given)))
 
+    @property
+    def complete(self) -> bool:
+        """Whether the calls go back to a file or a phantom, so that a script needs nothing else."""
+        return any(_CALLS[step.function].takes is None for step in self.steps)
+
     def without_folders(self) -> "Settings":
         """Return these settings with bare file names, for a file that may be passed on."""
         return Settings(
@@ -99,15 +104,17 @@ class Settings:
             script expects it in a variable, ``truth`` or ``scan``.
         """
         lines: list[str] = []
+        last = None
         for function, arguments in self.steps:
             takes, gives, attribute = _CALLS[function]
             if takes is None:
                 lines = []
             elif source and not lines:
                 lines.append(f"{takes} = {source}")
-            words = [takes] if takes else []
+            words = [last or takes] if takes else []
             words += [f"{name}={_spell(value)}" for name, value in arguments.items()]
             lines.append(f"{gives} = pat.{function}({', '.join(words)}){attribute}")
+            last = gives
         return "\n".join(["import napari_patsr as pat", "", *lines, ""])
 
 

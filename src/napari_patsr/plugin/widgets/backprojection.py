@@ -11,6 +11,7 @@ from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.metrics import compare
 from ...core.scan import Scan
+from ...core.settings import Settings
 from ...io.files import LOADERS
 from ...io.recording import Recording
 from ...reconstruction.autofocus import UNKNOWNS, Focus, autofocus
@@ -259,9 +260,10 @@ class BackprojectionWidget(Panel):
 
     def _copy(self) -> None:
         if self._frame:
-            self.copy(
-                self._frame.image.settings.to_python(layer_code(self.scan.chosen())) + "pat.show(image)\n"
-            )
+            settings = self._frame.image.settings
+            if not settings.complete:  # start from the sinogram's layer instead
+                settings = Settings(settings.steps[len(self._frame.raw.settings.steps) :])
+            self.copy(settings.to_python(layer_code(self.scan.chosen())) + "pat.show(image)\n")
 
     def _open(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in LOADERS)

@@ -10,6 +10,7 @@ from ...core.arrays import Progress
 from ...core.detectors import Line
 from ...core.image import Image
 from ...core.scan import Scan
+from ...core.settings import Settings
 from ...core.transducer import Transducer
 from ...physics.phantoms import Family, phantom
 from ...physics.simulation import line_over, simulate
@@ -125,6 +126,7 @@ class SimulatorWidget(Panel):
         self._sinogram = place(self.viewer, described, self._sinogram)
         if source in self.viewer.layers:
             look_at(self.viewer, [source])
-        self._script = scan.settings.to_python(code) + "pat.show(scan, truth)\n"
+        settings = scan.settings if code is None else Settings(scan.settings.steps[-1:])
+        self._script = settings.to_python(code) + "pat.show(scan, truth)\n"
         self.copy_button.setEnabled(True)
         self.say(f"Simulated {scan}.")

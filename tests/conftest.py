@@ -1,0 +1,67 @@
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import napari_patsr as pat
+
+pytest.register_assert_rewrite("helpers")
+
+DATA = Path(os.environ.get("PATSR_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+if not DISPLAY:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pat.device_name().startswith("GPU"):
+        pytest.skip("needs CuPy and a CUDA device")
+    if item.get_closest_marker("window") and not DISPLAY:
+        pytest.skip("needs a display; try xvfb-run")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("PATSR_NO_SKIPS") and not item.get_closest_marker("gpu"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"needs the reference data in {DATA}; set PATSR_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def kwave(data):
+    def load(name):
+        with np.load(data / "kwave" / f"{name}.npz") as stored:
+            grid = pat.Grid(stored["p0"].shape, stored["pixel_size"])
+            scan = pat.Scan(stored["signals"], pat.Detectors(stored["positions"]), stored["sampling_rate"])
+            return scan, pat.Image(stored["p0"], grid), pat.Image(stored["p0_smoothed"], grid)
+
+    return load
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def blobs():
+    """Two unequal blobs, on a grid that is neither square nor centred: no flip or shift can hide."""
+    grid = pat.Grid((45, 60), 0.15e-3, (0.6e-3, -0.3e-3))
+    x, y = grid.x, grid.y[:, None]
+    spots = [(2.1e-3, -1.2e-3, 1.0), (-1.5e-3, 0.9e-3, 0.5)]
+    return pat.Image(sum(a * np.exp(-((x - u) ** 2 + (y - v) ** 2) / 0.45e-3**2) for u, v, a in spots), grid)
+
+
+@pytest.fixture(scope="session")
+def small_scan(blobs):
+    return pat.simulate(blobs, pat.Ring(12e-3, 128), sampling_rate=40e6, samples=640, device="cpu")

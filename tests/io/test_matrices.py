@@ -1,0 +1,166 @@
+import pickle
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+
+import napari_patsr as pat
+
+SIGNALS = np.random.default_rng(0).standard_normal((12, 40)).round(4)
+RIG = {"detectors": pat.Ring(0.04), "sampling_rate": 50e6}
+
+
+def table(delimiter=",", rows=SIGNALS, end="\n"):
+    return "".join(delimiter.join(map(str, row)) + end for row in np.asarray(rows).tolist())
+
+
+def labelled(labels, delimiter=","):
+    return "".join(
+        f"{label}{delimiter}{row}\n"
+        for label, row in zip(labels, table(delimiter, SIGNALS.T).splitlines(), strict=True)
+    )
+
+
+def save_v73(path, signals):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["sinogram"] = signals.T
+        file["sinogram"].attrs["MATLAB_class"] = b"double"
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        (
+            "é scan.MAT",
+            lambda path, signals: scipy.io.savemat(
+                path, {"fs": 5e7, "t": np.arange(40), "xy": np.ones((12, 2)), "p": signals}, appendmat=False
+            ),
+        ),
+        ("scan.mat", save_v73),
+        ("scan.npy", np.save),
+        ("scan.txt", np.savetxt),
+    ],
+)
+def test_bare_matrices(tmp_path, name, save, transposed):
+    save(tmp_path / name, SIGNALS.T if transposed else SIGNALS)
+    scan = pat.read(tmp_path / name, **RIG)
+    assert np.array_equal(scan.signals, SIGNALS.astype(np.float32))
+    assert (scan.detectors.count, scan.sound_speed) == (12, 1500)
+    assert scan.settings.steps[0].arguments["time_axis"] == (0 if transposed else 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(", "),
+        table("\t"),
+        table(";").replace(".", ","),
+        table("\t").replace(".", ","),
+        table(" ").replace(".", ","),
+        table(rows=[[f'"{value}"'.replace(".", ",") for value in row] for row in SIGNALS]),
+        "\ufeff" + table(end="\r\n"),
+        table(end="\r"),
+        table(end=",\n\n,,,\n"),
+        table().replace("-", "\N{MINUS SIGN}"),
+        "Scan 3, 50 MHz\n12,40\n# a remark\n" + table() + "End of data\n",
+        ",".join(f"s{i}" for i in range(40)) + "\n" + table(),
+        table(rows=[range(40)]) + table(),
+        "time," + ",".join(f"ch{i}" for i in range(12)) + "\n" + labelled(np.arange(40) * 2e-8),
+        "," + table(rows=[range(12)]) + labelled(range(40)),
+        "t;" + table(";", [np.arange(12) * 30.0]) + labelled(range(1, 41), ";"),
+        labelled([f"row {i}" for i in range(40)]),
+    ],
+    ids=range(17),
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    (tmp_path / "scan.csv").write_bytes(text.encode())
+    scan = pat.read(tmp_path / "scan.csv", **RIG)
+    assert np.array_equal(scan.signals, SIGNALS.astype(np.float32))
+    assert scan.time_offset == 0
+
+
+def test_a_time_column_that_starts_before_the_shot_sets_the_offset(tmp_path):
+    (tmp_path / "scan.csv").write_text(labelled((np.arange(40) - 10) * 0.02))
+    assert pat.read(tmp_path / "scan.csv", **RIG).time_offset == pytest.approx(-0.2e-6)
+
+
+def test_axes_are_settled_by_the_count_or_asked_for(tmp_path):
+    np.save(tmp_path / "square.npy", SIGNALS[:, :16])
+    with pytest.raises(pat.PatsrError, match="time axis"):
+        pat.read(tmp_path / "square.npy", **RIG)
+    assert pat.read(tmp_path / "square.npy", **RIG, time_axis=0).signals.shape == (16, 12)
+    np.save(tmp_path / "stack.npy", np.stack([SIGNALS] * 5, axis=-1))
+    assert pat.read(
+        tmp_path / "stack.npy", detectors=pat.Ring(0.04, 40), sampling_rate=5e7
+    ).signals.shape == (5, 40, 12)
+    with pytest.raises(pat.PatsrError, match="13 detectors"):
+        pat.read(tmp_path / "square.npy", detectors=pat.Ring(0.04, 13), sampling_rate=5e7)
+
+
+def test_what_is_missing_is_asked_for(tmp_path):
+    scipy.io.savemat(tmp_path / "two.mat", {"before": SIGNALS, "after": 2 * SIGNALS})
+    with pytest.raises(pat.PatsrError, match=r"before.*after"):
+        pat.read(tmp_path / "two.mat", **RIG)
+    with pytest.raises(pat.PatsrError, match="detectors or sampling rate"):
+        pat.read(tmp_path / "two.mat", variable="after")
+    assert np.allclose(pat.read(tmp_path / "two.mat", variable="after", **RIG).signals, 2 * SIGNALS)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("a.csv", b"", "empty"),
+        ("a.csv", b"just some words\nand more\n", "no table"),
+        ("a.csv", table().encode()[:-30], "Line 12 has"),
+        ("a.csv", table().replace(str(SIGNALS[0, 3]), "x").encode(), "Line 1 holds 'x'"),
+        ("a.csv", table().replace(str(SIGNALS[0, 0]), "x").encode(), "Line 1 holds 'x'"),
+        ("a.csv", table().replace(str(SIGNALS[4, 3]), "nan").encode(), "NaN"),
+        ("a.csv", table(";", [["1,234", "12", "-2,001", "5", "7"]] * 12).encode(), "thousands"),
+        ("a.txt", table().encode("utf-16"), "UTF-8"),
+        ("a.npy", pickle.dumps(SIGNALS), "cannot be read"),
+        ("a.mat", b"not a MATLAB file" * 20, "cannot be read"),
+        ("a.hdf5", b"not HDF5", "cannot be read"),
+        ("a.xlsx", b"PK", "Scans are read from"),
+    ],
+    ids=range(12),
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, words):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(pat.PatsrError, match=f"^{name}: .*{words}"):
+        pat.read(tmp_path / name, **RIG)
+
+
+def test_pickles_and_huge_headers_are_refused(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array([[{}] * 5] * 5, object))
+    with h5py.File(tmp_path / "huge.h5", "w") as file:
+        file.create_dataset("signals", (10**6, 10**7), "f4", chunks=(8, 8))
+    for name, words in (("objects.npy", "objects"), ("huge.h5", "too large"), ("absent.mat", "no such file")):
+        with pytest.raises(pat.PatsrError, match=words):
+            pat.read(tmp_path / name, **RIG)
+
+
+def test_a_damaged_table_gives_a_scan_or_a_refusal(tmp_path, rng):
+    outcomes = set()
+    for _ in range(200):
+        content = bytearray(table().encode())
+        for place in rng.integers(len(content), size=rng.integers(1, 4)):
+            content[place] = rng.choice(list(b'0,;."\n e-\xff'))
+        (tmp_path / "scan.csv").write_bytes(content)
+        try:
+            outcomes.add(pat.read(tmp_path / "scan.csv", **RIG).signals.shape)
+        except pat.PatsrError:
+            outcomes.add("refused")
+    assert outcomes == {(12, 40), "refused"}
+
+
+def test_a_published_text_file(data):
+    scan = pat.read(
+        data / "formats" / "circular_three_points.txt", detectors=pat.Ring(17e-3), sampling_rate=25e6
+    )
+    focus = pat.autofocus(scan)
+    assert focus.radius == pytest.approx(15e-3, abs=5e-5)
+    image = pat.reconstruct(focus.scan)
+    bright = image.grid.x[(image.data > 0.6 * image.data.max()).any(axis=0)]
+    assert set(np.round(bright * 1e3)) == {-8, 0, 8}

@@ -1,0 +1,123 @@
+import ctypes
+import importlib.util
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import error
+
+import napari_patsr as pat
+from napari_patsr.kernels import cpu, cuda
+from napari_patsr.kernels.device import backend_for
+from napari_patsr.kernels.rays import Rays
+
+BINS = 90
+
+
+@pytest.fixture(scope="module")
+def cuda_on_cpu(tmp_path_factory):
+    """The CUDA source and its launch code, with a C++ compiler and NumPy in place of the GPU."""
+    if not (compiler := shutil.which("g++") or shutil.which("clang++")):
+        pytest.skip("needs a C++ compiler")
+    folder = tmp_path_factory.mktemp("cuda")
+    entries = [
+        f'extern "C" void run{i}(int* s, void** a) {{ launch({name}, s, a); }}'
+        for i, name in enumerate(cuda.NAMES)
+    ]
+    shim = Path(__file__).with_name("cuda_on_cpu.h").read_text()
+    (folder / "kernels.cpp").write_text("\n".join([shim, cuda.source(), *entries]))
+    subprocess.run(
+        [compiler, "-std=c++17", "-O1", "-shared", "-fPIC", "kernels.cpp", "-o", "kernels.so"],
+        cwd=folder,
+        check=True,
+    )
+    library = ctypes.CDLL(str(folder / "kernels.so"))
+
+    def kernel(name):
+        def launch(blocks, threads, arguments):
+            values = [np.array(a.ctypes.data if isinstance(a, np.ndarray) else a) for a in arguments]
+            places = np.array([value.ctypes.data for value in values])
+            library[f"run{cuda.NAMES.index(name)}"](
+                np.array([*blocks, *threads], np.int32).ctypes, places.ctypes
+            )
+
+        return launch
+
+    return cuda.Kernels(np, kernel)
+
+
+@pytest.fixture(params=["numba", "cuda source", pytest.param("gpu", marks=pytest.mark.gpu)])
+def kernels(request):
+    """Gather and spread that take and give NumPy arrays."""
+    if request.param == "gpu":
+        gpu = backend_for("cuda")
+        return [lambda a, *more, f=f: f(gpu.take(a), *more).get() for f in (gpu.gather, gpu.spread)]
+    loops = cpu if request.param == "numba" else request.getfixturevalue("cuda_on_cpu")
+    return loops.gather, loops.spread
+
+
+def random_rays(rng, shape, points_each):
+    """Detectors among the pixels and far off, so that distances fall before, in and after the trace."""
+    positions = rng.uniform(-5e-3, 5e-3, (7, points_each, 2))
+    segments, gains = rng.normal(0, 2e-4, (7, 2)), rng.random(points_each)
+    return Rays.between(
+        pat.Grid(shape, 1e-4, (5e-4, 0)), positions, 1.5e-3, 4.3e-5, gains=gains, segments=segments
+    )
+
+
+def as_matrix(rays):
+    """The definition in `Rays`, in double precision: (row, column, detector, bin)."""
+    x, y, normal_x, normal_y, gain = np.moveaxis(rays.points.astype(float), -1, 0)
+    rows, columns = np.indices(rays.shape)[..., None, None] * rays.step
+    dx, dy = columns - x, rows - y
+    weights = gain + np.minimum(np.abs(normal_x * dx + normal_y * dy) / (dx**2 + dy**2), np.pi)
+    hats = np.maximum(1 - np.abs((np.hypot(dx, dy) - rays.origin)[..., None] - np.arange(BINS)), 0)
+    return (weights[..., None] * hats).sum(axis=3)
+
+
+@pytest.mark.parametrize(
+    ("frames", "shape", "points_each"), [(1, (37, 70), 1), (3, (1, 5), 2), (43, (33, 19), 3)]
+)
+def test_both_loops_follow_the_definition(kernels, frames, shape, points_each, rng):
+    gather, spread = kernels
+    rays = random_rays(rng, shape, points_each)
+    matrix = as_matrix(rays)
+    traces = rng.standard_normal((frames, 7, BINS), np.float32)
+    images = rng.standard_normal((frames, *shape), np.float32) * (rng.random(shape) < 0.7)
+    assert error(gather(traces, rays), np.tensordot(traces, matrix, ((1, 2), (2, 3)))) < 5e-5
+    assert error(spread(images, rays, BINS), np.tensordot(images, matrix, 2)) < 5e-5
+
+
+def test_a_pixel_on_a_detector_stays_finite(kernels):
+    rays = Rays.between(
+        pat.Grid((3, 3), 1e-4), np.zeros((1, 2)), 0, 1e-4, gains=1.0, segments=np.ones((1, 2))
+    )
+    assert kernels[0](np.ones((1, 1, 8), np.float32), rays)[0, 1, 1] == pytest.approx(1, abs=1e-4)
+
+
+def test_the_cuda_source_compiles_for_a_gpu():
+    found = importlib.util.find_spec("nvidia")
+    libraries = [
+        path
+        for folder in (found.submodule_search_locations if found else [])
+        for path in Path(folder).glob("*/lib/libnvrtc.so*")
+    ]
+    if not libraries:
+        pytest.skip("needs NVRTC, which the test extra installs on Linux")
+    builtins = ctypes.CDLL(str(next(libraries[0].parent.glob("libnvrtc-builtins.so*"))))
+    nvrtc, program, size = ctypes.CDLL(str(libraries[0])), ctypes.c_void_p(), ctypes.c_size_t()
+    assert builtins
+    assert (
+        nvrtc.nvrtcCreateProgram(ctypes.byref(program), cuda.source().encode(), b"kernels.cu", 0, None, None)
+        == 0
+    )
+    for name in cuda.NAMES:
+        assert nvrtc.nvrtcAddNameExpression(program, name.encode()) == 0
+    status = nvrtc.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_90"))
+    nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    nvrtc.nvrtcGetProgramLog(program, log := ctypes.create_string_buffer(size.value))
+    assert status == 0, log.value.decode()
+    nvrtc.nvrtcGetCUBINSize(program, ctypes.byref(size))
+    assert size.value > 10_000

@@ -1,0 +1,32 @@
+import pytest
+from napari.components import ViewerModel
+
+
+@pytest.fixture(autouse=True)
+def _registered(npe2pm):
+    with npe2pm.tmp_plugin(package="napari-patsr"):
+        yield
+
+
+@pytest.fixture
+def viewer(qapp):
+    return ViewerModel()
+
+
+@pytest.fixture
+def dock(viewer, qtbot):
+    def make(kind):
+        widget = kind(viewer)
+        qtbot.addWidget(widget)
+        return widget
+
+    return make
+
+
+@pytest.fixture
+def settle(qtbot):
+    def wait(*widgets):
+        qtbot.wait(1)
+        qtbot.waitUntil(lambda: not any(widget.jobs.running for widget in widgets), timeout=120_000)
+
+    return wait

@@ -1,0 +1,58 @@
+import threading
+
+import pytest
+from qtpy.QtCore import QEvent, QObject
+
+from napari_patsr.plugin.jobs import Jobs
+
+
+@pytest.fixture
+def owner(qapp):
+    return QObject()
+
+
+@pytest.mark.parametrize(("keep_running", "expected"), [(True, ["first", 2]), (False, [2])])
+def test_a_newer_request_replaces_a_waiting_one(owner, qtbot, keep_running, expected):
+    jobs, gate, shown = Jobs(owner), threading.Event(), []
+    jobs.submit(lambda _: gate.wait(30) and "first", shown.append)
+    for i in range(3):
+        jobs.submit(lambda _, i=i: i, shown.append, keep_running=keep_running)
+    gate.set()
+    qtbot.waitUntil(lambda: not jobs.running)
+    assert shown == expected
+
+
+def test_a_runtime_error_is_reported(owner, qtbot):
+    def fail(_):
+        raise RuntimeError("as CuPy raises")
+
+    jobs = Jobs(owner)
+    with qtbot.waitSignal(jobs.failed) as caught:
+        jobs.submit(fail, print)
+    assert "CuPy" in str(caught.args[0])
+    assert not jobs.running
+
+
+@pytest.mark.parametrize("closing", [False, True])
+def test_cancelling_or_closing_stops_the_work(owner, qapp, qtbot, closing):
+    jobs, stopped, shown = Jobs(owner), threading.Event(), []
+
+    def endless(progress):
+        try:
+            while not stopped.wait(0.005):
+                progress(0.5)
+        finally:
+            stopped.set()
+
+    jobs.submit(endless, shown.append)
+    if closing:
+        owner.deleteLater()
+        qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    else:
+        jobs.cancel()
+    try:
+        assert stopped.wait(10)
+    finally:
+        stopped.set()
+    qtbot.wait(20)
+    assert shown == []

@@ -1,0 +1,174 @@
+import napari
+import numpy as np
+import pytest
+from helpers import bare, error, peak, run_script
+from napari.components import ViewerModel
+from qtpy.QtCore import QEvent
+
+import napari_patsr as pat
+from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
+from napari_patsr.plugin.widgets.measure import MeasureWidget
+from napari_patsr.plugin.widgets.simulator import SimulatorWidget
+
+
+@pytest.fixture
+def widget(viewer, dock, small_scan, blobs):
+    pat.show(small_scan, blobs, viewer=viewer)
+    return dock(BackprojectionWidget)
+
+
+@pytest.fixture
+def copied(qapp, viewer, monkeypatch):
+    def run(widget):
+        monkeypatch.setattr(napari, "current_viewer", ViewerModel)  # the script shows its result elsewhere
+        widget.copy_button.click()
+        return run_script(qapp.clipboard().text(), viewer=viewer)
+
+    return run
+
+
+def test_the_simulator_starts_on_the_papers_rig_and_updates_its_layers_in_place(viewer, dock, settle, copied):
+    simulator, imager = dock(SimulatorWidget), dock(BackprojectionWidget)
+    simulator.run_button.click()
+    settle(simulator)
+    scan = pat.from_layer(viewer.layers["Sinogram"])
+    assert (scan.detectors, scan.transducer) == (pat.Ring(43.75e-3, 400), pat.Transducer(2.25e6, 0.7))
+    assert error(copied(simulator)["scan"].signals, scan.signals) < 1e-5
+    imager.run_button.click()
+    settle(imager)
+    simulator.source.setCurrentText("Phantom: two-point")
+    simulator.radius.setValue(30)
+    simulator.run_button.click()
+    settle(simulator, imager)
+    assert [layer.name for layer in viewer.layers] == ["Ground truth", "Sinogram", "Back-projection"]
+    assert imager.radius.box.value() == 30
+    assert pat.compare(pat.from_layer(imager.result), pat.phantom("two-point")).correlation > 0.7
+
+
+def test_a_layer_with_no_scale_asks_for_one(viewer, dock, settle, blobs, copied):
+    simulator = dock(SimulatorWidget)
+    viewer.add_image(blobs.data, name="it's <b>mine")
+    simulator.source.setCurrentText("it's <b>mine")
+    simulator.run_button.click()
+    assert "pixel size" in simulator.status.text()
+    simulator.pixel_size.setValue(0.2)
+    simulator.rig.shape.setCurrentText("Line")
+    simulator.run_button.click()
+    settle(simulator)
+    assert isinstance(pat.from_layer(viewer.layers["Sinogram"]).detectors, pat.Line)
+    assert copied(simulator)["truth"].grid == pat.Grid(blobs.grid.shape, 2e-4)
+
+
+def test_the_sliders_update_one_layer_and_leave_the_scan_alone(
+    widget, viewer, settle, small_scan, blobs, copied
+):
+    before = small_scan.signals.copy()
+    widget.run_button.click()
+    settle(widget)
+    layer = widget.result
+    assert "correlation 0.99" in widget.scores.text()
+    for tick in range(1000, 1300, 10):
+        widget.radius.slider.setValue(tick)
+    settle(widget)
+    expected = pat.reconstruct(pat.calibrate(small_scan, radius=widget.radius.box.si()), grid=blobs.grid)
+    assert error(layer.data, expected.data) < 1e-5
+    widget.snr.slider.setValue(200)
+    settle(widget)
+    assert error(layer.data, expected.data) > 0.05
+    assert error(copied(widget)["image"].data, layer.data) < 1e-5
+    assert len(viewer.layers) == 3
+    assert np.array_equal(viewer.layers["Sinogram"].data, before)
+
+
+@pytest.mark.parametrize(
+    ("solve", "control", "wrong", "right"),
+    [(0, "radius", 14, 12), (1, "sound_speed", 1700, 1500), (2, "time_offset", 1, 0)],
+)
+def test_autofocus_sets_the_control_and_draws_the_curve(widget, settle, solve, control, wrong, right):
+    box = widget.radius.box if control == "radius" else getattr(widget.rig, control)
+    box.setValue(wrong)
+    widget.solve.setCurrentIndex(solve)
+    widget.focus_button.click()
+    settle(widget)
+    assert box.value() == pytest.approx(right, rel=0.002, abs=0.02)
+    assert widget.curve.curves
+    assert "correlation 0.99" in widget.scores.text()
+
+
+def test_without_a_focus_nothing_changes(viewer, dock, settle, small_scan, rng):
+    pat.show(bare(small_scan, rng.standard_normal((128, 640))), viewer=viewer)
+    widget = dock(BackprojectionWidget)
+    widget.focus_button.click()
+    settle(widget)
+    assert "no focus" in widget.status.text()
+    assert (widget.radius.box.value(), len(viewer.layers)) == (12, 1)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda w: w.radius.box.setValue(900), "reaches no pixel"),
+        (lambda w: (w.grid.automatic.setChecked(False), w.grid.pixels.setValue(50_000)), "too large"),
+        (lambda w: setattr(w.scan.chosen(), "data", np.zeros((128, 640), np.float32)), "flat"),
+        (lambda w: setattr(w.scan.chosen(), "data", np.where(np.eye(128, 640), np.nan, 1)), "NaN"),
+    ],
+)
+def test_an_error_is_shown_and_no_layer_is_lost(widget, viewer, settle, spoil, words):
+    widget.run_button.click()
+    settle(widget)
+    layer, before = widget.result, widget.result.data
+    spoil(widget)
+    settle(widget)
+    assert words in widget.status.text()
+    assert layer.data is before
+    assert len(viewer.layers) == 3
+
+
+def test_a_bare_matrix_waits_for_its_rig(viewer, dock, settle, small_scan, tmp_path, copied):
+    widget = dock(BackprojectionWidget)
+    np.save(tmp_path / "scan.npy", small_scan.signals.T + 3)
+    (sinogram,) = viewer.open(str(tmp_path / "scan.npy"), plugin="napari-patsr")
+    assert "does not say" in widget.status.text()
+    assert widget.result is None
+    widget.rig.sampling_rate.setValue(40)
+    widget.radius.box.setValue(11)
+    widget.focus_button.click()
+    settle(widget)
+    assert peak(pat.from_layer(widget.result)) == pytest.approx((2.1e-3, -1.2e-3), abs=1e-4)
+    assert pat.from_layer(sinogram).detectors.radius == pytest.approx(12e-3, abs=2e-5)
+    assert error(copied(widget)["image"].data, widget.result.data) < 1e-5
+    widget.show_detectors()
+    assert viewer.layers["Detectors"].data[0] == pytest.approx((0, 12), abs=0.02)
+
+
+def test_deleting_layers_or_the_widget_mid_run_is_harmless(viewer, qapp, qtbot, settle, small_scan):
+    (sinogram,) = pat.show(small_scan, viewer=viewer)
+    widget = BackprojectionWidget(viewer)
+    widget.focus_button.click()
+    viewer.layers.remove(sinogram)
+    settle(widget)
+    assert len(viewer.layers) == 0
+    pat.show(small_scan, viewer=viewer)
+    widget.focus_button.click()
+    widget.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    qtbot.wait(500)
+    pat.show(small_scan, viewer=viewer)
+    assert len(viewer.layers) == 2
+
+
+def test_measures_follow_the_shapes_and_the_frame_in_view(viewer, dock, qtbot, blobs, copied, rng):
+    noisy = blobs.data + 1e-3 * rng.standard_normal(blobs.grid.shape)
+    _, stack = pat.show(blobs, pat.Image([-noisy, noisy], blobs.grid), viewer=viewer)
+    widget = dock(MeasureWidget)
+    widget.image.setCurrentText(stack.name)
+    widget.truth.setCurrentText("Ground truth")
+    widget.draw("line")
+    widget.shapes.chosen().add_lines([[[-1.2, 0.5], [-1.2, 3.7]]])
+    widget.shapes.chosen().add_ellipses([[[-1.2, 2.1], [0.3, 0.3]]])
+    viewer.dims.set_current_step(0, 1)
+    qtbot.waitUntil(lambda: "correlation 1.000" in widget.report.text(), timeout=20_000)
+    assert "FWHM 0.7" in widget.report.text()
+    assert "CNR" in widget.report.text()
+    widget.image.setCurrentText("Ground truth")
+    assert copied(widget)["image"] is blobs

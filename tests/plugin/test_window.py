@@ -1,0 +1,49 @@
+"""Journeys in a real napari window."""
+
+import napari
+import pytest
+from helpers import assert_three_discs
+from scipy import ndimage
+
+import napari_patsr as pat
+from napari_patsr.cli.main import main
+
+pytestmark = pytest.mark.window
+
+
+def test_the_measured_discs_are_opened_focused_and_seen(make_napari_viewer, data, settle):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.resize(1366, 768)
+    _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
+    viewer.open(str(data / "measured" / "circular_three_discs.mat"), plugin="napari-patsr")
+    widget.radius.box.setValue(50)
+    widget.focus_button.click()
+    settle(widget)
+    assert widget.radius.box.value() == pytest.approx(43.8, abs=0.3)
+    assert_three_discs(pat.from_layer(widget.result))
+    viewer.canvas.overlays.scale_bar.visible = False
+    canvas = viewer.screenshot(canvas_only=True, flash=False)[..., 0]
+    assert ndimage.label(ndimage.gaussian_filter(canvas, 0.7 * viewer.scene.camera.zoom) > 80)[1] == 3
+
+
+def test_the_demo(make_napari_viewer, monkeypatch):
+    viewer = make_napari_viewer(show=True)
+    monkeypatch.setattr(napari, "Viewer", lambda **_: viewer)
+    monkeypatch.setattr(napari, "run", lambda: None)
+    assert main(["demo"]) == 0
+    assert [layer.name.split(" (")[0] for layer in viewer.layers][:4] == [
+        "Sinogram",
+        "Ground truth",
+        "Wrong radius",
+        "Focused",
+    ]
+    assert viewer.screenshot(canvas_only=True, flash=False)[..., :3].mean() > 5
+
+
+def test_the_widgets_fit_a_laptop_together(make_napari_viewer, qtbot):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.resize(1366, 768)
+    for name in ("Simulator", "Back-projection", "Measure"):
+        _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
+        qtbot.waitUntil(lambda widget=widget: widget.height() > 500)
+        assert widget.window().height() <= 768

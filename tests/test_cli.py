@@ -1,0 +1,78 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import skimage.io
+from helpers import assert_three_discs, peak
+
+import napari_patsr as pat
+from napari_patsr.cli.main import main
+
+
+@pytest.fixture
+def patsr(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(words, *more, status=0):
+        try:
+            assert main([*words.split(), *map(str, more)]) == status
+        except SystemExit as stop:
+            assert stop.code == status  # noqa: PT017
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def test_simulate_misfocus_and_refocus(patsr):
+    patsr(
+        "simulate multi-ellipse --seed 4 --ideal --radius 30 --count 300 -o scan.hdf5 --truth truth.ome.tif"
+    )
+    said = patsr("reconstruct scan.hdf5 --radius 34 --autofocus --truth truth.ome.tif -o image.ome.tif")
+    assert "radius 30" in said
+    assert "PSNR" in said
+    assert pat.compare(pat.read("image.ome.tif"), pat.phantom("multi-ellipse", 4)).correlation > 0.97
+
+
+def test_a_picture_under_a_line(patsr):
+    picture = np.zeros((40, 60), np.uint8)
+    picture[10, 45] = 255
+    skimage.io.imsave("spot.png", picture, check_contrast=False)
+    assert "pixel size" in patsr("simulate spot.png -o scan.hdf5", status=1)
+    patsr("simulate spot.png --pixel-size 0.1 --pitch 0.1 --no-noise -o scan.hdf5")
+    patsr("reconstruct scan.hdf5 --width 6 --pixels 60 --center 0 0 --band 0.1 6 -o image.ome.tif")
+    assert peak(pat.read("image.ome.tif")) == pytest.approx((1.55e-3, -0.95e-3), abs=1e-5)
+
+
+def test_the_measured_discs(patsr, data):
+    path = data / "measured" / "circular_three_discs.mat"
+    assert "--radius" in patsr("reconstruct -o discs.ome.tif", path, status=1)
+    patsr("reconstruct --radius 50 --sampling-rate 50 --autofocus -o discs.ome.tif", path)
+    assert_three_discs(pat.read("discs.ome.tif"))
+
+
+def test_refusals(patsr, tmp_path):
+    assert "0.04375 mm, outside 0.2 to 1000 mm" in patsr("simulate --radius 0.04375 -o a.hdf5", status=2)
+    assert "two-point" in patsr("simulate vessels -o a.hdf5", status=1)
+    (tmp_path / "a.hdf5").write_text("precious")
+    assert "already exists" in patsr("simulate -o a.hdf5", status=1)
+    assert (tmp_path / "a.hdf5").read_text() == "precious"
+
+
+def test_without_a_display_the_demo_writes_a_new_figure(patsr, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    (tmp_path / "patsr-demo.png").write_text("precious")
+    assert "Focused (43.75 mm)" in patsr("demo")
+    assert (tmp_path / "patsr-demo.png").read_text() == "precious"
+    assert skimage.io.imread(tmp_path / "patsr-demo-2.png").std() > 20
+
+
+def test_importing_and_help_load_nothing_heavy():
+    script = (
+        "import sys, napari_patsr.cli.main; print(*{'napari', 'numba', 'scipy', 'keras'} & set(sys.modules))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+    )
