@@ -1,5 +1,6 @@
 """The widgets' speed in a real window: images a second on the sliders, and the longest stall."""
 
+import argparse
 import itertools
 import time
 
@@ -10,8 +11,12 @@ from timing import row, spell
 
 import napari_patsr as pat
 
-viewer = napari.Viewer()
-viewer.window.resize(1366, 768)
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--hidden", action="store_true", help="update the layers, but draw no window")
+parser.add_argument("--size", type=int, nargs=2, default=(1366, 768), help="of the window")
+options = parser.parse_args()
+viewer = napari.Viewer(show=not options.hidden)
+viewer.window.resize(*options.size)
 viewer.open_sample("napari-patsr", "vasculature")
 _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
 widget.grid.automatic.setChecked(False)
@@ -57,8 +62,10 @@ print(pat.device_name())
 row("Action", "Speed", "Longest stall")
 row(*["---"] * 3)
 drag("Radius slider, 400 × 2000 to 256², scored against the truth", widget.radius.slider)
-widget.truth.setCurrentText("None")
-drag("Radius slider, no truth", widget.radius.slider)
+watch(lambda: None, lambda _: not widget.jobs.running)
+layer = widget.result
+seconds, images, stall = watch(lambda: setattr(layer, "data", layer.data), lambda spent: spent > 5)
+row("napari alone, redrawing that layer", f"{images / seconds:.0f} images a second", spell(stall))
 drag("SNR slider", widget.snr.slider)
 press("Autofocus", widget, widget.focus_button)
 _, simulator = viewer.window.add_plugin_dock_widget("napari-patsr", "Simulator")

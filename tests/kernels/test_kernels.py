@@ -78,7 +78,7 @@ def as_matrix(rays):
 
 
 @pytest.mark.parametrize(
-    ("frames", "shape", "points_each"), [(1, (37, 70), 1), (3, (1, 5), 2), (43, (33, 19), 3)]
+    ("frames", "shape", "points_each"), [(1, (37, 70), 1), (3, (1, 5), 2), (47, (33, 19), 3)]
 )
 def test_both_loops_follow_the_definition(kernels, frames, shape, points_each, rng):
     gather, spread = kernels

@@ -1,6 +1,8 @@
 import pytest
 from napari.components import ViewerModel
 
+from napari_patsr.plugin.widgets.scores import ScoreLine
+
 
 @pytest.fixture(autouse=True)
 def _registered(npe2pm):
@@ -28,5 +30,8 @@ def settle(qtbot):
     def wait(*widgets):
         qtbot.wait(1)
         qtbot.waitUntil(lambda: not any(widget.jobs.running for widget in widgets), timeout=120_000)
+        qtbot.waitUntil(
+            lambda: not any(line.pending for widget in widgets for line in widget.findChildren(ScoreLine))
+        )
 
     return wait

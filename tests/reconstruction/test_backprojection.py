@@ -115,3 +115,27 @@ def test_refusals(small_scan, method):
         grid=pat.Grid((4096, 4096), 1e-6),
     )
     refused("no device", device="gpu")
+
+
+@pytest.mark.parametrize("shape", [(20, 20), (21, 21), (9, 14)])
+@pytest.mark.parametrize(
+    "ring",
+    [
+        (16, 0, 360),
+        (12, 15, -360),
+        (12, 7, 360),
+        (6, 0, 360),
+        (7, 90, 360),
+        (9, -30, 270),
+        (8, 0, 720),
+        (1, 0, 360),
+    ],
+)
+def test_using_a_rings_symmetry_changes_nothing(ring, shape, rng):
+    ring, grid = pat.Ring(10e-3, *ring), pat.Grid(shape, 5e-4)
+    signals = rng.standard_normal((ring.count, 300))
+    alone, stacked = (
+        pat.reconstruct(pat.Scan(s, ring, 25e6), grid=grid, method="das").data
+        for s in (signals, [signals] * 2)
+    )
+    assert error(alone, stacked[0]) < 1e-4

@@ -36,7 +36,7 @@ def gather(traces: Floats, rays: Rays) -> Floats:
     tiles = -(-rays.shape[0] // _SIDE) * -(-rays.shape[1] // _SIDE)
     done = 0
     while done < frames:
-        depth = next(depth for depth in (WIDTH, 2, 1) if depth <= frames - done)
+        depth = next(depth for depth in (WIDTH, 4, 2, 1) if depth <= frames - done)
         group = np.ascontiguousarray(traces[done : done + depth], np.float32)
         packed = group[0]
         if depth > 1:

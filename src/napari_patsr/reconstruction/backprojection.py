@@ -18,6 +18,7 @@ from ..kernels.rays import Rays
 from ..physics.operator import require_reach
 from .abel import abel_filter
 from .field import aperture
+from .symmetry import symmetry_of
 
 
 def filtered(signals: Array, scan: Scan, method: str, backend: Backend) -> Array:
@@ -36,15 +37,33 @@ class Projection:
 
     def __init__(self, scan: Scan, grid: Grid) -> None:
         positions = scan.detectors.positions
-        require_reach(scan.reach, grid.distances(positions))
+        distances = grid.distances(positions)
+        require_reach(scan.reach, distances)
+        first, last = ((distance - scan.reach[0]) / scan.sample_length for distance in distances)
+        self._heard = slice(max(int(first) - 2, 0), int(last) + 3)
         segments = scan.detectors.segments
         self._rays = Rays.between(grid, positions, scan.reach[0], scan.sample_length, segments=segments)
         self._scale = 2 / aperture(scan.detectors)
+        self._symmetry = symmetry_of(scan.detectors, grid)
 
     def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
         """Back-project filtered `traces`, ``(frame, detector, time)``."""
-        images = None
-        for run, rays in self._rays.runs(backend.batch_pairs // len(traces), progress):
-            part = backend.gather(traces[:, run], rays)
-            images = part if images is None else images + part
-        return backend.xp.multiply(images, self._scale, out=images)
+        # A GPU is held back by its launches, not by the distances; a stack shares them already.
+        if (symmetry := self._symmetry) and backend.xp is np and len(traces) == 1:
+            rays = self._rays._replace(
+                points=self._rays.points[symmetry.detectors[0]], origin=self._rays.origin + self._heard.start
+            )
+            stack = symmetry.fold(traces[0, :, self._heard])
+            images = symmetry.unfold(_summed(stack, rays, backend, progress))[None]
+        else:
+            images = _summed(traces, self._rays, backend, progress)
+        images *= self._scale
+        return images
+
+
+def _summed(traces: Array, rays: Rays, backend: Backend, progress: Progress) -> Array:
+    images = None
+    for run, some in rays.runs(backend.batch_pairs // len(traces), progress):
+        part = backend.gather(traces[:, run], some)
+        images = part if images is None else images + part
+    return images

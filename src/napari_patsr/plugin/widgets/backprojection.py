@@ -6,10 +6,8 @@ from typing import NamedTuple
 from qtpy.QtWidgets import QCheckBox, QFileDialog
 
 from ...core import errors, paper
-from ...core.arrays import Progress
 from ...core.errors import PatsrError
 from ...core.image import Image
-from ...core.metrics import compare
 from ...core.scan import Scan
 from ...core.settings import Settings
 from ...io.files import LOADERS
@@ -20,10 +18,11 @@ from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_sinogram, 
 from ..preview import Preview, Request
 from ..reader import read_layers
 from ..sources import image_of, signals_of
-from .controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, note, row
+from .controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, row
 from .forms import CleaningForm, GridForm, RigForm
 from .panel import Panel, layer_code
 from .plot import Plot
+from .scores import ScoreLine
 
 _METHODS = {
     "Automatic": "auto",
@@ -39,7 +38,6 @@ _UNSTATED = (
 class _Frame(NamedTuple):
     raw: Scan
     image: Image
-    scores: str
 
 
 class BackprojectionWidget(Panel):
@@ -52,6 +50,7 @@ class BackprojectionWidget(Panel):
         self._settled = paper.RADIUS  # the radius that the scan is cleaned at; the slider moves away from it
         self._results: dict[Layer, Layer] = {}
         self._frame: _Frame | None = None
+        self._truth: Image | None = None
         self._detectors: Layer = None
         self._solved = "radius"
 
@@ -75,7 +74,7 @@ class BackprojectionWidget(Panel):
             {"the radius": "radius", "the sound speed": "sound_speed", "the time offset": "time_offset"}
         )
         self.run_button = button("Reconstruct", self.reconstruct)
-        self.curve, self.scores = Plot("Click to try a value"), note()
+        self.curve, self.scores = Plot("Click to try a value"), ScoreLine()
         self._focusing = row(self.focus_button, self.solve, even=True)
         self._main = Form(
             {
@@ -124,19 +123,14 @@ class BackprojectionWidget(Panel):
     def reconstruct(self, *, sliding: bool = False, message: str = "") -> None:
         """Form the image in the background, and put it in its layer."""
         with self.refusals():
-            truth = self.truth.chosen()
-            truth = None if truth is None else image_of(truth)
-            request, preview = self._request(truth), self._preview
-
-            def work(progress: Progress) -> _Frame:
-                image = preview.image(request, progress)
-                try:
-                    scores = "" if truth is None else str(compare(image, truth))
-                except PatsrError as error:
-                    scores = str(error)
-                return _Frame(preview.raw(request), image, scores)
-
-            self.jobs.submit(work, partial(self._show, message), keep_running=sliding)
+            if not sliding or self._frame is None:
+                self._truth = None if self.truth.chosen() is None else image_of(self.truth.chosen())
+            request, preview = self._request(self._truth), self._preview
+            self.jobs.submit(
+                lambda progress: _Frame(preview.raw(request), preview.image(request, progress)),
+                partial(self._show, message),
+                keep_running=sliding,
+            )
             self._mark()
 
     def autofocus(self) -> None:
@@ -191,7 +185,7 @@ class BackprojectionWidget(Panel):
         self._preview, self._source, self._frame, self._shown_data = Preview(), None, None, None
         self._results = {scan: result for scan, result in self._results.items() if scan in self.viewer.layers}
         self.curve.draw({})
-        self.scores.hide()
+        self.scores.score(None, None)
         self.copy_button.setEnabled(False)
         self.say("")
         with self.refusals():
@@ -253,8 +247,7 @@ class BackprojectionWidget(Panel):
         if shown is None or before is None or before.image.grid != frame.image.grid:
             look_at(self.viewer, [layer])
             self.grid.follow(frame.image.grid)
-        self.scores.setText(frame.scores)
-        self.scores.setVisible(bool(frame.scores))
+        self.scores.score(frame.image, self._truth)
         self.copy_button.setEnabled(True)
         self.say(message)
 
