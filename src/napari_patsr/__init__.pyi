@@ -9,6 +9,7 @@ from .core.measures import contrast_to_noise as contrast_to_noise
 from .core.measures import fwhm as fwhm
 from .core.metrics import Scores as Scores
 from .core.metrics import compare as compare
+from .core.report import Report as Report
 from .core.scan import Scan as Scan
 from .core.scan import calibrate as calibrate
 from .core.settings import Settings as Settings
@@ -16,6 +17,14 @@ from .core.transducer import Transducer as Transducer
 from .io.files import read as read
 from .io.files import write as write
 from .kernels.device import device_name as device_name
+from .learning.architecture import Architecture as Architecture
+from .learning.cards import model_card as model_card
+from .learning.cards import models as models
+from .learning.correction import correct as correct
+from .learning.recipes import RECIPES as RECIPES
+from .learning.recipes import Recipe as Recipe
+from .learning.rigs import Rig as Rig
+from .learning.training import train as train
 from .physics.noise import add_noise as add_noise
 from .physics.operator import Operator as Operator
 from .physics.phantoms import phantom as phantom

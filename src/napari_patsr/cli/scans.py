@@ -25,6 +25,15 @@ def add_scan(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--truth", metavar="FILE", help="score against this image (.ome.tif), and take its grid"
     )
+    add_source(parser)
+    grid = parser.add_argument_group("grid", "By default, the region that the detectors see.")
+    grid.add_argument("--pixels", type=int, metavar="N", help="along each side")
+    add_quantity(grid, "--width", errors.FIELD, "width of the image")
+    add_quantity(grid, "--center", errors.POSITION, "its centre", nargs=2, metavar=("X_mm", "Y_mm"))
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    """Add what `open_scan` needs besides the file."""
     add_rig(
         parser,
         "A bare matrix needs --sampling-rate, and --radius or --pitch. These override what a file says.",
@@ -34,10 +43,6 @@ def add_scan(parser: argparse.ArgumentParser) -> None:
     matrix.add_argument(
         "--time-axis", type=int, metavar="N", help="0 if time runs down the rows, 1 if along them"
     )
-    grid = parser.add_argument_group("grid", "By default, the region that the detectors see.")
-    grid.add_argument("--pixels", type=int, metavar="N", help="along each side")
-    add_quantity(grid, "--width", errors.FIELD, "width of the image")
-    add_quantity(grid, "--center", errors.POSITION, "its centre", nargs=2, metavar=("X_mm", "Y_mm"))
 
 
 def open_scan(options: argparse.Namespace) -> Scan:
@@ -73,12 +78,19 @@ def _detectors(options: argparse.Namespace, stated: Geometry | None) -> Geometry
     return None
 
 
-def grid_for(options: argparse.Namespace, scan: Scan, truth: Image | None) -> Grid:
+def grid_for(options: argparse.Namespace, source: Scan | Image, truth: Image | None) -> Grid:
     """Return the grid that the options ask for."""
     from ..reconstruction.field import default_grid
 
     size = given(options, "pixels", "width")
-    grid = truth.grid if truth and not size else default_grid(scan, **size)
+    if truth and not size:
+        grid = truth.grid
+    elif isinstance(source, Scan):
+        grid = default_grid(source, **size)
+    else:
+        pixels = options.pixels or max(source.grid.shape)
+        width = options.width or max(source.grid.shape) * source.grid.pixel_size
+        grid = Grid((pixels, pixels), width / pixels, source.grid.center)
     return replace(grid, center=tuple(options.center)) if options.center else grid
 
 

@@ -6,6 +6,7 @@ from .arrays import Array, as_planes
 from .axes import Axis, name_axes
 from .errors import PatsrError, check_type
 from .grid import Grid
+from .report import Report
 from .settings import Settings
 
 
@@ -23,6 +24,8 @@ class Image:
         Names and values of the leading axes.
     arbitrary_units
         Whether the values are known only up to a gain, which `compare` then fits.
+    report
+        What `correct` says of its result.
 
     Attributes
     ----------
@@ -35,6 +38,7 @@ class Image:
     _: KW_ONLY
     axes: tuple[Axis, ...] = ()
     arbitrary_units: bool = False
+    report: Report | None = None
     settings: Settings = field(default_factory=Settings, init=False, repr=False)
 
     def __post_init__(self) -> None:

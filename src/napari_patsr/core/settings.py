@@ -15,6 +15,13 @@ from .transducer import Transducer
 
 VERSION = 1
 _TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Detectors, Grid, Line, Ring, Transducer)}
+Kind = TypeVar("Kind", bound=type)
+
+
+def storable(kind: Kind) -> Kind:
+    """Let `encode` and `decode` handle another dataclass. A file can build these types and no others."""
+    _TYPES[kind.__name__] = kind
+    return kind
 
 
 class _Call(NamedTuple):
@@ -32,6 +39,7 @@ _CALLS = {
     "clean": _Call("scan", "scan"),
     "autofocus": _Call("scan", "scan", ".scan"),
     "reconstruct": _Call("scan", "image"),
+    "correct": _Call("scan", "image"),
 }
 
 
@@ -69,7 +77,11 @@ class Settings:
         return Settings(
             tuple(
                 Step(
-                    function, {k: PureWindowsPath(v).name if k == "path" else v for k, v in arguments.items()}
+                    function,
+                    {
+                        k: PureWindowsPath(v).name if k in ("path", "model") else v
+                        for k, v in arguments.items()
+                    },
                 )
                 for function, arguments in self.steps
             )

@@ -4,26 +4,17 @@ Both work a tile of pixels at a time. One vectorised pass finds a tile's bins an
 detector, and a second does the memory traffic. Frames of a stack share the first pass in a gather.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import TypeVar, cast
 
 import numpy as np
-from numba import njit
 
 from ..core.arrays import Floats
 from .rays import Rays
 from .simd import WIDTH, accumulate
-from .threads import share
+from .threads import compiled, share
 
 _SIDE = 32
 _TILE = _SIDE * _SIDE  # its six working arrays fit the first-level cache
-
-Function = TypeVar("Function", bound=Callable[..., object])
-
-
-def _compiled(function: Function) -> Function:
-    return cast(Function, njit(nogil=True, cache=True, fastmath=True, error_model="numpy")(function))
 
 
 def gather(traces: Floats, rays: Rays) -> Floats:
@@ -62,7 +53,7 @@ def spread(images: Floats, rays: Rays, bins: int) -> Floats:
     return histograms
 
 
-@_compiled
+@compiled
 def _locate(
     x: Floats,
     y: Floats,
@@ -89,7 +80,7 @@ def _locate(
         upper[i] = weight * max(one - abs(part - one), zero)
 
 
-@_compiled
+@compiled
 def _interleave(frames: Floats, packed: Floats, start: int, stop: int) -> None:
     depth, _, length = frames.shape
     for detector in range(start, stop):
@@ -100,7 +91,7 @@ def _interleave(frames: Floats, packed: Floats, start: int, stop: int) -> None:
                 target[i, lane] = source[i]
 
 
-@_compiled
+@compiled
 def _gather(
     traces: Floats,
     points: Floats,
@@ -135,7 +126,7 @@ def _gather(
                 images[lane, top + i // width, left + i % width] = sums[i * depth + lane]
 
 
-@_compiled
+@compiled
 def _spread(
     x: Floats,
     y: Floats,

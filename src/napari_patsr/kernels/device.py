@@ -41,7 +41,13 @@ class Backend:
 
     def take(self, array: Array) -> Array:
         """Bring `array` to this device."""
-        return to_numpy(array) if self.xp is np else self.xp.asarray(array)
+        return (
+            to_numpy(array)
+            if self.xp is np
+            else array
+            if isinstance(array, self.xp.ndarray)
+            else self.xp.asarray(array)
+        )
 
     def frames_at_once(self, values_each: int) -> int:
         """Return how many frames to batch, in whole groups of the eight that share distances."""

@@ -33,7 +33,7 @@ __global__ void __launch_bounds__(256) gather(
     const float* trace = traces + first * frame_size;
     float sums[DEPTH] = {};
     for (int p = 0; p < points_each; ++p) {
-#pragma unroll(DEPTH > 4 ? 2 : 4)
+#pragma unroll(DEPTH > 1 ? 4 : 1)
         for (int detector = 0; detector < detectors; ++detector) {
             const Tap tap = locate(column * step, row * step, points[detector * points_each + p], origin, bins);
             const float* sample = trace + ((long long)detector * bins + tap.bin);

@@ -8,10 +8,17 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar, cast
 
-from numba import config
+from numba import config, njit
 
 CORES: int = config.NUMBA_NUM_THREADS
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def compiled(function: Function) -> Function:
+    """Compile a loop that releases the GIL, and keep the result on disk for the next start."""
+    return cast(Function, njit(nogil=True, cache=True, fastmath=True, error_model="numpy")(function))
 
 
 @cache

@@ -14,6 +14,7 @@ from ..core.errors import check_choice, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.settings import Settings, stamped
+from .drawing import draw
 from .vessels import grow
 
 Family = Literal["two-point", "multi-ellipse", "vasculature"]
@@ -30,6 +31,7 @@ _PAPER_ELLIPSES = np.array(
         [0.1, 0.7, 0.8, 0.5, 0.0],
     ]
 )
+_FIXED = {"two-point": _PAPER_POINTS, "multi-ellipse": _PAPER_ELLIPSES}
 
 
 def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID) -> Image:
@@ -51,22 +53,26 @@ def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID)
     seed = None if seed is None else check_count("seed", seed, 0, 2**53)
     # The fixed case draws from a stream of its own, which no seed gives.
     rng = np.random.default_rng([0, 0, 7] if seed is None else [seed, 0, 1])
-    if family == "vasculature":
-        ellipses = _vessels(rng)
-    elif family == "two-point":
-        ellipses = _PAPER_POINTS if seed is None else _scatter(rng, 2, (0.15, 0.3), 1.0)
-    else:
-        ellipses = (
-            _PAPER_ELLIPSES if seed is None else _scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3)
-        )
+    shapes = _whole(_FIXED[family]) if seed is None and family in _FIXED else outline(family, rng)
+    fine = min(math.ceil(grid.pixel_size / 0.02e-3), max(2048 // max(grid.shape), 1))
     record = Settings().then("phantom", family=family, seed=seed, grid=None if grid == paper.GRID else grid)
-    return stamped(Image(_draw(ellipses, grid), grid), record)
+    return stamped(Image(draw(shapes, grid, fine), grid), record)
 
 
-def _vessels(rng: np.random.Generator) -> Floats:
+def outline(family: str, rng: np.random.Generator) -> Floats:
+    """Return a random member of a family, as shapes for `draw`."""
+    if family == "two-point":
+        return _whole(_scatter(rng, 2, (0.15, 0.3), 1.0))
+    if family == "multi-ellipse":
+        return _whole(_scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3))
     while len(discs := grow(rng, _REACH)) < 500:  # a trunk that left the field early
         pass
-    return np.column_stack([discs, discs[:, 2], np.zeros(len(discs))])
+    return _whole(np.column_stack([discs, discs[:, 2], np.zeros(len(discs))]))
+
+
+def _whole(ellipses: Floats) -> Floats:
+    """Make ellipses into shapes of full brightness."""
+    return np.column_stack([ellipses, np.ones(len(ellipses)), np.zeros(len(ellipses))])
 
 
 def _scatter(rng: np.random.Generator, count: int, sizes: tuple[float, float], flattest: float) -> Floats:
@@ -82,20 +88,3 @@ def _scatter(rng: np.random.Generator, count: int, sizes: tuple[float, float], f
         else:
             shrink *= 0.98
     return np.array(placed)
-
-
-def _draw(ellipses: Floats, grid: Grid) -> Floats:
-    """Return the share of each pixel that lies inside any ellipse."""
-    fine = min(math.ceil(grid.pixel_size / 0.02e-3), max(2048 // max(grid.shape), 1))
-    y, x = ((np.arange(n * fine) - (n * fine - 1) / 2) * grid.pixel_size * 1e3 / fine for n in grid.shape)
-    inside = np.zeros((len(y), len(x)), bool)
-    for center_x, center_y, long, short, angle in ellipses:
-        rows = slice(*y.searchsorted((center_y - long, center_y + long)))
-        columns = slice(*x.searchsorted((center_x - long, center_x + long)))
-        dx, dy = x[columns] - center_x, y[rows, None] - center_y
-        if angle:
-            dx, dy = dx * math.cos(angle) + dy * math.sin(angle), dy * math.cos(angle) - dx * math.sin(angle)
-        inside[rows, columns] |= (dx / long) ** 2 + (dy / short) ** 2 <= 1
-    by_row = inside.reshape(grid.shape[0], fine, -1).sum(axis=1, dtype=np.float32)
-    shares: Floats = by_row.reshape(*grid.shape, fine).sum(axis=2) / np.float32(fine**2)
-    return shares

@@ -1,75 +1,71 @@
 """Branching vessels, grown at random."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..core.arrays import Floats
+from ..kernels.threads import compiled
 
 _STEP = 0.2  # mm
 _THINNEST = 0.085  # mm of radius
-
-
-class _Tip(NamedTuple):
-    x: float
-    y: float
-    heading: float
-    radius: float
-    bend: float = 0.0
-    age: int = 0  # steps since the last fork
+_MOST_DISCS = 8000
 
 
 def grow(rng: np.random.Generator, reach: float) -> Floats:
     """Return discs (x, y, radius in mm) that trace vessel trees within `reach` of the origin.
 
-    Trunks enter from the edge. All tips advance together, wander, taper and steer clear of what has
+    Trunks enter from the edge. The tips advance in turn, wander, taper and steer clear of what has
     grown. At a fork the cubes of the radii add up (Murray's law), and the thinner branch turns more.
     """
-    tips = []
-    first, trunks = rng.uniform(0, math.tau), int(rng.integers(1, 4))
-    for i in range(trunks):
-        side = first + math.tau * i / trunks + rng.normal(0, 0.3)
-        x, y = 0.98 * reach * math.cos(side), 0.98 * reach * math.sin(side)
-        tips.append(_Tip(x, y, side + math.pi + rng.normal(0, 0.25), rng.uniform(0.32, 0.46) / trunks**0.25))
-    discs: list[tuple[float, float, float]] = []
-    while tips:
-        discs += [(tip.x, tip.y, tip.radius) for tip in tips]
-        probes = [
-            [
-                (tip.x + 1.1 * math.cos(tip.heading + a), tip.y + 1.1 * math.sin(tip.heading + a))
-                for a in (-0.5, 0, 0.5)
-            ]
-            for tip in tips
-        ]
-        room, _ = KDTree(np.array(discs)[:, :2]).query(probes)
-        tips = [
-            new
-            for tip, free in zip(tips, room, strict=True)
-            if free[1] > 0.45 or tip.age < 4
-            for new in _advance(tip, free[2] - free[0], rng)
-            if math.hypot(new.x, new.y) < reach and new.radius > _THINNEST
-        ]
-        # Half-way discs make the outline smooth.
-        discs += [
-            (t.x - _STEP / 2 * math.cos(t.heading), t.y - _STEP / 2 * math.sin(t.heading), t.radius)
-            for t in tips
-        ]
-    return np.array(discs)
+    trunks = int(rng.integers(1, 4))
+    sides = rng.uniform(0, math.tau) + math.tau * np.arange(trunks) / trunks + rng.normal(0, 0.3, trunks)
+    tips = np.zeros((6, _MOST_DISCS))  # x, y, radius, heading, bend, steps since the last fork
+    tips[:2, :trunks] = 0.98 * reach * np.cos(sides), 0.98 * reach * np.sin(sides)
+    tips[2, :trunks] = rng.uniform(0.32, 0.46, trunks) / trunks**0.25
+    tips[3, :trunks] = sides + math.pi + rng.normal(0, 0.25, trunks)
+    count = _advance(tips, trunks, reach, rng.standard_normal(_MOST_DISCS), rng.random((_MOST_DISCS, 4)))
+    x, y, radius, heading = tips[:4, :count]
+    # Discs half a step back make the outline smooth.
+    between = x - _STEP / 2 * np.cos(heading), y - _STEP / 2 * np.sin(heading), radius
+    return np.concatenate([tips[:3, :count], between], axis=1).T
 
 
-def _advance(tip: _Tip, more_room_left: float, rng: np.random.Generator) -> list[_Tip]:
-    bend = 0.82 * tip.bend + rng.normal(0, 0.02 + 0.004 / tip.radius)
-    branches = [(tip.heading + bend + 0.25 * more_room_left, 0.993 * tip.radius, tip.age + 1)]
-    if tip.age > 7 and tip.radius > 1.4 * _THINNEST and rng.random() < 0.16:
-        heading, radius, _ = branches[0]
-        share, angle = rng.uniform(0.1, 0.5), rng.uniform(0.9, 1.4) * rng.choice((-1, 1))
-        branches = [
-            (heading - angle * share, radius * (1 - share) ** (1 / 3), 0),
-            (heading + angle * (1 - share), radius * share ** (1 / 3), 0),
-        ]
-    return [
-        _Tip(tip.x + _STEP * math.cos(heading), tip.y + _STEP * math.sin(heading), heading, radius, bend, age)
-        for heading, radius, age in branches
-    ]
+@compiled
+def _advance(tips: Floats, count: int, reach: float, normals: Floats, chances: Floats) -> int:
+    """Treat `tips` as a queue, in which each adds its next step or two. Return how many there are in the end."""
+    xs, ys, room, i = tips[0], tips[1], np.empty(3), 0
+    while i < count < tips.shape[1] - 2:
+        x, y, radius, heading, bend, age = (
+            tips[0, i],
+            tips[1, i],
+            tips[2, i],
+            tips[3, i],
+            tips[4, i],
+            tips[5, i],
+        )
+        for side in range(3):
+            ahead_x, ahead_y = (
+                x + 1.1 * math.cos(heading + (side - 1) / 2),
+                y + 1.1 * math.sin(heading + (side - 1) / 2),
+            )
+            nearest = 1e9
+            for j in range(count):
+                nearest = min(nearest, (xs[j] - ahead_x) ** 2 + (ys[j] - ahead_y) ** 2)
+            room[side] = math.sqrt(nearest)
+        bend = 0.82 * bend + normals[i] * (0.02 + 0.004 / radius)
+        heading += bend + 0.25 * (room[2] - room[0])
+        forks = age > 7 and radius > 1.4 * _THINNEST and chances[i, 0] < 0.16
+        share = 0.1 + 0.4 * chances[i, 1] if forks else 0.0
+        angle = math.copysign(0.9 + 0.5 * chances[i, 2], chances[i, 3] - 0.5)
+        for part, turn in ((1 - share, -angle * share), (share, angle * (1 - share))):
+            new_x, new_y = x + _STEP * math.cos(heading + turn), y + _STEP * math.sin(heading + turn)
+            new_radius = 0.993 * radius * part ** (1 / 3)
+            if (room[1] > 0.45 or age < 4) and new_radius > _THINNEST and math.hypot(new_x, new_y) < reach:
+                for k, value in enumerate(
+                    (new_x, new_y, new_radius, heading + turn, bend, 0.0 if forks else age + 1)
+                ):
+                    tips[k, count] = value
+                count += 1
+        i += 1
+    return count

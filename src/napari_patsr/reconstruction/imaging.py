@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args
 
+import numpy as np
+
 from ..core.arrays import Array, Progress, batches, part_of, require_memory
 from ..core.errors import check_choice, check_type
 from ..core.grid import Grid
@@ -105,11 +107,13 @@ class _Job:
         for place, batch in batches(
             scan.signals, backend.frames_at_once(max(math.prod(scan.signals.shape[-2:]), self._grid.size))
         ):
-            batch = backend.take(batch)
-            found |= has_signal(batch)
+            batch = traces = backend.take(batch)
+            # Looking at the values makes the host wait, so a GPU is given its work first.
+            found |= backend.xp is np and has_signal(batch)
             if self._gain is not None:
-                batch = apply_gain(batch, self._gain, backend)
-            yield place, filtered(batch, scan, self._filter, backend)
+                traces = apply_gain(traces, self._gain, backend)
+            yield place, filtered(traces, scan, self._filter, backend)
+            found |= backend.xp is not np and has_signal(batch)
         require_signal(found)
 
     def image(
@@ -121,10 +125,16 @@ class _Job:
             scan = calibrate(scan, radius=radius)
             projection = Projection(scan, grid)
         home = home_of(scan.signals)
-        data = home.xp.empty((self._frames, *grid.shape), "float32")
+        data = None
         for place, batch in traces:
             report = part_of(progress, place.start / self._frames, place.stop / self._frames)
-            data[place] = home.take(projection(batch, self._backend, report))
+            images = home.take(projection(batch, self._backend, report))
+            if len(images) == self._frames:
+                data = images
+            else:
+                data = home.xp.empty((self._frames, *grid.shape), np.float32) if data is None else data
+                data[place] = images
+        assert data is not None
         image = Image(
             data.reshape(*scan.signals.shape[:-2], *grid.shape),
             grid,

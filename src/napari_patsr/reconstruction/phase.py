@@ -15,7 +15,7 @@ from .halves import has_opposites
 from .pulses import Pulses
 
 # The turn that makes ideal pressure signals symmetric pulses, for each kind of waves.
-_NATURAL = {None: 0, 2: 45, 3: 90}
+NATURAL = {None: 0, 2: 45, 3: 90}
 _DARK = -0.1
 
 
@@ -65,9 +65,9 @@ def brightness(image: Floats) -> float:
 
 def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
     waves = scan.waves
-    if waves is None and ideal and abs(degrees % 180 - _NATURAL[2]) < 8:
+    if waves is None and ideal and abs(degrees % 180 - NATURAL[2]) < 8:
         waves = 2  # what a 2D simulation looks like
-    turn = degrees - _NATURAL[waves]
+    turn = degrees - NATURAL[waves]
     if waves is not None and abs((turn + 90) % 180 - 90) < 8:
         turn = 180 * round(turn / 180)
     return Phase(round((turn + 90) % 360 - 90, 1), waves)

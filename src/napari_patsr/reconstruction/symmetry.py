@@ -16,12 +16,15 @@ from ..core.detectors import Geometry, Ring
 from ..core.grid import Grid
 
 
-class _Move(NamedTuple):
+class Move(NamedTuple):
     """Swap x and y if asked, then multiply each by a sign."""
 
     swap: bool
     sign_x: int
     sign_y: int
+
+
+MOVES = tuple(itertools.starmap(Move, itertools.product((False, True), (1, -1), (1, -1))))
 
 
 class Symmetry(NamedTuple):
@@ -35,7 +38,7 @@ class Symmetry(NamedTuple):
         For each group; under 1 where several moves reach the same detector.
     """
 
-    moves: tuple[_Move, ...]
+    moves: tuple[Move, ...]
     detectors: Floats
     shares: Floats
 
@@ -64,7 +67,7 @@ def symmetry_of(detectors: Geometry, grid: Grid) -> Symmetry | None:
 @lru_cache(maxsize=8)
 def _symmetry(ring: Ring, square: bool) -> Symmetry | None:
     positions, moves, targets = ring.positions, [], []
-    for move in itertools.starmap(_Move, itertools.product((False, True)[: 1 + square], (1, -1), (1, -1))):
+    for move in MOVES[: 8 if square else 4]:
         moved = (positions[:, ::-1] if move.swap else positions) * (move.sign_x, move.sign_y)
         turns = (np.degrees(np.arctan2(moved[:, 1], moved[:, 0])) - ring.start) / ring.span
         target = np.round((turns + 1e-9) % abs(360 / ring.span) * len(positions)).astype(int) % len(positions)

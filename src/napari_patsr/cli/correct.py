@@ -1,0 +1,38 @@
+"""Correct a scan, or a back-projected image, with a trained network."""
+
+import argparse
+
+from .options import add_running, given, progress_bar
+from .scans import add_scan, deliver, grid_for, open_scan, open_truth
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    """Add this command's options."""
+    add_scan(parser)
+    parser.add_argument(
+        "--model", help="focused, unetc+dunet, dunet, the name of one you trained, or a folder"
+    )
+    parser.add_argument("--no-refocus", action="store_false", dest="refocus", help="keep the stated radius")
+    parser.add_argument(
+        "--no-check",
+        action="store_false",
+        dest="check",
+        help="give the answer even if it contradicts the data",
+    )
+    add_running(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    """Read, correct and store."""
+    from ..io.files import TIFF, read_image
+    from ..learning.correction import correct
+
+    truth = open_truth(options)
+    source = read_image(options.scan) if options.scan.lower().endswith(TIFF) else open_scan(options)
+    grid = grid_for(options, source, truth) if truth or given(options, "pixels", "width", "center") else None
+    with progress_bar("Correcting") as progress:
+        image = correct(
+            source, grid=grid, **given(options, "model", "refocus", "check", "device"), progress=progress
+        )
+    print(image.report)
+    deliver(options, image, truth)

@@ -1,0 +1,40 @@
+"""What `correct` has to say about its result."""
+
+from dataclasses import dataclass
+
+from .settings import storable
+
+
+@storable
+@dataclass(frozen=True)
+class Report:
+    """The label on a corrected image.
+
+    Attributes
+    ----------
+    verdict
+        "consistent": a network's answer that agrees with the data, as far as the detectors can hear.
+        "unchecked": a network's answer that was not compared with any.
+        "physical": no network's answer, but the best physical reconstruction.
+    reason
+        Why the answer is unchecked, or why none was handed over.
+    family, probability
+        What a classifier took the object for.
+    consistency
+        The correlation between the simulated answer and the data; of a stack, the lowest.
+    """
+
+    verdict: str
+    model: str
+    reason: str = ""
+    family: str | None = None
+    probability: float | None = None
+    consistency: float | None = None
+
+    def __str__(self) -> str:
+        if self.verdict == "physical":
+            return f"Not corrected: this is the physical reconstruction. {self.reason}"
+        seen = f" as {self.family} (probability {self.probability:.2f})" if self.family else ""
+        if self.verdict == "unchecked":
+            return f"Corrected by {self.model}{seen}; unchecked, as {self.reason}."
+        return f"Corrected by {self.model}{seen}; consistent with the data ({self.consistency:.2f})."

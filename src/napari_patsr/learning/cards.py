@@ -1,0 +1,125 @@
+"""A model on disk: a folder with ``card.json`` and ``weights.npz``. Neither can hold code."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from ..core.arrays import Floats, require_memory
+from ..core.errors import PatsrError, check_type
+from ..core.settings import decode, encode, require_version, storable
+from ..io.files import PathLike, blaming, replacing
+from .recipes import Recipe
+
+VERSION = 1
+CARD, WEIGHTS = "card.json", "weights.npz"
+
+
+@storable
+@dataclass(frozen=True)
+class Card:
+    """What a model is, and where it came from.
+
+    Attributes
+    ----------
+    recipe
+        Its architecture, the acquisitions that it suits (``recipe.rig``), and how it was trained.
+    pixel_size
+        That the network works at, in metres.
+    data
+        What it was trained on, with credit.
+    command
+        That made it.
+    scores
+        Pairs of a name and a value, measured on its validation examples.
+    """
+
+    recipe: Recipe
+    pixel_size: float
+    data: str
+    command: str
+    device: str
+    images_seen: int
+    scores: tuple[tuple[str, float], ...] = field(default=())
+
+    def __post_init__(self) -> None:
+        check_type("recipe", self.recipe, Recipe)
+
+
+def user_folder() -> Path:
+    """Return where models that are trained by name go: ``PATSR_MODELS``, or the user's data folder."""
+    return Path(os.environ.get("PATSR_MODELS") or platformdirs.user_data_path("napari-patsr") / "models")
+
+
+def shipped_folder() -> Path:
+    """Return the folder of the shipped models: inside an installed package, or at the top of a checkout."""
+    package = Path(str(files("napari_patsr")))
+    return package / "models" if (package / "models").is_dir() else package.parents[1] / "models"
+
+
+def models() -> dict[str, Path]:
+    """Return the folders of the shipped models and of the user's own, by name."""
+    found = (
+        card.parent
+        for folder in (shipped_folder(), user_folder())
+        for card in sorted(folder.glob(f"*/{CARD}"))
+    )
+    named: dict[str, Path] = {}
+    for folder in found:
+        named.setdefault(folder.name, folder)
+    return named
+
+
+def is_name(model: PathLike) -> bool:
+    """Tell a model's name from a path."""
+    return isinstance(model, str) and Path(model).name == model and model.strip(".") != ""
+
+
+def find_model(model: PathLike) -> Path:
+    """Return the folder of a model given by name or by path."""
+    if is_name(model) and (folder := models().get(str(model))):
+        return folder
+    if not ((folder := Path(model).expanduser()) / CARD).is_file():
+        raise PatsrError(
+            f"There is no model {str(model)!r}. Give a model's folder, or one of {', '.join(models())}."
+        )
+    return folder.absolute()
+
+
+def model_card(model: PathLike) -> Card:
+    """Return the card of a model given by name or by folder."""
+    path = find_model(model) / CARD
+    with blaming(path):
+        stored = json.loads(path.read_text(encoding="utf-8"))
+        require_version("The model", stored.pop("version"), VERSION)
+        card: Card = decode(stored)
+        check_type("card", card, Card)
+        return card
+
+
+def save_model(folder: Path, card: Card, weights: list[Floats]) -> None:
+    """Store a model, its kernels in half precision. The card goes last, as it is what makes a model."""
+    small = {f"{i:04d}": w.astype(np.float16) if w.ndim > 1 else w for i, w in enumerate(weights)}
+    save_arrays(folder / WEIGHTS, small)
+    with replacing(folder / CARD, (".json",), overwrite=True) as draft:
+        draft.write_text(json.dumps({"version": VERSION} | encode(card), indent=1) + "\n", encoding="utf-8")
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
+    """Store arrays in place of the file at `path`, whole or not at all."""
+    with replacing(path, (".npz",), overwrite=True) as draft:
+        np.savez(draft, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, Floats]:
+    """Return the arrays of a file, in their order. Pickles are refused."""
+    with blaming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        require_memory(
+            sum(entry.file_size for entry in stored.zip.infolist()), "This file", "It is no model."
+        )
+        return dict(stored)

@@ -1,0 +1,62 @@
+"""Whether a network's answer agrees with what was measured.
+
+The answer is simulated on the scan's own rig, and both are back-projected. Each first gets a smooth,
+positive gain by frequency that makes their spectra equal: that allows for the rig's gain and band, and
+for nothing that moves a pulse. The consistency is the two images' correlation over the band that stands
+above the noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, to_numpy
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.metrics import correlation
+from ..core.scan import Scan
+from ..kernels.device import Backend, Device
+from ..physics.simulation import simulate
+from .views import Spectra
+
+PASS = 0.75
+
+
+class Comparison(NamedTuple):
+    """For each frame, the consistency, and by frequency the power measured and the power simulated."""
+
+    consistency: Floats
+    measured: Floats
+    simulated: Floats
+
+
+def compare_with_data(
+    answers: Floats, measured: Spectra, scan: Scan, grid: Grid, backend: Backend, device: Device
+) -> Comparison:
+    """Compare `answers` on `grid` with the `measured` frames of a clean, focused `scan`."""
+    timing = {
+        name: getattr(scan, name) for name in ("sampling_rate", "samples", "sound_speed", "time_offset")
+    }
+    made = simulate(Image(backend.take(answers), grid), scan.detectors, **timing, device=device)
+    simulated = Spectra(made.signals, made, grid, backend)
+    # With this spectrum, the back-projection of 2D waves is the answer itself.
+    own = np.sqrt(simulated.power * measured.cycles)
+    scores = []
+    for weight in (own, np.sqrt(own * np.sqrt(measured.power))):
+        weight = weight * measured.trust / np.maximum(weight.max(axis=1, keepdims=True), 1e-30)
+        theirs = to_numpy(measured.image(measured.whitening() * weight))
+        ours = to_numpy(simulated.image(simulated.whitening() * weight))
+        scores.append([correlation(*pair) for pair in zip(theirs, ours, strict=True)])
+    powers = (
+        one.power * one.trust * to_numpy(one.scales)[:, 0].astype(float) ** 2 for one in (measured, simulated)
+    )
+    return Comparison(np.array(scores).T, *powers)
+
+
+def gains(measured: Floats, simulated: Floats) -> Floats:
+    """Return what scales each frame's answer to the loudness of its data, weighing all frames alike."""
+    band = measured.sum(axis=0)
+    weight = (band / (band.max() or 1)) ** 2 / (
+        simulated.sum(axis=0) + 1e-4 * simulated.sum(axis=0).max() + 1e-300
+    )
+    return np.asarray(np.sqrt((measured @ weight) / np.maximum(simulated @ weight, 1e-300)))

@@ -1,0 +1,32 @@
+"""The dense U-Net of the scanning-radius paper, section 3.3.1."""
+
+from keras import ops
+
+from ..architecture import Architecture
+from .layers import Layers, Tensor, join
+
+
+def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
+    """Return the corrected image."""
+    widths = architecture.widths
+
+    def convolve(x: Tensor, width: int, size: int, stride: int = 1, *, up: bool = False) -> Tensor:
+        return make.convolve(x, width, size, stride, up=up, kind="normal")
+
+    def dense_block(x: Tensor, width: int) -> Tensor:
+        """Double `width` features, in four layers that each see all before them."""
+        for _ in range(4):
+            x = join(x, convolve(convolve(x, width, 1), width // 4, 3))
+        return make.dropout(x, architecture.dropout)
+
+    x, skips = make.stem(image, widths[0], architecture.fold, "normal"), []
+    for width, deeper in zip(widths, widths[1:], strict=False):
+        skips.append(x := dense_block(x, width))
+        x = convolve(convolve(x, deeper, 1), deeper, 3, 2)
+    x = dense_block(x, widths[-1])
+    for width, deeper, skip in reversed(list(zip(widths, widths[1:], skips, strict=False))):
+        x = convolve(convolve(x, deeper, 1), 2 * width, 3, 2, up=True)
+        x = dense_block(convolve(join(x, skip), width, 1), width)
+    total = make.head(x, architecture.fold) + image[..., :1]
+    # A ReLU that lets gradients through. A plain one goes blank on sparse objects and never recovers.
+    return total + ops.stop_gradient(ops.relu(total) - total)

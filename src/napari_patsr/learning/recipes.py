@@ -1,0 +1,117 @@
+"""Everything that decides a training run, and the named recipes."""
+
+from dataclasses import dataclass, replace
+
+from ..core.errors import PatsrError, Range, check_choice, check_count
+from ..core.settings import storable
+from .architecture import DUNET, UNET, UNETC, Architecture
+from .objects import MASKS, OTHER
+from .rigs import Rig
+
+FAMILIES = ("two-point", "multi-ellipse", "vasculature")
+
+
+@storable
+@dataclass(frozen=True)
+class Recipe:
+    """What to train, on what, and for how long.
+
+    A run is a series of rounds. Each makes new examples, trains on them, validates and saves a checkpoint.
+
+    Parameters
+    ----------
+    rig
+        What the scans are simulated on; None for a model trained on pairs of images.
+    families
+        Of objects: the phantoms', "other" for shapes of no family, or "masks". A classifier's classes.
+    fixed
+        Whether to use each family's one fixed phantom and the same examples every round, as the paper does.
+    examples
+        Made for each round.
+    passes
+        Over them in a round, each under another flip or quarter turn where the rig allows.
+    rounds, minutes
+        The run ends at whichever comes first. A limit in minutes makes it depend on the machine.
+    loss
+        "relative" is each image's L2 error over its truth's norm; "mae" the mean absolute error.
+    decay
+        Whether the learning rate warms up and then falls to zero.
+    patience
+        Stop after so many rounds without a better validation loss, and keep the best.
+    start_from
+        A model to fine-tune.
+    """
+
+    architecture: Architecture
+    rig: Rig | None = Rig()
+    families: tuple[str, ...] = FAMILIES
+    fixed: bool = False
+    examples: int = 2048
+    passes: int = 8
+    batch: int = 64
+    rounds: int = 100
+    minutes: float | None = None
+    loss: str = "relative"
+    learning_rate: float = 2e-3
+    decay: bool = True
+    patience: int | None = None
+    start_from: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("examples", "passes", "batch", "rounds"):
+            check_count(f"number of {name}".replace("batch", "images in a batch"), getattr(self, name))
+        check_count("seed", self.seed, 0)
+        check_choice("loss", self.loss, ("relative", "mae"))
+        if self.minutes is not None:
+            Range(0.01, 1e6).check("number of minutes", self.minutes)
+        for family in self.families:
+            check_choice("family", family, (*FAMILIES, OTHER, MASKS))
+        if self.batch > self.examples or not self.families:
+            raise PatsrError("A recipe needs a family of objects, and at least a batch of examples.")
+
+
+storable(Architecture)
+storable(Rig)
+
+_WRONG = Rig(radius_error=0.16)
+_FOCUSED = Recipe(
+    Architecture("dunet", (32, 64, 96, 96, 96), 2, view="equalised"), Rig(varied=True), (*FAMILIES, OTHER)
+)
+_LARGE = Recipe(Architecture("dunet", (32, 64, 128, 128, 128), 2), _WRONG)
+_SMALL = Recipe(Architecture("dunet", (32, 32, 64, 64, 64), 2), _WRONG)
+# Section 3.3.3: 400 radii a phantom, of which a tenth validate; an epoch is a round.
+_PAPER = Recipe(
+    DUNET,
+    Rig(radius_error=0.05, snr=(55.0, 55.0)),
+    fixed=True,
+    examples=1080,
+    passes=1,
+    batch=8,
+    loss="mae",
+    learning_rate=1e-3,
+    decay=False,
+    patience=5,
+)
+
+# Each recipe's parts, by the subfolder that they go in. A classifier's specialists lie under it.
+RECIPES: dict[str, dict[str, Recipe]] = {
+    "fine-tune": {
+        "": replace(_FOCUSED, examples=64, batch=8, rounds=20, learning_rate=4e-4, start_from="focused")
+    },
+    "focused": {"": _FOCUSED},
+    "dunet": {"": replace(_LARGE, architecture=replace(_LARGE.architecture, widths=(32, 64, 96, 96, 96)))},
+    "unetc+dunet": {
+        "": Recipe(Architecture("unetc", (16, 32, 64, 64), 2), _WRONG, learning_rate=7e-4),
+        **{
+            family: replace(_LARGE if family == "vasculature" else _SMALL, families=(family,))
+            for family in FAMILIES
+        },
+    },
+    "paper": {
+        "": replace(_PAPER, architecture=UNETC, rounds=20),
+        **{family: replace(_PAPER, families=(family,), examples=360) for family in FAMILIES},
+    },
+    "paper-dunet": {"": _PAPER},
+    "paper-unet": {"": replace(_PAPER, architecture=UNET)},
+}

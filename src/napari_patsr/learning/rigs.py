@@ -1,0 +1,161 @@
+"""The acquisitions that a model is trained for, and whether a scan is one of them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..core import paper
+from ..core.detectors import Geometry, Line, Ring
+from ..core.errors import FREQUENCY, RADIUS, PatsrError
+from ..core.grid import Grid
+from ..core.scan import WATER, Scan
+from ..core.transducer import Transducer
+from ..kernels.device import CPU
+from ..reconstruction.artefacts import typical_frame
+from ..reconstruction.field import aperture, default_grid
+from .architecture import SIDE
+
+# What "varied" draws from.
+_RADII = (20e-3, 65e-3)
+_COUNTS = (64, 640)
+_SPANS = (260, 360)
+_FREQUENCIES = (1e6, 6e6)
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A set-up to simulate training scans on. By default, the radius paper's.
+
+    Parameters
+    ----------
+    grid
+        The field. Its pixel size is the model's.
+    radius_error
+        The largest share by which the radius is wrong in back-projection.
+    snr
+        The least and the most, in dB.
+    varied
+        Whether to draw another ring, band, phase and kind of waves for each group of scans.
+    """
+
+    detectors: Geometry = paper.RING
+    grid: Grid = paper.GRID
+    sampling_rate: float = paper.SAMPLING_RATE
+    samples: int = paper.SAMPLES
+    sound_speed: float = WATER
+    time_offset: float = 0.0
+    transducer: Transducer = paper.TRANSDUCER
+    waves: int = 2
+    radius_error: float = 0.0
+    snr: tuple[float, float] = (35.0, 55.0)
+    varied: bool = False
+
+    @classmethod
+    def of(cls, scan: Scan, grid: Grid | None = None) -> "Rig":
+        """Take geometry, sampling and band from a clean `scan`. An unstated band is estimated."""
+        middle, width = band_of(scan)
+        transducer = scan.transducer or Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))
+        if grid is None:
+            seen = default_grid(scan)
+            across = seen.shape[0] * seen.pixel_size
+            top = transducer.top(0.1) if transducer.center_frequency else math.inf
+            pixel_size = float(f"{min(max(scan.sound_speed / top / 2.4, across / 512), across / SIDE):.2g}")
+            grid = Grid((round(across / pixel_size),) * 2, pixel_size, seen.center)
+        timing = scan.sampling_rate, scan.samples, scan.sound_speed, scan.time_offset
+        return cls(scan.detectors, grid, *timing, transducer, scan.waves or 3, snr=(15.0, 55.0))
+
+    def draw(self, rng: np.random.Generator) -> "Rig":
+        """Return one set-up, with a training-sized grid somewhere in the field."""
+        spare = np.maximum(np.subtract(self.grid.shape[::-1], SIDE), 0) / 2 * self.grid.pixel_size
+        rig = replace(
+            self,
+            grid=Grid(
+                (SIDE, SIDE), self.grid.pixel_size, tuple(self.grid.center + spare * rng.uniform(-1, 1, 2))
+            ),
+        )
+        if not self.varied:
+            return rig
+        if rng.random() < 0.25:
+            return replace(rig, waves=int(rng.choice((2, 3))))
+        radius, count = rng.uniform(*_RADII), round(_log_uniform(rng, *_COUNTS))
+        span = rng.uniform(*_SPANS) if rng.random() < 0.25 else 360
+        band = None if rng.random() < 0.15 else _log_uniform(rng, *_FREQUENCIES)
+        rate = float(rng.choice((25e6, 40e6, 50e6)))
+        return replace(
+            rig,
+            detectors=Ring(radius, count, rng.uniform(0, 360), span),
+            sampling_rate=rate,
+            samples=100 * math.ceil((radius + rng.uniform(15e-3, 20e-3)) / self.sound_speed * rate / 100),
+            transducer=Transducer(band, rng.uniform(0.5, 1.1)),
+            waves=int(rng.choice((2, 3))),
+            snr=(15.0, 35.0) if rng.random() < 0.25 else self.snr,
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the arguments of `simulate`."""
+        names = ("detectors", "sampling_rate", "samples", "sound_speed", "time_offset", "transducer", "waves")
+        return {name: getattr(self, name) for name in names}
+
+    def objection(self, scan: Scan) -> str | None:
+        """Return why a model trained on this rig does not suit a clean `scan`, if it does not."""
+        ours, theirs = self.detectors, scan.detectors
+        if (ours.circle is None) != (theirs.circle is None) or isinstance(ours, Line) != isinstance(
+            theirs, Line
+        ):
+            return f"it was trained for {_layout(ours)}, and the scan has {_layout(theirs)}"
+        band = self.transducer.center_frequency
+        measures = [
+            (
+                "number of detectors",
+                len(theirs.positions),
+                len(ours.positions),
+                _COUNTS,
+                (0.7, math.inf),
+                "{:.0f}".format,
+            )
+        ]
+        if ours.circle and theirs.circle:
+            spans = [math.degrees(aperture(detectors)) for detectors in (theirs, ours)]
+            measures += [
+                ("span", min(spans[0], 360), min(spans[1], 360), _SPANS, (0.93, 1.1), "{:.0f}°".format),
+                ("radius", theirs.circle.radius, ours.circle.radius, _RADII, (0.7, 1.4), RADIUS.spell),
+            ]
+        else:
+            widths = [float(np.hypot(*np.ptp(detectors.positions, axis=0))) for detectors in (theirs, ours)]
+            measures.append(("aperture", widths[0], widths[1], _RADII, (0.9, 1.1), RADIUS.spell))
+        if band is not None:
+            # Broad objects pull the spectrum down, and with ideal detectors there is no limit to how far.
+            slack = (0 if self.varied else 0.45, 1.35)
+            measures.append(("band's centre", band_of(scan)[0], band, _FREQUENCIES, slack, FREQUENCY.spell))
+        for name, found, trained, drawn, (under, over), spell in measures:
+            low, high = drawn if self.varied else (trained, trained)
+            if not under * low <= found <= over * high:
+                wanted = f"{spell(low)} to {spell(high)}" if self.varied else spell(trained)
+                return f"the scan's {name} is {spell(found)}, and it was trained for {wanted}"
+        return None
+
+
+def band_of(scan: Scan) -> tuple[float, float]:
+    """Return the mean frequency of a scan's power above the noise, and its standard deviation."""
+    frame = typical_frame(scan)
+    power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
+    power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
+    if not power[1:].any():
+        raise PatsrError(
+            "The scan holds nothing but white noise. Check that the right file or variable was read."
+        )
+    frequencies = np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate)
+    middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
+    return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _layout(detectors: Geometry) -> str:
+    return (
+        "a ring" if detectors.circle else "a line" if isinstance(detectors, Line) else "irregular positions"
+    )

@@ -1,0 +1,166 @@
+"""The rounds of one network's training."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import PatsrError
+from ..core.metrics import correlation
+from .cards import Card, find_model, load_arrays, save_model
+from .datasets import Examples, Source
+from .objects import MASKS
+from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """How a run is going.
+
+    Attributes
+    ----------
+    part
+        The specialist in training, or "" for the model itself.
+    done
+        The fraction of this part.
+    losses
+        The training and the validation loss of each round so far.
+    preview
+        ``(3, row, column)``: a validation input, the latest answer to it, and its truth.
+    """
+
+    part: str
+    done: float
+    seconds_left: float | None
+    device: str
+    losses: tuple[tuple[float, float], ...]
+    preview: Floats | None
+    pixel_size: float
+
+    def __str__(self) -> str:
+        left = "" if self.seconds_left is None else f", {self.seconds_left / 60:.1f} min left"
+        return f"{self.part} round {len(self.losses)} on the {self.device}{left}".strip()
+
+
+class Trainer:
+    """Takes the run in a folder from its checkpoint to a finished model."""
+
+    def __init__(self, folder: Path, part: str, progress: Callable[[Update], object]) -> None:
+        from .fitting import Fitter
+
+        self._folder, self._part, self._progress = folder, part, progress
+        self._run, self._state, self._best = load_checkpoint(folder)
+        recipe = self._run.recipe
+        pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
+        self._source = Source(recipe, self._run.masks, pairs)
+        self._fitter = Fitter(
+            recipe, find_model(recipe.start_from) if recipe.start_from and not self._state else None
+        )
+        if self._state:
+            self._fitter.restore(self._state)
+        self._state = self._fitter.state()
+        self._steps = recipe.passes * (recipe.examples // recipe.batch)
+        self._preview: Floats | None = None
+        self._began = time.monotonic()
+
+    def finish(self) -> None:
+        """Train, store the model, and remove the checkpoint."""
+        with ThreadPoolExecutor(1) as maker:
+            try:
+                validation = self._await(maker.submit(self._source.validation))
+                coming = maker.submit(self._timed_examples, len(self._run.losses))
+                while not self._run.finished:
+                    self._began = time.monotonic()
+                    examples, data_seconds = self._await(coming)
+                    # The next round's examples are made while this one trains.
+                    coming = maker.submit(self._timed_examples, len(self._run.losses) + 1)
+                    self._round(examples, validation, data_seconds)
+            finally:
+                self._source.abandoned.set()
+        self._store(validation)
+
+    def _timed_examples(self, round_: int) -> tuple[Examples, float]:
+        began = time.monotonic()
+        return self._source.training(round_), time.monotonic() - began
+
+    def _await(self, future: Future[Result]) -> Result:
+        while not wait([future], 0.2).done:
+            self._report(0)
+        return future.result()
+
+    def _report(self, step: int) -> None:
+        run, spent = self._run, time.monotonic() - self._began
+        done = run.done(step / self._steps, spent if step else 0)
+        left = (run.seconds + spent) * (1 - done) / done if run.losses or step > 10 else None
+        self._progress(
+            Update(self._part, done, left, self._fitter.device, run.losses, self._preview, run.pixel_size)
+        )
+
+    def _round(self, examples: Examples, validation: Examples, data_seconds: float) -> None:
+        """Train on `examples`, again and more gently if that ends in NaNs, and save a checkpoint."""
+        while True:
+            run, recipe = self._run, self._run.recipe
+            rate = recipe.learning_rate * run.caution
+            if recipe.decay:  # up over two rounds, level, then down to zero over the last two thirds
+                rate *= min((len(run.losses) + 1) / 3, 1, 1.5 * (1 - run.done()))
+            loss = self._fitter.run(
+                self._source.batches(examples, len(run.losses)), self._steps, rate, self._report
+            )
+            answers, validation_loss = self._fitter.judge(validation.inputs, self._source.targets(validation))
+            state = self._fitter.state()
+            if math.isfinite(loss + validation_loss) and all(np.isfinite(array).all() for array in state):
+                break
+            if run.caution < 0.2:
+                raise PatsrError(
+                    "The loss keeps turning NaN. The last good checkpoint is kept; start again with a lower learning rate."
+                )
+            self._fitter.restore(self._state)
+            self._run = replace(run, caution=run.caution / 2)
+        seconds = time.monotonic() - self._began
+        self._run, self._state = run.after((loss, validation_loss), seconds, data_seconds), state
+        if recipe.patience and not self._run.since_best:
+            self._best = self._fitter.model.get_weights()
+        save_checkpoint(self._folder, self._run, state, self._best)
+        if answers.ndim > 2:
+            shown = min(2, len(recipe.families) - 1)
+            self._preview = np.array(
+                [array[shown, ..., 0] for array in (validation.inputs, answers, validation.truths)]
+            )
+        self._began = time.monotonic()
+        self._report(0)
+
+    def _store(self, validation: Examples) -> None:
+        run, recipe = self._run, self._run.recipe
+        if self._best:
+            self._fitter.model.set_weights(self._best)
+        answers, loss = self._fitter.judge(validation.inputs, self._source.targets(validation))
+        scores = {"validation loss": loss}
+        if answers.ndim == 2:
+            scores["accuracy"] = float((answers.argmax(axis=1) == validation.classes).mean())
+        else:
+            alike = np.array([correlation(*pair) for pair in zip(answers, validation.truths, strict=True)])
+            for i, family in enumerate(recipe.families):
+                scores[f"correlation, {family if recipe.rig else 'pairs'}"] = float(
+                    alike[validation.classes == i].mean()
+                )
+        if recipe.rig is None:
+            data = "The user's own pairs of images."
+        elif MASKS in recipe.families:
+            data = f"Scans simulated from the pictures in the folder {Path(run.masks or '').name!r}."
+        else:
+            data = "Scans of procedural objects, all simulated by napari-patsr."
+        shared = replace(recipe, start_from=recipe.start_from and Path(recipe.start_from).name)
+        seen = len(run.losses) * self._steps * recipe.batch
+        measured = tuple((name, round(value, 4)) for name, value in scores.items())
+        card = Card(shared, run.pixel_size, data, run.command, self._fitter.device, seen, measured)
+        save_model(self._folder, card, self._fitter.model.get_weights())
+        for name in (CHECKPOINT, PAIRS):
+            (self._folder / name).unlink(missing_ok=True)
