@@ -101,13 +101,13 @@ class Source:
     def _make(self, stream: int, round_: int, count: int) -> Examples:
         recipe = self._recipe
         # A group shares a rig and a radius, and so the work on distances. The paper has a radius each.
-        size = 1 if recipe.fixed else 8 if count < 1024 else 32 if recipe.rig and recipe.rig.varied else 16
+        size = 1 if recipe.fixed else 8 if count < 1024 else 32
 
         def group(first: int) -> Examples:
             if self.abandoned.is_set():
                 raise InterruptedError
             rng = np.random.default_rng([stream, recipe.seed, round_, first])
-            classes = np.arange(first, min(first + size, count)) % len(recipe.families)
+            classes = np.arange(first, min(first + size, count), dtype=np.int32) % len(recipe.families)
             if recipe.rig is None:
                 return self._cut(stream, classes, rng)
             truths = np.array([self._maker(recipe.families[i], stream)(rng) for i in classes], np.float32)

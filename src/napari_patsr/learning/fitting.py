@@ -42,8 +42,7 @@ class Fitter:
             else "mae"
         )
         self._loss = keras.losses.get(loss)
-        # Waiting for each step's loss would leave a GPU idle.
-        self.model.compile(optimizer, loss, steps_per_execution=8 if gpu and recipe.decay else 1)
+        self.model.compile(optimizer, loss)
         optimizer.build(self.model.trainable_variables)
         self._variables = [*self.model.variables, *optimizer.variables]
 

@@ -78,7 +78,7 @@ _WRONG = Rig(radius_error=0.16)
 _FOCUSED = Recipe(
     Architecture("dunet", (32, 64, 96, 96, 96), 2, view="equalised"), Rig(varied=True), (*FAMILIES, OTHER)
 )
-_LARGE = Recipe(Architecture("dunet", (32, 64, 128, 128, 128), 2), _WRONG)
+_LARGE = Recipe(Architecture("dunet", (32, 64, 128, 128, 128), 2), _WRONG, examples=4096)
 _SMALL = Recipe(Architecture("dunet", (32, 32, 64, 64, 64), 2), _WRONG)
 # Section 3.3.3: 400 radii a phantom, of which a tenth validate; an epoch is a round.
 _PAPER = Recipe(
@@ -100,7 +100,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
         "": replace(_FOCUSED, examples=64, batch=8, rounds=20, learning_rate=4e-4, start_from="focused")
     },
     "focused": {"": _FOCUSED},
-    "dunet": {"": replace(_LARGE, architecture=replace(_LARGE.architecture, widths=(32, 64, 96, 96, 96)))},
+    "dunet": {"": Recipe(replace(_FOCUSED.architecture, view="das"), _WRONG)},
     "unetc+dunet": {
         "": Recipe(Architecture("unetc", (16, 32, 64, 64), 2), _WRONG, learning_rate=7e-4),
         **{

@@ -1,11 +1,47 @@
 """The layers that the networks share."""
 
+from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
 
 Tensor = Any
+
+
+class Transposed(keras.layers.Layer):  # type: ignore[misc]
+    """A transposed convolution, done as a plain one whose features are then spread over the finer pixels.
+
+    The gradient of Keras's own is a convolution with an image-sized kernel, which JAX runs very slowly on a GPU.
+    """
+
+    def __init__(self, width: int, size: int, stride: int, *, use_bias: bool, kernel_initializer: Any, dtype: str) -> None:
+        super().__init__(dtype=dtype)
+        self._sizes, self._use_bias, self._initializer = (width, size, stride), use_bias, kernel_initializer
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        """Make the weights."""
+        width, size, _ = self._sizes
+        self.kernel = self.add_weight((size, size, shape[-1], width), self._initializer)
+        self.bias = self.add_weight((width,), "zeros") if self._use_bias else None
+
+    def compute_output_shape(self, shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        """Return the enlarged shape."""
+        width, _, stride = self._sizes
+        return shape[0], *(length and length * stride for length in shape[1:3]), width
+
+    def call(self, x: Tensor) -> Tensor:
+        """Enlarge `x`."""
+        width, size, stride = self._sizes
+        taps = -(-size // stride)
+        kernel = ops.pad(self.kernel, [(taps * stride - size, 0)] * 2 + [(0, 0)] * 2)
+        kernel = ops.flip(ops.flip(ops.reshape(kernel, (taps, stride, taps, stride, -1)), 0), 2)
+        kernel = ops.transpose(ops.reshape(kernel, (taps, stride, taps, stride, -1, width)), (0, 2, 4, 1, 3, 5))
+        rows, columns = ops.shape(x)[1:3]
+        x = ops.conv(x, ops.reshape(kernel, (taps, taps, -1, stride**2 * width)), padding="same")
+        x = ops.transpose(ops.reshape(x, (-1, columns, stride, stride * width)), (0, 2, 1, 3))
+        x = ops.reshape(x, (-1, rows * stride, columns * stride, width))
+        return x if self.bias is None else x + self.bias
 
 
 class Layers:
@@ -29,8 +65,8 @@ class Layers:
         self, x: Tensor, width: int, size: int, stride: int = 1, *, up: bool = False, kind: str = "relu"
     ) -> Tensor:
         """Convolve, then nothing ("linear"), a ReLU ("relu"), or batch normalisation and a ReLU ("normal")."""
-        layer = keras.layers.Conv2DTranspose if up else keras.layers.Conv2D
-        x = layer(width, size, stride, "same", use_bias=kind != "normal", **self._options())(x)
+        layer = Transposed if up else partial(keras.layers.Conv2D, padding="same")
+        x = layer(width, size, stride, use_bias=kind != "normal", **self._options())(x)
         if kind == "normal":
             x = keras.layers.BatchNormalization(momentum=0.95, dtype=self.precision)(x)
         return x if kind == "linear" else ops.relu(x)
