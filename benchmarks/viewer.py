@@ -24,7 +24,7 @@ widget.grid.pixels.setValue(256)
 
 
 def watch(tick, finished):
-    """Run the event loop, calling `tick` at a mouse's 125 Hz. Return the time, images shown and longest gap."""
+    """Call `tick` at a mouse's 125 Hz. Return the time, the images shown and the longest gap."""
     loop, timer, times, shown = QEventLoop(), QTimer(), [time.perf_counter()], []
 
     def beat():

@@ -65,3 +65,23 @@ def blobs():
 @pytest.fixture(scope="session")
 def small_scan(blobs):
     return pat.simulate(blobs, pat.Ring(12e-3, 128), sampling_rate=40e6, samples=640, device="cpu")
+
+
+@pytest.fixture(autouse=True)
+def own_models(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATSR_MODELS", str(tmp_path / "models"))
+
+
+@pytest.fixture(scope="session")
+def vessels():
+    """An object that no model was trained on, and its bare scan on the paper's rig."""
+    truth = pat.phantom("vasculature", 77)
+    scan = pat.simulate(truth, samples=2000, transducer=pat.Transducer(2.25e6), snr=45, seed=0)
+    return truth, pat.Scan(scan.signals, scan.detectors, 50e6)
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """A recipe that trains in seconds."""
+    rig = pat.Rig(pat.Ring(20e-3, 32), sampling_rate=12e6, samples=300)
+    return pat.Recipe(pat.Architecture("unet", (4, 4), fold=4), rig, examples=8, passes=2, batch=4, rounds=3)

@@ -34,6 +34,17 @@ def test_simulate_misfocus_and_refocus(patsr):
     assert pat.compare(pat.read("image.ome.tif"), pat.phantom("multi-ellipse", 4)).correlation > 0.97
 
 
+def test_train_and_correct(patsr, tiny, monkeypatch):
+    monkeypatch.setitem(pat.RECIPES, "fine-tune", {"": tiny})
+    patsr("simulate --seed 4 -o scan.hdf5 --truth truth.ome.tif")
+    assert "consistent with the data" in patsr(
+        "correct scan.hdf5 --radius 50 --truth truth.ome.tif -o image.ome.tif"
+    )
+    assert pat.compare(pat.read("image.ome.tif"), pat.read("truth.ome.tif")).correlation > 0.97
+    assert "2 rounds done" in patsr("train mine --scan scan.hdf5 --rounds 2")
+    assert "unchecked" in patsr("correct image.ome.tif --model mine -o again.ome.tif")
+
+
 def test_a_picture_under_a_line(patsr):
     picture = np.zeros((40, 60), np.uint8)
     picture[10, 45] = 255

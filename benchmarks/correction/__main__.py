@@ -14,6 +14,7 @@ parser.add_argument(
     "--first-seed", type=int, default=10_000, help="the seeds from here on are the test objects"
 )
 parser.add_argument("--objects", type=int, default=50, help="of each family")
+parser.add_argument("--full-size", action="store_true", help="train them at the paper's widths; needs a GPU")
 options = parser.parse_args()
 for section in options.sections:
     page = importlib.import_module(f".{section}", __package__).page(options)

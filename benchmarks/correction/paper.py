@@ -1,4 +1,6 @@
-"""The radius paper's experiment, rerun at the paper's sizes."""
+"""The radius paper's experiment, rerun."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,16 +9,29 @@ from napari_patsr.learning.training import unfinished
 
 from .common import BLANK, FAMILIES, alone, curves, das, gallery, means, scanned, table
 
-RECIPES = {"Davoudi's U-Net": "paper-unet", "DUNet": "paper-dunet", "UNet_C + DUNet": "paper"}
+RECIPES = {"UNet_C + DUNet": "paper", "DUNet": "paper-dunet", "Davoudi's U-Net": "paper-unet"}
 PERCENTS = range(-10, 11)
+# Widths that one core trains in 40 minutes, all with the first layer's stride at 2.
+SMALL = {"dunet": (16, 16, 32, 32, 64), "unet": (16, 32, 64, 128), "unetc": (8, 16, 32, 64)}
+
+
+def train(folder, name, full_size):
+    """Train the parts of a recipe that are not yet there."""
+    if unfinished(folder):
+        pat.train(folder, resume=True)
+    for part, recipe in pat.RECIPES[name].items():
+        if not full_size:
+            small = replace(recipe.architecture, widths=SMALL[recipe.architecture.network], fold=2)
+            recipe = replace(recipe, architecture=small, rounds=30 if part else 18)
+        if not (folder / part / "card.json").exists():
+            pat.train(folder, recipe, part=part or "classifier")
 
 
 def page(options):
     """Train what is missing, test at 21 radii, and return the page."""
     folders = {name: options.work.absolute() / recipe for name, recipe in RECIPES.items()}
     for name, folder in folders.items():
-        if (resume := bool(unfinished(folder))) or not folder.exists():
-            pat.train(folder, RECIPES[name], resume=resume)
+        train(folder, RECIPES[name], options.full_size)
 
     def results(truth, percent):
         scan = scanned(truth, percent / 100, rng)
@@ -60,9 +75,15 @@ def page(options):
         gallery(options.output / "paper-images.png", ["Truth", *scores], pictures),
         "## Training",
         table(
-            ["Network", "Widths", "Epochs", "Device"],
+            ["Network", "Widths", "First stride", "Epochs", "Device"],
             [
-                [name, c.recipe.architecture.widths, c.images_seen // c.recipe.examples, c.device]
+                [
+                    name,
+                    c.recipe.architecture.widths,
+                    c.recipe.architecture.fold,
+                    c.images_seen // c.recipe.examples,
+                    c.device,
+                ]
                 for name, c in cards.items()
             ],
         ),

@@ -12,6 +12,12 @@ contributions:
     - id: napari-patsr.backprojection
       title: Back-project and autofocus a scan
       python_name: napari_patsr.plugin.widgets.backprojection:BackprojectionWidget
+    - id: napari-patsr.correction
+      title: Correct a scan or an image with a network
+      python_name: napari_patsr.plugin.widgets.correction:CorrectionWidget
+    - id: napari-patsr.training
+      title: Train a correction model
+      python_name: napari_patsr.plugin.widgets.training:TrainingWidget
     - id: napari-patsr.measure
       title: Score and measure an image
       python_name: napari_patsr.plugin.widgets.measure:MeasureWidget
@@ -34,6 +40,10 @@ contributions:
       display_name: Simulator
     - command: napari-patsr.backprojection
       display_name: Back-projection
+    - command: napari-patsr.correction
+      display_name: Correction
+    - command: napari-patsr.training
+      display_name: Training
     - command: napari-patsr.measure
       display_name: Measure
   sample_data:

@@ -1,4 +1,6 @@
+import napari
 import pytest
+from helpers import run_script
 from napari.components import ViewerModel
 
 from napari_patsr.plugin.widgets.scores import ScoreLine
@@ -35,3 +37,13 @@ def settle(qtbot):
         )
 
     return wait
+
+
+@pytest.fixture
+def copied(qapp, viewer, monkeypatch):
+    def run(widget):
+        monkeypatch.setattr(napari, "current_viewer", ViewerModel)  # the script shows its result elsewhere
+        widget.copy_button.click()
+        return run_script(qapp.clipboard().text(), viewer=viewer)
+
+    return run

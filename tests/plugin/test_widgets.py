@@ -1,8 +1,6 @@
-import napari
 import numpy as np
 import pytest
-from helpers import bare, error, peak, run_script
-from napari.components import ViewerModel
+from helpers import bare, error, peak
 from qtpy.QtCore import QEvent
 
 import napari_patsr as pat
@@ -15,16 +13,6 @@ from napari_patsr.plugin.widgets.simulator import SimulatorWidget
 def widget(viewer, dock, small_scan, blobs):
     pat.show(small_scan, blobs, viewer=viewer)
     return dock(BackprojectionWidget)
-
-
-@pytest.fixture
-def copied(qapp, viewer, monkeypatch):
-    def run(widget):
-        monkeypatch.setattr(napari, "current_viewer", ViewerModel)  # the script shows its result elsewhere
-        widget.copy_button.click()
-        return run_script(qapp.clipboard().text(), viewer=viewer)
-
-    return run
 
 
 def test_the_simulator_starts_on_the_papers_rig_and_updates_its_layers_in_place(viewer, dock, settle, copied):

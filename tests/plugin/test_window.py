@@ -31,11 +31,12 @@ def test_the_demo(make_napari_viewer, monkeypatch):
     monkeypatch.setattr(napari, "Viewer", lambda **_: viewer)
     monkeypatch.setattr(napari, "run", lambda: None)
     assert main(["demo"]) == 0
-    assert [layer.name.split(" (")[0] for layer in viewer.layers][:4] == [
+    assert [layer.name.split(" (")[0] for layer in viewer.layers][:5] == [
         "Sinogram",
         "Ground truth",
         "Wrong radius",
         "Focused",
+        "Corrected",
     ]
     assert viewer.screenshot(canvas_only=True, flash=False)[..., :3].mean() > 5
 
@@ -43,7 +44,7 @@ def test_the_demo(make_napari_viewer, monkeypatch):
 def test_the_widgets_fit_a_laptop_together(make_napari_viewer, qtbot):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
-    for name in ("Simulator", "Back-projection", "Measure"):
+    for name in ("Simulator", "Back-projection", "Correction", "Training", "Measure"):
         _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
         qtbot.waitUntil(lambda widget=widget: widget.height() > 500)
         assert widget.window().height() <= 768

@@ -1,4 +1,4 @@
-"""Simulate vessels, image them at a wrong radius, and find the right one."""
+"""Simulate vessels, image them at a wrong radius, find the right one, and correct the image."""
 
 import argparse
 import itertools
@@ -23,6 +23,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     """Show the result in napari or, with no display, in a figure file."""
     from ..core.metrics import compare
+    from ..learning.correction import correct
     from ..physics.phantoms import phantom
     from ..physics.simulation import simulate
     from ..reconstruction.autofocus import autofocus
@@ -36,6 +37,8 @@ def run(options: argparse.Namespace) -> None:
         f"Wrong radius ({errors.RADIUS.spell(_WRONG)})": reconstruct(scan, grid=truth.grid),
         f"Focused ({errors.RADIUS.spell(focus.radius)})": reconstruct(focus.scan, grid=truth.grid),
     }
+    results["Corrected"] = corrected = correct(scan, grid=truth.grid)
+    print(corrected.report)
     for name, image in results.items():
         print(f"{name}: {compare(image, truth)}")
 

@@ -50,7 +50,8 @@ class _Model:
         rows, columns = (max(-(-length // stride) * stride, SIDE) for length in needed)
         if rows * columns > _MOST_PIXELS:
             raise PatsrError(
-                f"The field is too large: the model would need {rows:,} × {columns:,} of its own pixels. Ask for a smaller one."
+                f"The field is too large: the model would need {rows:,} × {columns:,} of its own "
+                "pixels. Ask for a smaller one."
             )
         y, x = (
             center + length % 2 * pixel_size / 2
@@ -175,12 +176,12 @@ def _from_scan(
 
     rig = model.card.recipe.rig
     try:
-        if check and trouble:
-            raise UnfitError(trouble)
         if check and rig and (objection := rig.objection(focused)):
             raise UnfitError(
                 f"The model {model.name!r} does not suit this scan: {objection}. Train one for the scan."
             )
+        if check and trouble:
+            raise UnfitError(trouble)
         return _checked(shown, focused, model, grid or _field(shown, model), check, device, progress)
     except UnfitError as error:
         if not fall_back:

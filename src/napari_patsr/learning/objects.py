@@ -65,7 +65,7 @@ def masks_in(folder: str) -> tuple[Maker, Maker]:
         def patch(rng: np.random.Generator) -> Floats:
             mask = chosen[rng.integers(len(chosen))]
             (cut,) = patch_of([mask], rng)
-            return np.rot90(cut, rng.integers(4)).astype(np.float32) / cut.max()
+            return np.rot90(cut / np.float32(cut.max()), int(rng.integers(4)))
 
         return patch
 
@@ -111,7 +111,8 @@ def _other(rng: np.random.Generator) -> Floats:
             parts[-1][:, 5] = rng.uniform(0.4, 1)
             continue
         count = int(rng.integers(1, (3, 14, 4, 25)[kind - 1]))
-        long = rng.uniform(*((2, 8), (0.8, 5), (0.8, 5), (0.12, 0.7))[kind - 1], count)
+        least, most = ((2, 8), (0.8, 5), (0.8, 5), (0.12, 0.7))[kind - 1]
+        long = rng.uniform(least, most, count)
         short = rng.uniform(0.1, 0.7, count) if kind == 2 else long * rng.uniform(0.5, 1, count)
         places = rng.uniform(-1, 1, (count, 2)) * (9 - long[:, None])
         turns = (

@@ -1,6 +1,6 @@
 """Everything that decides a training run, and the named recipes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from ..core.errors import PatsrError, Range, check_choice, check_count
 from ..core.settings import storable
@@ -43,7 +43,7 @@ class Recipe:
     """
 
     architecture: Architecture
-    rig: Rig | None = Rig()
+    rig: Rig | None = field(default_factory=Rig)
     families: tuple[str, ...] = FAMILIES
     fixed: bool = False
     examples: int = 2048

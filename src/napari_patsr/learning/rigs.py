@@ -1,6 +1,7 @@
 """The acquisitions that a model is trained for, and whether a scan is one of them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..core import paper
 from ..core.detectors import Geometry, Line, Ring
-from ..core.errors import FREQUENCY, RADIUS, PatsrError
+from ..core.errors import FREQUENCY, RADIUS
 from ..core.grid import Grid
 from ..core.scan import WATER, Scan
 from ..core.transducer import Transducer
@@ -16,6 +17,8 @@ from ..kernels.device import CPU
 from ..reconstruction.artefacts import typical_frame
 from ..reconstruction.field import aperture, default_grid
 from .architecture import SIDE
+
+Limits = tuple[float, float]
 
 # What "varied" draws from.
 _RADII = (20e-3, 65e-3)
@@ -106,7 +109,7 @@ class Rig:
         ):
             return f"it was trained for {_layout(ours)}, and the scan has {_layout(theirs)}"
         band = self.transducer.center_frequency
-        measures = [
+        measures: list[tuple[str, float, float, Limits, Limits, Callable[[float], str]]] = [
             (
                 "number of detectors",
                 len(theirs.positions),
@@ -142,10 +145,7 @@ def band_of(scan: Scan) -> tuple[float, float]:
     frame = typical_frame(scan)
     power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
     power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
-    if not power[1:].any():
-        raise PatsrError(
-            "The scan holds nothing but white noise. Check that the right file or variable was read."
-        )
+    power = power if power[1:].any() else np.ones_like(power)  # white noise
     frequencies = np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate)
     middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
     return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))

@@ -47,7 +47,8 @@ class Update:
 
     def __str__(self) -> str:
         left = "" if self.seconds_left is None else f", {self.seconds_left / 60:.1f} min left"
-        return f"{self.part} round {len(self.losses)} on the {self.device}{left}".strip()
+        part = f" of the {self.part} network" * bool(self.part)
+        return f"{len(self.losses)} rounds{part} done on the {self.device}{left}"
 
 
 class Trainer:
@@ -120,7 +121,8 @@ class Trainer:
                 break
             if run.caution < 0.2:
                 raise PatsrError(
-                    "The loss keeps turning NaN. The last good checkpoint is kept; start again with a lower learning rate."
+                    "The loss keeps turning NaN. The last good checkpoint is kept; start again with "
+                    "a lower learning rate."
                 )
             self._fitter.restore(self._state)
             self._run = replace(run, caution=run.caution / 2)

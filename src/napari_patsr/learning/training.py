@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -64,26 +65,23 @@ def train(
     """
     folder = run_folder(name)
     if not resume:
-        parts = _parts(recipe, part)
-        changes = {"rounds": rounds or (minutes and 10**6), "minutes": minutes, "seed": seed}
-        words = ["patsr", "train", folder.name, "--recipe", recipe if isinstance(recipe, str) else "<custom>"]
-        for flag, value in {"part": part, "rounds": rounds, "minutes": minutes, "seed": seed}.items():
-            words += [] if value is None else [f"--{flag}", str(value)]
-        words += [
-            f"--{flag} <{flag}>"
-            for flag, value in {"scan": scan, "masks": masks, "pairs": pairs}.items()
-            if value is not None
+        asked: dict[str, Any] = {"rounds": rounds, "minutes": minutes, "seed": seed}
+        asked = {option: value for option, value in asked.items() if value is not None}
+        limits: dict[str, Any] = ({"rounds": 10**6} if minutes else {}) | asked
+        parts = {subfolder: replace(one, **limits) for subfolder, one in _parts(recipe, part).items()}
+        # The card may be passed on, so its command names no file.
+        words = [
+            "patsr train",
+            shlex.quote(folder.name),
+            "--recipe",
+            recipe if isinstance(recipe, str) else "<custom>",
         ]
-        command = " ".join(word if "<" in word else shlex.quote(word) for word in words)
-        _start(
-            folder,
-            {k: replace(v, **{n: x for n, x in changes.items() if x is not None}) for k, v in parts.items()},
-            command,
-            scan,
-            grid,
-            masks,
-            pairs,
-        )  # type: ignore[arg-type]
+        words += [
+            f"--{option} {value}" for option, value in (({"part": part} if part else {}) | asked).items()
+        ]
+        data = {"scan": scan, "masks": masks, "pairs": pairs}
+        words += [f"--{option} <{option}>" for option, value in data.items() if value is not None]
+        _start(folder, parts, " ".join(words), scan, grid, masks, pairs)
     waiting = unfinished(folder) if part is None else [folder / _subfolder(part)]
     if not waiting or not all((one / CHECKPOINT).is_file() for one in waiting):
         raise PatsrError(f"There is no unfinished run in {folder} to resume.")
@@ -137,7 +135,8 @@ def _start(
         raise PatsrError("Pairs are trained on as they are. Leave out the scan and the masks.")
     if len(parts) > 1 and (pairs is not None or masks is not None):
         raise PatsrError(
-            "A classifier and its specialists need the phantom families. Use another recipe for masks or pairs."
+            "A classifier and its specialists need the phantom families. Use another recipe for "
+            "masks or pairs."
         )
     for subfolder in parts:
         if (folder / subfolder / CHECKPOINT).exists():

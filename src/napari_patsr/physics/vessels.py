@@ -33,7 +33,7 @@ def grow(rng: np.random.Generator, reach: float) -> Floats:
 
 @compiled
 def _advance(tips: Floats, count: int, reach: float, normals: Floats, chances: Floats) -> int:
-    """Treat `tips` as a queue, in which each adds its next step or two. Return how many there are in the end."""
+    """Treat `tips` as a queue, in which each adds its next step or two. Return their final number."""
     xs, ys, room, i = tips[0], tips[1], np.empty(3), 0
     while i < count < tips.shape[1] - 2:
         x, y, radius, heading, bend, age = (

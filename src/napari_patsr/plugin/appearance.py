@@ -14,6 +14,11 @@ from ..io.recording import Recording
 
 KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it shows
 MM = 1e3
+_NAMES = {
+    "consistent": "Corrected",
+    "unchecked": "Corrected (unchecked)",
+    "physical": "Not corrected (physical)",
+}
 
 Item = Scan | Image | Recording
 LayerData = tuple[Any, dict[str, Any], str]
@@ -32,7 +37,14 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
     if isinstance(item, Image):
         data, result = _viewable(item.data), is_result(item)
         look = _placed(item.axes, (item.grid.pixel_size,) * 2, item.grid.corner) | {
-            "name": name or ("Back-projection" if result else "Ground truth"),
+            "name": name
+            or (
+                _NAMES[item.report.verdict]
+                if item.report
+                else "Back-projection"
+                if result
+                else "Ground truth"
+            ),
             "colormap": ("magenta" if over_truth else "gray") if result else "green",
             "blending": "additive",
             "contrast_limits": (0, float(np.nanmax(_first(data), initial=0)) or 1),

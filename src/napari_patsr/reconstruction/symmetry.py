@@ -44,7 +44,7 @@ class Symmetry(NamedTuple):
 
     def fold(self, traces: Floats) -> Floats:
         """Turn one frame into a stack with a frame for each move and a detector for each group."""
-        stack = traces[self.detectors]
+        stack: Floats = traces[self.detectors]
         shared = self.shares < 1
         stack[:, shared] *= self.shares[shared, None]
         return stack

@@ -11,7 +11,7 @@ from .unet import unet, unetc
 
 
 def build(architecture: Architecture, classes: int = 3, *, seed: int = 0, precision: str = "float32") -> Any:
-    """Return an untrained model. It takes ``(frame, row, column, channel)``; only a classifier's size is fixed."""
+    """Return an untrained model of ``(frame, row, column, channel)``. Only a classifier's size is fixed."""
     make, classifies = Layers(precision, seed), architecture.network == "unetc"
     image = keras.Input((*[SIDE if classifies else None] * 2, CHANNELS[architecture.view]))
     if classifies:

@@ -1,5 +1,7 @@
 """The dense U-Net of the scanning-radius paper, section 3.3.1."""
 
+from itertools import pairwise
+
 from keras import ops
 
 from ..architecture import Architecture
@@ -20,13 +22,13 @@ def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
         return make.dropout(x, architecture.dropout)
 
     x, skips = make.stem(image, widths[0], architecture.fold, "normal"), []
-    for width, deeper in zip(widths, widths[1:], strict=False):
+    for width, deeper in pairwise(widths):
         skips.append(x := dense_block(x, width))
         x = convolve(convolve(x, deeper, 1), deeper, 3, 2)
     x = dense_block(x, widths[-1])
-    for width, deeper, skip in reversed(list(zip(widths, widths[1:], skips, strict=False))):
+    for width, deeper in reversed(list(pairwise(widths))):
         x = convolve(convolve(x, deeper, 1), 2 * width, 3, 2, up=True)
-        x = dense_block(convolve(join(x, skip), width, 1), width)
+        x = dense_block(convolve(join(x, skips.pop()), width, 1), width)
     total = make.head(x, architecture.fold) + image[..., :1]
     # A ReLU that lets gradients through. A plain one goes blank on sparse objects and never recovers.
     return total + ops.stop_gradient(ops.relu(total) - total)

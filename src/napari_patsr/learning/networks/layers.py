@@ -12,10 +12,12 @@ Tensor = Any
 class Transposed(keras.layers.Layer):  # type: ignore[misc]
     """A transposed convolution, done as a plain one whose features are then spread over the finer pixels.
 
-    The gradient of Keras's own is a convolution with an image-sized kernel, which JAX runs very slowly on a GPU.
+    Its gradient then needs only the ordinary convolutions that every backend runs fast.
     """
 
-    def __init__(self, width: int, size: int, stride: int, *, use_bias: bool, kernel_initializer: Any, dtype: str) -> None:
+    def __init__(
+        self, width: int, size: int, stride: int, *, use_bias: bool, kernel_initializer: Any, dtype: str
+    ) -> None:
         super().__init__(dtype=dtype)
         self._sizes, self._use_bias, self._initializer = (width, size, stride), use_bias, kernel_initializer
 
@@ -36,7 +38,9 @@ class Transposed(keras.layers.Layer):  # type: ignore[misc]
         taps = -(-size // stride)
         kernel = ops.pad(self.kernel, [(taps * stride - size, 0)] * 2 + [(0, 0)] * 2)
         kernel = ops.flip(ops.flip(ops.reshape(kernel, (taps, stride, taps, stride, -1)), 0), 2)
-        kernel = ops.transpose(ops.reshape(kernel, (taps, stride, taps, stride, -1, width)), (0, 2, 4, 1, 3, 5))
+        kernel = ops.transpose(
+            ops.reshape(kernel, (taps, stride, taps, stride, -1, width)), (0, 2, 4, 1, 3, 5)
+        )
         rows, columns = ops.shape(x)[1:3]
         x = ops.conv(x, ops.reshape(kernel, (taps, taps, -1, stride**2 * width)), padding="same")
         x = ops.transpose(ops.reshape(x, (-1, columns, stride, stride * width)), (0, 2, 1, 3))
@@ -64,7 +68,7 @@ class Layers:
     def convolve(
         self, x: Tensor, width: int, size: int, stride: int = 1, *, up: bool = False, kind: str = "relu"
     ) -> Tensor:
-        """Convolve, then nothing ("linear"), a ReLU ("relu"), or batch normalisation and a ReLU ("normal")."""
+        """Convolve, then apply nothing ("linear"), a ReLU ("relu"), or batch norm and a ReLU ("normal")."""
         layer = Transposed if up else partial(keras.layers.Conv2D, padding="same")
         x = layer(width, size, stride, use_bias=kind != "normal", **self._options())(x)
         if kind == "normal":

@@ -8,12 +8,12 @@ from qtpy.QtWidgets import QCheckBox, QFileDialog
 from ...core import errors, paper
 from ...core.errors import PatsrError
 from ...core.image import Image
-from ...core.scan import Scan
+from ...core.scan import Scan, calibrate
 from ...core.settings import Settings
 from ...io.files import LOADERS
 from ...io.recording import Recording
 from ...reconstruction.autofocus import UNKNOWNS, Focus, autofocus
-from ..appearance import detectors_data, layer_data
+from ..appearance import KEY, detectors_data, layer_data
 from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_sinogram, look_at, place, truth_for
 from ..preview import Preview, Request
 from ..reader import read_layers
@@ -37,6 +37,7 @@ _UNSTATED = (
 
 class _Frame(NamedTuple):
     raw: Scan
+    radius: float | None
     image: Image
 
 
@@ -127,7 +128,9 @@ class BackprojectionWidget(Panel):
                 self._truth = None if self.truth.chosen() is None else image_of(self.truth.chosen())
             request, preview = self._request(self._truth), self._preview
             self.jobs.submit(
-                lambda progress: _Frame(preview.raw(request), preview.image(request, progress)),
+                lambda progress: _Frame(
+                    preview.raw(request), request.radius, preview.image(request, progress)
+                ),
                 partial(self._show, message),
                 keep_running=sliding,
             )
@@ -242,6 +245,10 @@ class BackprojectionWidget(Panel):
             described = layer_data(frame.raw)
             self._shown_data = described[0]
             place(self.viewer, described, sinogram)
+        if (radius := frame.radius) and (circle := frame.raw.detectors.circle):
+            sinogram.metadata[KEY] = (
+                frame.raw if circle.radius == radius else calibrate(frame.raw, radius=radius)
+            )
         described = layer_data(frame.image, over_truth=self.truth.chosen() is not None)
         self._results[sinogram] = layer = place(self.viewer, described, shown)
         if shown is None or before is None or before.image.grid != frame.image.grid:
@@ -254,7 +261,7 @@ class BackprojectionWidget(Panel):
     def _copy(self) -> None:
         if self._frame:
             settings = self._frame.image.settings
-            if not settings.complete:  # start from the sinogram's layer instead
+            if not settings.complete:  # start from the sinogram's layer, which has the rig
                 settings = Settings(settings.steps[len(self._frame.raw.settings.steps) :])
             self.copy(settings.to_python(layer_code(self.scan.chosen())) + "pat.show(image)\n")
 

@@ -110,7 +110,7 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setToolTip(tip)
         self._values: list[Any] = []
-        self._offer(options.items())
+        self.offer(options.items())
 
     def chosen(self) -> Any:
         """Return the chosen value."""
@@ -121,7 +121,8 @@ class Choice(QComboBox):
         with QSignalBlocker(self):
             self.setCurrentIndex(self._values.index(value))
 
-    def _offer(self, options: Iterable[tuple[str, Any]]) -> None:
+    def offer(self, options: Iterable[tuple[str, Any]]) -> None:
+        """Replace the options, without a signal."""
         with QSignalBlocker(self):
             self.clear()
             self._values.clear()
@@ -147,7 +148,7 @@ class LayerChoice(Choice):
         """List the layers anew, keeping the choice if it is still there."""
         before = self.chosen()
         layers = [(layer.name, layer) for layer in reversed(self._viewer.layers) if self._accepts(layer)]
-        self._offer([*self._fixed.items(), *layers])
+        self.offer([*self._fixed.items(), *layers])
         if before in self._values:
             self.put(before)
         elif self.chosen() != before:

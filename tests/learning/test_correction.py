@@ -1,0 +1,133 @@
+import dataclasses
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import assert_three_discs, bare, error, run_script
+
+import napari_patsr as pat
+
+
+def off_by(scan, share):
+    return pat.calibrate(scan, radius=43.75e-3 * (1 + share))
+
+
+def test_the_default_refocuses_corrects_and_checks(vessels, tmp_path):
+    truth, scan = vessels
+    image = pat.correct(off_by(scan, 0.2))
+    assert pat.compare(image, truth).correlation > 0.97
+    assert image.report.verdict == "consistent"
+    assert error(run_script(image.settings.to_python(), scan=scan)["image"].data, image.data) < 1e-4
+    pat.write(tmp_path / "image.ome.tif", image)
+    assert pat.read(tmp_path / "image.ome.tif").report == image.report
+
+
+@pytest.mark.parametrize("family", ["two-point", "multi-ellipse", "vasculature"])
+def test_the_papers_method_alone_on_an_unseen_object(family):
+    truth = pat.phantom(family, 78)
+    scan = off_by(pat.simulate(truth, samples=2000, transducer=pat.Transducer(2.25e6), snr=40, seed=0), -0.08)
+    image = pat.correct(scan, model="unetc+dunet", grid=truth.grid, refocus=False)
+    assert (image.report.family, image.report.verdict) == (family, "consistent")
+    assert pat.compare(image, truth).correlation > 0.9
+    alone = pat.correct(pat.reconstruct(scan, grid=truth.grid, method="das"))
+    assert alone.report.verdict == "unchecked"
+    assert pat.compare(alone, truth).correlation > 0.9
+
+
+@pytest.mark.parametrize("grid", [pat.Grid((75, 90), 0.16e-3, (1e-3, -2e-3)), pat.Grid((300, 260), 0.08e-3)])
+def test_other_grids_come_back_in_place(vessels, grid):
+    image = pat.correct(vessels[1], grid=grid)
+    assert image.grid == grid
+    assert pat.compare(vessels[0], image).correlation > 0.95
+
+
+def test_a_stack_keeps_its_relative_amplitudes():
+    truths = [
+        pat.phantom("multi-ellipse", 79).data,
+        0.4 * pat.phantom("vasculature", 79).data,
+        np.zeros((128, 128)),
+    ]
+    truth = pat.Image(truths, pat.phantom("two-point").grid)
+    image = pat.correct(
+        pat.simulate(truth, samples=2000, transducer=pat.Transducer(2.25e6), snr=50, seed=0), grid=truth.grid
+    )
+    assert image.report.verdict == "consistent"
+    first, second = (
+        np.vdot(found, true) / np.vdot(true, true)
+        for found, true in zip(image.data, truths[:2], strict=False)
+    )
+    assert second / first == pytest.approx(1, abs=0.1)
+    assert image.data[2].max() < 0.02 * image.data[0].max()
+
+
+def test_an_invention_is_withheld_unless_asked_for(vessels):
+    truth, scan = vessels
+    how = {"model": pat.models()["unetc+dunet"] / "two-point", "grid": truth.grid, "refocus": False}
+    with pytest.raises(pat.PatsrError, match="contradicts"):
+        pat.correct(off_by(scan, 0.08), **how)
+    shown = pat.correct(off_by(scan, 0.08), **how, check=False)
+    assert shown.report.verdict == "unchecked"
+    assert pat.compare(shown, truth).correlation < 0.6
+    fallback = pat.correct(off_by(scan, 0.3), grid=truth.grid, refocus=False)
+    assert (fallback.report.verdict, "contradicts" in str(fallback.report)) == ("physical", True)
+    assert pat.compare(fallback, truth).correlation > 0.6
+
+
+@pytest.mark.parametrize(
+    ("detectors", "words"),
+    [
+        (pat.Line(2e-4, 128, (0, -5e-3)), "a line"),
+        (pat.Ring(40e-3, 128, span=200), "span"),
+        (pat.Ring(40e-3, 24), "number"),
+    ],
+)
+def test_a_scan_that_no_model_suits(blobs, detectors, words):
+    scan = pat.simulate(blobs, detectors)
+    image = pat.correct(scan, grid=blobs.grid)
+    assert image.report.verdict == "physical"
+    assert words in image.report.reason
+    with pytest.raises(pat.PatsrError, match=words):
+        pat.correct(scan, model="focused")
+
+
+def test_noise_and_bad_input(vessels, rng):
+    truth, scan = vessels
+    assert (
+        pat.correct(bare(scan, rng.standard_normal((400, 2000))), grid=truth.grid).report.verdict
+        == "physical"
+    )
+    for source, how, words in (
+        (dataclasses.replace(scan, signals=scan.signals * np.nan), {}, "NaN"),
+        (dataclasses.replace(scan, signals=scan.signals * 0), {}, "flat"),
+        (scan, {"model": "nonesuch"}, "no model"),
+        (scan, {"grid": pat.Grid((4000, 4000), 2e-4)}, "too large"),
+        (truth, {"model": "focused"}, "needs the scan"),
+        (pat.Image(truth.data * 0, truth.grid), {}, "flat"),
+    ):
+        with pytest.raises(pat.PatsrError, match=words):
+            pat.correct(source, **how)
+
+
+def test_the_measured_discs_stay_three_discs(data):
+    path = data / "measured" / "circular_three_discs.mat"
+    assert_three_discs(pat.correct(pat.read(path, detectors=pat.Ring(50e-3), sampling_rate=50e6)))
+
+
+def test_the_shipped_models_are_small_and_carded():
+    assert sum(file.stat().st_size for folder in pat.models().values() for file in folder.rglob("*")) < 40e6
+    assert all(
+        pat.model_card(name).command.startswith("patsr train") for name in ("focused", "dunet", "unetc+dunet")
+    )
+
+
+def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
+    folder = shutil.copytree(pat.models()["focused"], tmp_path / "model")
+    card = json.loads((folder / "card.json").read_text())
+    np.savez(folder / "weights.npz", np.array([print], object))
+    with pytest.raises(pat.PatsrError, match=r"weights\.npz"):
+        pat.correct(vessels[1], model=folder)
+    for change, words in (({"version": 2}, "Upgrade"), ({"type": "Popen"}, "cannot be read")):
+        (folder / "card.json").write_text(json.dumps(card | change))
+        with pytest.raises(pat.PatsrError, match=words):
+            pat.model_card(folder)

@@ -1,0 +1,80 @@
+import subprocess
+import sys
+
+import pytest
+from helpers import error
+
+import napari_patsr as pat
+from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
+from napari_patsr.plugin.widgets.correction import CorrectionWidget
+from napari_patsr.plugin.widgets.training import TrainingWidget
+
+
+def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, vessels, copied):
+    truth, scan = vessels
+    pat.show(scan, truth, viewer=viewer)
+    imager, widget = dock(BackprojectionWidget), dock(CorrectionWidget)
+    imager.radius.box.setValue(47)
+    settle(imager)
+    widget.truth.setCurrentText("Ground truth")
+    widget.refocus.setChecked(False)
+    widget.run_button.click()
+    settle(widget)
+    result = viewer.layers["Corrected"]
+    assert pat.compare(pat.from_layer(result), truth).correlation > 0.9
+    assert pat.compare(pat.from_layer(viewer.layers["Before correction"]), truth).correlation < 0.3
+    assert "as vasculature (probability" in widget.report.text()
+    assert set(widget.plot.curves) == {"input", "result", "truth"}
+    assert error(copied(widget)["image"].data, result.data) < 1e-4
+    widget.flips["Difference"].click()
+    assert [layer.name for layer in viewer.layers if layer.visible] == ["Sinogram", "Difference"]
+    widget.check.setChecked(False)
+    widget.run_button.click()
+    settle(widget)
+    assert result.name == "Corrected (unchecked)"
+
+
+@pytest.mark.parametrize("model", ["Automatic", "dunet"])
+def test_an_unsuited_scan_gets_the_reason_and_an_offer_to_train(viewer, dock, settle, small_scan, model):
+    pat.show(small_scan, viewer=viewer)
+    widget = dock(CorrectionWidget)
+    widget.model.setCurrentText(model)
+    widget.run_button.click()
+    settle(widget)
+    assert "does not suit" in widget.report.text() + widget.status.text()
+    assert not widget.train_button.isHidden()
+    assert ("Not corrected (physical)" in viewer.layers) == (model == "Automatic")
+
+
+def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny, monkeypatch):
+    monkeypatch.setitem(pat.RECIPES, "fine-tune", {"": tiny})
+    (sinogram,) = pat.show(small_scan, viewer=viewer)
+    widget, corrector = dock(TrainingWidget), dock(CorrectionWidget)
+    widget.train_for(sinogram)
+    widget.rounds.setValue(12)
+    widget.start_button.click()
+    qtbot.waitUntil(lambda: bool(widget.curves.curves), timeout=120_000)
+    assert "CPU" in widget.state.text() or "GPU" in widget.state.text()
+    assert widget.preview in viewer.layers
+    widget.cancel_button.click()
+    settle(widget)
+    assert "my-rig" not in pat.models()
+    widget.resume_button.click()
+    settle(widget)
+    assert corrector.model.chosen() == "my-rig"
+    assert pat.model_card("my-rig").recipe.rig.detectors == small_scan.detectors
+
+
+def test_opening_the_widgets_does_not_import_tensorflow():
+    script = """
+import sys
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from napari_patsr.plugin.widgets import correction, training
+app = QApplication([])
+widgets = [kind(ViewerModel()) for kind in (correction.CorrectionWidget, training.TrainingWidget)]
+print(*{"keras", "tensorflow"} & set(sys.modules))
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+    )
