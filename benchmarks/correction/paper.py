@@ -11,7 +11,7 @@ from .common import BLANK, FAMILIES, alone, curves, das, gallery, means, scanned
 
 RECIPES = {"UNet_C + DUNet": "paper", "DUNet": "paper-dunet", "Davoudi's U-Net": "paper-unet"}
 PERCENTS = range(-10, 11)
-# Widths that one core trains in 40 minutes, all with the first layer's stride at 2.
+# Widths that one core trains in under an hour, all with the first layer's stride at 2.
 SMALL = {"dunet": (16, 16, 32, 32, 64), "unet": (16, 32, 64, 128), "unetc": (8, 16, 32, 64)}
 
 
@@ -22,7 +22,7 @@ def train(folder, name, full_size):
     for part, recipe in pat.RECIPES[name].items():
         if not full_size:
             small = replace(recipe.architecture, widths=SMALL[recipe.architecture.network], fold=2)
-            recipe = replace(recipe, architecture=small, rounds=30 if part else 18)
+            recipe = replace(recipe, architecture=small, rounds=30 if part else 18 if name == "paper" else 10)
         if not (folder / part / "card.json").exists():
             pat.train(folder, recipe, part=part or "classifier")
 

@@ -111,7 +111,7 @@ def test_noise_and_bad_input(vessels, rng):
 
 def test_the_measured_discs_stay_three_discs(data):
     path = data / "measured" / "circular_three_discs.mat"
-    assert_three_discs(pat.correct(pat.read(path, detectors=pat.Ring(50e-3), sampling_rate=50e6)))
+    assert_three_discs(pat.correct(pat.read(path, detectors=pat.Ring(50e-3), sampling_rate=50e6)), 0.5)
 
 
 def test_the_shipped_models_are_small_and_carded():

@@ -16,10 +16,10 @@ def test_the_papers_dunet_has_its_sizes():
 
 @pytest.mark.parametrize(
     ("architecture", "shape"),
-    [(UNET, (1, 128, 128, 1)), (UNETC, (1, 3)), (pat.Architecture("dunet", (4, 8), 2), (1, 128, 128, 1))],
+    [(UNET, (2, 128, 128, 1)), (UNETC, (2, 3)), (pat.Architecture("dunet", (4, 8), 2), (2, 128, 128, 1))],
 )
 def test_each_network_builds_and_answers(architecture, shape, rng):
-    answer = np.array(build(architecture)(rng.standard_normal((1, 128, 128, 1), np.float32)))
+    answer = np.array(build(architecture)(rng.standard_normal((2, 128, 128, 1), np.float32)))
     assert answer.shape == shape
     assert (answer.min() >= 0) == (architecture.network != "unet")
 

@@ -3,7 +3,8 @@
 The answer is simulated on the scan's own rig, and both are back-projected. Each first gets a smooth,
 positive gain by frequency that makes their spectra equal: that allows for the rig's gain and band, and
 for nothing that moves a pulse. The consistency is the two images' correlation over the band that stands
-above the noise.
+above the noise. It is taken with the answer's own spectrum, which makes it an estimate of the
+correlation with the truth, and with half the weight nearer the data's, where detail counts for more.
 """
 
 from typing import NamedTuple
@@ -50,7 +51,7 @@ def compare_with_data(
     powers = (
         one.power * one.trust * to_numpy(one.scales)[:, 0].astype(float) ** 2 for one in (measured, simulated)
     )
-    return Comparison(np.array(scores).T, *powers)
+    return Comparison(np.average(scores, axis=0, weights=(2, 1)), *powers)
 
 
 def gains(measured: Floats, simulated: Floats) -> Floats:

@@ -122,7 +122,7 @@ def _other(rng: np.random.Generator) -> Floats:
         )
         brightness = rng.uniform(0.25, 1, count) if rng.random() < 0.6 else np.ones(count)
         boxes = rng.random(count) < (0.3, 0.9, 0.2, 0.1)[kind - 1]
-        shapes = np.column_stack([places, long, short, turns, brightness, boxes])
+        shapes: Floats = np.column_stack([places, long, short, turns, brightness, boxes])
         if kind == 3:  # each gets a hollow
             hollows = shapes.copy()
             hollows[:, 2:4] *= rng.uniform(0.5, 0.9, (count, 1))

@@ -59,8 +59,9 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name in ("examples", "passes", "batch", "rounds"):
-            check_count(f"number of {name}".replace("batch", "images in a batch"), getattr(self, name))
+        for name in ("examples", "passes", "rounds"):
+            check_count(f"number of {name}", getattr(self, name))
+        check_count("number of images in a batch", self.batch, 2)
         check_count("seed", self.seed, 0)
         check_choice("loss", self.loss, ("relative", "mae"))
         if self.minutes is not None:

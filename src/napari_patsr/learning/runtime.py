@@ -24,12 +24,13 @@ def load_weights(model: Any, folder: Path) -> None:
 
 def predict(folder: Path, inputs: Floats) -> Floats:
     """Return a model's answers to `inputs`, ``(frame, row, column, channel)``."""
-    at_once = max(2**18 // (inputs.shape[1] * inputs.shape[2]), 1)
+    # Batches are even: on AVX2 processors, oneDNN takes a batch of one down a path 300 times as slow.
+    at_once = 2 * max(2**17 // (inputs.shape[1] * inputs.shape[2]), 1)
+    even = np.concatenate([inputs, inputs[:1]]) if len(inputs) % 2 else inputs
     with _LOCK:
         model = _loaded(folder, (folder / CARD).stat().st_mtime_ns)
-        return np.concatenate(
-            [model.predict_on_batch(inputs[i : i + at_once]) for i in range(0, len(inputs), at_once)]
-        )
+        answers = [model.predict_on_batch(even[i : i + at_once]) for i in range(0, len(even), at_once)]
+    return np.concatenate(answers)[: len(inputs)]
 
 
 @lru_cache(maxsize=8)

@@ -51,7 +51,7 @@ class Symmetry(NamedTuple):
 
     def unfold(self, images: Floats) -> Floats:
         """Add up the images of what `fold` returned."""
-        total = np.zeros_like(images[0])
+        total: Floats = np.zeros_like(images[0])
         for (swap, sign_x, sign_y), image in zip(self.moves, images, strict=True):
             total += (image.T if swap else image)[::sign_y, ::sign_x]
         return total
