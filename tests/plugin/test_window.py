@@ -48,3 +48,13 @@ def test_the_widgets_fit_a_laptop_together(make_napari_viewer, qtbot):
         _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
         qtbot.waitUntil(lambda widget=widget: widget.height() > 500)
         assert widget.window().height() <= 768
+
+
+def test_a_closed_widget_adds_no_layer(make_napari_viewer, small_scan, settle):
+    viewer = make_napari_viewer()
+    pat.show(small_scan, viewer=viewer)
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
+    widget.focus_button.click()
+    dock.destroyOnClose()
+    settle(widget)
+    assert len(viewer.layers) == 1

@@ -129,8 +129,9 @@ class Scan:
 
     @property
     def cleaned(self) -> bool:
-        """Whether the signals are known to be free of offset, laser spike and drift."""
-        return any(step.function in ("simulate", "clean", "autofocus") for step in self.settings.steps)
+        """Whether the signals are known to be free of offset, laser spike and drift, with no turn to come."""
+        steps = (step.function for step in self.settings.steps)
+        return not self.phase and any(function in ("simulate", "clean", "autofocus") for function in steps)
 
     @property
     def samples(self) -> int:

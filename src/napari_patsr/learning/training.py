@@ -72,7 +72,7 @@ def train(
         # The card may be passed on, so its command names no file.
         words = [
             "patsr train",
-            shlex.quote(folder.name),
+            shlex.quote(folder.name if is_name(name) else f"./{folder.name}"),
             "--recipe",
             recipe if isinstance(recipe, str) else "<custom>",
         ]

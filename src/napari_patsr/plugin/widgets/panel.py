@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from qtpy.QtCore import QSize, Qt, QTimer
+from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
     QApplication,
@@ -105,6 +105,14 @@ class Panel(QWidget):
         ):
             window.tabifyDockWidget(other, dock)
             QTimer.singleShot(0, dock.raise_)
+
+    def changeEvent(self, event: QEvent | None) -> None:
+        """Stop working once closed: napari takes a widget out of its dock, but does not delete it."""
+        super().changeEvent(event)
+        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+            for jobs in self.findChildren(Jobs):
+                jobs.cancel()
+            _disconnect(self._links)
 
     def say(self, text: str, *, error: bool = False) -> None:
         """Put `text` in the status line."""

@@ -1,0 +1,35 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import run_script
+
+import napari_patsr as pat
+from napari_patsr.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_find_the_radius(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (script,) = blocks(page, "python")
+    assert run_script(script)["focus"].radius == pytest.approx(43.75e-3, abs=1e-5)
+
+
+def test_the_shell_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (commands,) = blocks("docs/shell.md", "sh")
+    assert [main(shlex.split(line)[1:]) for line in commands.splitlines()] == [0, 0, 0]
+
+
+def test_links_lead_somewhere_and_every_public_name_loads():
+    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    assert all(getattr(pat, name) for name in pat.__all__)
