@@ -118,13 +118,15 @@ def test_what_is_missing_is_asked_for(tmp_path):
         ("a.csv", table().replace(str(SIGNALS[0, 0]), "x").encode(), "Line 1 holds 'x'"),
         ("a.csv", table().replace(str(SIGNALS[4, 3]), "nan").encode(), "NaN"),
         ("a.csv", table(";", [["1,234", "12", "-2,001", "5", "7"]] * 12).encode(), "thousands"),
+        ("a.csv", table().replace(str(SIGNALS[1, 0]), "#DIV/0!").encode(), "Line 2 holds '#DIV"),
+        ("a.csv", ("a," * 40 + "dead\n" + table(end=",\n")).encode(), "'dead' is empty"),
         ("a.txt", table().encode("utf-16"), "UTF-8"),
         ("a.npy", pickle.dumps(SIGNALS), "cannot be read"),
         ("a.mat", b"not a MATLAB file" * 20, "cannot be read"),
         ("a.hdf5", b"not HDF5", "cannot be read"),
         ("a.xlsx", b"PK", "Scans are read from"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, words):
     (tmp_path / name).write_bytes(content)

@@ -11,6 +11,7 @@ from ..core.errors import PatsrError
 from .recording import Recording
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+|nan|inf)([eE][-+]?\d+)?\s*", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but not a spreadsheet's #DIV/0! or #N/A
 _EDGES = " \t\r;,"
 
 Line = tuple[int, str]
@@ -26,7 +27,7 @@ def load(path: Path, variable: str | None) -> list[Recording]:
         )
     text = text.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(_EDGES + '"')]
-    lines = [(number, line) for number, line in lines if not line.lstrip().startswith(("#", "%"))]
+    lines = [(number, line) for number, line in lines if not _COMMENT.match(line)]
     if not lines:
         raise PatsrError("It holds no table of numbers.")
     middle = len(lines) // 2
@@ -41,6 +42,11 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     first = next((i for i, line in enumerate(lines) if is_data(line)), None)
     if first is None:
         raise PatsrError("It holds no table of numbers.")
+    names = _cells(lines[first - 1][1], delimiter) if first and delimiter else []
+    if width < len(names) <= len(lines[first][1].split(delimiter)):
+        raise PatsrError(
+            f"The column {names[width].strip()[:40]!r} is empty. Fill a dead channel with zeros."
+        )
     lines = lines[first : next(i for i in range(len(lines), 0, -1) if is_data(lines[i - 1]))]
 
     # A numeric header has an empty or named corner, or none; labels of rows may be names.
