@@ -12,7 +12,7 @@ from .common import BLANK, FAMILIES, GRID, das, gallery, means, table
 
 
 def lettering(rng):
-    """Return three random letters. Nothing like them is among the training objects."""
+    """Return three random letters. No letter is among the training objects."""
     picture = Image.new("L", (512, 512))
     font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), rng.uniform(130, 190))
     ImageDraw.Draw(picture).text((256, 256), "".join(rng.choice(list("ABEGKPRSTaeg238"), 3)), 255, font, "mm")
@@ -50,8 +50,8 @@ def bare(truth, varied, rng):
 
 def page(options):
     """Return the page."""
-    rng, tables, pictures = np.random.default_rng(options.first_seed), [], {}
-    seeds = range(options.first_seed, options.first_seed + options.objects)
+    rng, tables, pictures = np.random.default_rng(options.first_seed + 1000), [], {}
+    seeds = range(options.first_seed + 1000, options.first_seed + 1000 + options.objects)
     kinds = {family: [pat.phantom(family, seed) for seed in seeds] for family in FAMILIES}
     kinds |= {"lettering": [lettering(rng) for _ in seeds], "graded disc": [graded_disc(rng) for _ in seeds]}
     for varied in (False, True):

@@ -88,3 +88,13 @@ def test_the_measured_mouse_with_defaults_matches_its_stored_image(data):
         scan = pat.Scan(file["raw_data"][0, 0], pat.Detectors(file["GEOMETRY"][:, :2]), 40e6, 1469)
         stored = pat.Image(file["recons/Reference Backprojection/0"][0, 0, 0], pat.Grid((333, 333), 75e-6))
     assert pat.compare(pat.reconstruct(scan, grid=stored.grid), stored).correlation > 0.9
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("waves", [2, 3])
+def test_a_large_disc_of_which_only_the_edge_is_heard_comes_out_bright(sign, waves):
+    grid = pat.Grid((128, 128), 0.16e-3)
+    disc = pat.Image((np.hypot(grid.x - 1e-3, grid.y[:, None]) < 6e-3) * (0.6 + 50 * grid.x), grid)
+    scan = pat.simulate(disc, pat.Ring(40e-3, 128), transducer=pat.Transducer(4e6, 0.6), waves=waves)
+    found, known = (pat.reconstruct(one, grid=grid) for one in (bare(scan, sign * scan.signals), scan))
+    assert pat.compare(found, known).correlation > 0.8

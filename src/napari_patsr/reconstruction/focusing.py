@@ -123,6 +123,7 @@ def _require_winner(ranked: list[_Candidate], wavelength: float, spell: Callable
         other
         for other in others[:2]
         if other.score > 0.35 * best.score
+        and abs(other.path - best.path) > min(2.5 * wavelength, 0.03 * best.path)  # clear of the middle peak
         and abs(cmath.phase(other.agreement.coherence / best.agreement.coherence)) < 0.7
     ]
     if len(flanks) == 2 and abs(flanks[0].path + flanks[1].path - 2 * best.path) < wavelength / 2:

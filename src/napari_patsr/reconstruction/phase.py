@@ -53,14 +53,18 @@ def phase_at(focus: Found, scan: Scan) -> Phase:
 
 
 def brightness(image: Floats) -> float:
-    """Return how far an image leans to positive values, from −1 to 1.
+    """Return a score that is positive if an image's objects are bright, and changes sign with the image.
 
-    A transducer passes only an object's edges, which swing both ways. Weighting the spectrum to
-    long waves fills the object in again.
+    A transducer passes only an object's edges, which swing both ways. Weighting the spectrum to long
+    waves fills a small object in again. A large one stays hollow, but its steepest slopes rise inward.
     """
     cycles = np.fft.fftfreq(len(image), 1 / len(image))
     filled = np.fft.ifft2(np.fft.fft2(image) / (np.hypot(cycles, cycles[:, None]) + 8) ** 2).real
-    return float((filled**5).sum() / (np.abs(filled) ** 5).sum())
+    slopes, places = np.array(np.gradient(image)), np.indices(image.shape, float)
+    steepness = np.hypot(*slopes)
+    places -= np.average(places, axis=(1, 2), weights=steepness**5, keepdims=True)
+    inward = -(steepness**4 * (slopes * places).sum(axis=0)).sum() / (steepness**5 * np.hypot(*places)).sum()
+    return float((filled**5).sum() / (np.abs(filled) ** 5).sum() + inward)
 
 
 def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
