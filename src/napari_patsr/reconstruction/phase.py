@@ -64,7 +64,7 @@ def brightness(image: Floats) -> float:
     steepness = np.hypot(*slopes)
     places -= np.average(places, axis=(1, 2), weights=steepness**5, keepdims=True)
     inward = -(steepness**4 * (slopes * places).sum(axis=0)).sum() / (steepness**5 * np.hypot(*places)).sum()
-    return float((filled**5).sum() / (np.abs(filled) ** 5).sum() + inward)
+    return float((filled**5).sum() / (np.abs(filled) ** 5).sum() + 2 * inward)
 
 
 def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
