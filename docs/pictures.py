@@ -1,4 +1,4 @@
-"""Make the manual's screenshot from simulated data: ``xvfb-run -s "-screen 0 1400x900x24" python docs/pictures.py``."""
+"""Make the README's screenshot from simulated data. It needs a display of 1280 × 720 or more."""
 
 from pathlib import Path
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..core import paper
 from ..core.arrays import Progress, batches, require_finite
 from ..core.detectors import Geometry, Line, recognise
-from ..core.errors import SAMPLING_RATE, SNR, SOUND_SPEED, TIME, check_type
+from ..core.errors import SAMPLING_RATE, SNR, SOUND_SPEED, TIME, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import WATER, Scan
@@ -72,6 +72,7 @@ def simulate(
     if samples is None:
         duration = 1.05 * truth.grid.distances(detectors.positions)[1] / sound_speed - time_offset
         samples = 100 * max(math.ceil(duration * sampling_rate / 100), 1)
+    samples = check_count("number of samples", samples)
     if snr is not None:
         snr, seed = SNR.check("SNR", snr), resolve_seed(seed)
     for _, batch in batches(truth.data, 64):

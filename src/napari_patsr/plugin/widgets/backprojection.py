@@ -62,7 +62,7 @@ class BackprojectionWidget(Panel):
         self.noise = QCheckBox("Add")
         self.noise.setToolTip("Adds noise to a copy; the scan itself is never changed")
         self.snr = Slider(Quantity(errors.SNR, paper.SNR, 1), lambda db: (min(db, -10), max(db, 60)))
-        self.snr.box.setFixedWidth(100)
+        self.snr.box.setFixedWidth(112)
         self.snr.slider.setMinimumWidth(50)
         self.method = Choice(_METHODS)
         self.truth = LayerChoice(

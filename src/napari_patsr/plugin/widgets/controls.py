@@ -72,7 +72,7 @@ class Slider(QWidget):
         self.slider.setPageStep(_TICKS // 50)
         self.slider.setMinimumWidth(90)
         box.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        box.setFixedWidth(118)
+        box.setFixedWidth(142)
         row(self.slider, box, into=self)
         self.put(box.si())
         self.slider.valueChanged.connect(self._slid)
