@@ -4,7 +4,8 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import assert_three_discs, bare, error, run_script
+from helpers import DISCS, bare, error, run_script
+from scipy import ndimage
 
 import napari_patsr as pat
 
@@ -109,9 +110,19 @@ def test_noise_and_bad_input(vessels, rng):
             pat.correct(source, **how)
 
 
-def test_the_measured_discs_stay_three_discs(data):
-    path = data / "measured" / "circular_three_discs.mat"
-    assert_three_discs(pat.correct(pat.read(path, detectors=pat.Ring(50e-3), sampling_rate=50e6)), 0.5)
+def test_the_measured_discs_stay_three_discs_in_place_and_stand_out_more(data):
+    scan = pat.read(
+        data / "measured" / "circular_three_discs.mat", detectors=pat.Ring(50e-3), sampling_rate=50e6
+    )
+    image = pat.correct(scan)
+    physical = pat.reconstruct(pat.autofocus(scan).scan, grid=image.grid)
+    bright, count = ndimage.label(image.data > 0.6 * image.data.max())
+    assert count == 3
+    centres = np.array(ndimage.center_of_mass(bright > 0, bright, [1, 2, 3])) - image.grid.index(DISCS)
+    assert np.abs(centres).max() * image.grid.pixel_size < 0.3e-3
+    discs = np.any([np.hypot(image.grid.x - x, image.grid.y[:, None] - y) < 1.3e-3 for x, y in DISCS], axis=0)
+    truth = pat.Image(discs, image.grid)
+    assert pat.compare(image, truth).correlation > pat.compare(physical, truth).correlation
 
 
 def test_the_shipped_models_are_small_and_carded():
