@@ -142,3 +142,9 @@ def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
         (folder / "card.json").write_text(json.dumps(card | change))
         with pytest.raises(pat.PatsrError, match=words):
             pat.model_card(folder)
+
+
+def test_a_blank_answer_contradicts_the_data(vessels, monkeypatch):
+    monkeypatch.setattr("napari_patsr.learning.runtime.predict", lambda _, inputs: 0 * inputs)
+    assert "contradicts" in pat.correct(vessels[1]).report.reason
+    assert not pat.correct(vessels[1], check=False).data.any()

@@ -56,8 +56,6 @@ def compare_with_data(
 
 def gains(measured: Floats, simulated: Floats) -> Floats:
     """Return what scales each frame's answer to the loudness of its data, weighing all frames alike."""
-    band = measured.sum(axis=0)
-    weight = (band / (band.max() or 1)) ** 2 / (
-        simulated.sum(axis=0) + 1e-4 * simulated.sum(axis=0).max() + 1e-300
-    )
-    return np.asarray(np.sqrt((measured @ weight) / np.maximum(simulated @ weight, 1e-300)))
+    band, own = (power.sum(axis=0) / (power.max() or 1) for power in (measured, simulated))
+    heard, made = (power @ (band**2 / (own + 1e-4)) for power in (measured, simulated))
+    return np.asarray(np.sqrt(np.divide(heard, made, out=np.zeros_like(made), where=made > 0)))

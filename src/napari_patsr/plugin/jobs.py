@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QCoreApplication, QObject, Signal
@@ -23,11 +22,6 @@ class _Job:
     stale: threading.Event = field(default_factory=threading.Event)
 
 
-def _stop(jobs: list[_Job], *_: object) -> None:
-    for job in jobs:
-        job.stale.set()
-
-
 class Jobs(QObject):
     """Runs one job at a time off the GUI thread. A newer request replaces a waiting one.
 
@@ -43,7 +37,6 @@ class Jobs(QObject):
         super().__init__(parent)
         self._jobs: list[_Job] = []  # the running one, then any that waits
         self._ended.connect(self._finish)
-        self.destroyed.connect(partial(_stop, self._jobs))
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self.cancel)
 
@@ -61,7 +54,7 @@ class Jobs(QObject):
         image is still the newest that there is to show.
         """
         if not keep_running:
-            _stop(self._jobs)
+            self.cancel()
         self._jobs[1:] = [_Job(work, done)]
         if len(self._jobs) == 1:
             self.busy.emit(True)
@@ -69,7 +62,8 @@ class Jobs(QObject):
 
     def cancel(self) -> None:
         """Stop the running job at its next report of progress, and drop the waiting one."""
-        _stop(self._jobs)
+        for job in self._jobs:
+            job.stale.set()
         del self._jobs[1:]
 
     def _start(self) -> None:
@@ -79,7 +73,7 @@ class Jobs(QObject):
         def progress(done: float) -> None:
             if job.stale.is_set():
                 raise _CancelledError
-            self.progressed.emit(done)
+            self.progressed.emit(done)  # raises if the widget is gone, which also ends the job
 
         result, error = None, None
         try:

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
@@ -26,11 +25,6 @@ from ..layers import Layer, Viewer
 from .controls import LayerChoice, button, note, row
 
 _PATIENCE = 250  # ms that a job may take before its progress is shown
-
-
-def _disconnect(links: list[tuple[Any, Callable[..., None]]], *_: object) -> None:
-    for emitter, slot in links:
-        emitter.disconnect(slot)
 
 
 class Panel(QWidget):
@@ -60,7 +54,6 @@ class Panel(QWidget):
         self._links += [(events, self._on_any)]
         for emitter, slot in self._links:
             emitter.connect(slot)
-        self.destroyed.connect(partial(_disconnect, self._links))
 
     def lay_out(self, *parts: QWidget, footer: QWidget | None = None) -> None:
         """Stack `parts` from the top. With a `footer`, also name the device."""
@@ -112,7 +105,8 @@ class Panel(QWidget):
         if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
             for jobs in self.findChildren(Jobs):
                 jobs.cancel()
-            _disconnect(self._links)
+            for emitter, slot in self._links:
+                emitter.disconnect(slot)
 
     def say(self, text: str, *, error: bool = False) -> None:
         """Put `text` in the status line."""
