@@ -12,7 +12,7 @@ from .common import BLANK, FAMILIES, alone, curves, das, gallery, means, scanned
 RECIPES = {"UNet_C + DUNet": "paper", "DUNet": "paper-dunet", "Davoudi's U-Net": "paper-unet"}
 PERCENTS = range(-10, 11)
 # Widths that one core trains in under an hour, all with the first layer's stride at 2.
-SMALL = {"dunet": (16, 16, 32, 32, 64), "unet": (16, 32, 64, 128), "unetc": (8, 16, 32, 64)}
+SMALL = {"dunet": (16, 16, 32, 32, 64), "unet": (16, 32, 64, 128), "unetc": (16, 32, 64, 128)}
 
 
 def train(folder, name, full_size):
@@ -22,7 +22,7 @@ def train(folder, name, full_size):
     for part, recipe in pat.RECIPES[name].items():
         if not full_size:
             small = replace(recipe.architecture, widths=SMALL[recipe.architecture.network], fold=2)
-            recipe = replace(recipe, architecture=small, rounds=30 if part else 18 if name == "paper" else 10)
+            recipe = replace(recipe, architecture=small, rounds=30 if part else 10)
         if not (folder / part / "card.json").exists():
             pat.train(folder, recipe, part=part or "classifier")
 
@@ -48,6 +48,13 @@ def page(options):
         verdicts += [
             [family, name, *("✓" if c >= 0.8 else "·" for c in row)] for name, row in plotted[family].items()
         ]
+        verdicts.append(
+            [
+                family,
+                "UNet_C's class",
+                *("✓" if row["UNet_C + DUNet"].report.family == family else "·" for row in images.values()),
+            ]
+        )
         summary.append([family, means([pat.compare(BLANK, truth)]), *map(means, scores.values())])
         pictures[f"{family}, +7 %"] = [truth, *images[7].values()]
         others = [pat.phantom(family, options.first_seed + i) for i in range(options.objects)]

@@ -39,7 +39,7 @@ class Fitter:
             if self._classifies
             else _relative
             if recipe.loss == "relative"
-            else "mae"
+            else recipe.loss
         )
         self._loss = keras.losses.get(loss)
         self.model.compile(optimizer, loss)

@@ -33,7 +33,7 @@ class Recipe:
     rounds, minutes
         The run ends at whichever comes first. A limit in minutes makes it depend on the machine.
     loss
-        "relative" is each image's L2 error over its truth's norm; "mae" the mean absolute error.
+        "relative" is each image's L2 error over its truth's norm; "mae" and "mse" are the usual means.
     decay
         Whether the learning rate warms up and then falls to zero.
     patience
@@ -63,7 +63,7 @@ class Recipe:
             check_count(f"number of {name}", getattr(self, name))
         check_count("number of images in a batch", self.batch, 2)
         check_count("seed", self.seed, 0)
-        check_choice("loss", self.loss, ("relative", "mae"))
+        check_choice("loss", self.loss, ("relative", "mae", "mse"))
         if self.minutes is not None:
             Range(0.01, 1e6).check("number of minutes", self.minutes)
         for family in self.families:
@@ -114,5 +114,5 @@ RECIPES: dict[str, dict[str, Recipe]] = {
         **{family: replace(_PAPER, families=(family,), examples=360) for family in FAMILIES},
     },
     "paper-dunet": {"": _PAPER},
-    "paper-unet": {"": replace(_PAPER, architecture=UNET)},
+    "paper-unet": {"": replace(_PAPER, architecture=UNET, loss="mse")},
 }
