@@ -7,6 +7,9 @@ from .core.grid import Grid as Grid
 from .core.image import Image as Image
 from .core.measures import contrast_to_noise as contrast_to_noise
 from .core.measures import fwhm as fwhm
+from .core.medium import TISSUES as TISSUES
+from .core.medium import Medium as Medium
+from .core.medium import Tissue as Tissue
 from .core.metrics import Scores as Scores
 from .core.metrics import compare as compare
 from .core.report import Report as Report

@@ -22,6 +22,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--scan", metavar="FILE", help="take geometry, sampling and band from this scan")
     parser.add_argument("--masks", metavar="FOLDER", help="simulate scans of these pictures")
+    parser.add_argument("--credit", metavar="TEXT", help="for the masks or pairs; it goes on the card")
     parser.add_argument(
         "--pairs",
         nargs=2,
@@ -60,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
                 bar.write("{}: loss {:.4g}, validation {:.4g}".format(update, *update.losses[-1]))
 
         try:
-            more = given(options, "masks", "rounds", "minutes", "seed", "part")
+            more = given(options, "masks", "credit", "rounds", "minutes", "seed", "part")
             folder = train(
                 options.name,
                 options.recipe,

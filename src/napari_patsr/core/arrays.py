@@ -76,9 +76,9 @@ def require_finite(name: str, array: Array) -> None:
         )
 
 
-def require_memory(size: float, what: str, remedy: str) -> None:
+def require_memory(size: float, what: str, remedy: str, free: float | None = None) -> None:
     """Refuse work that needs more than the free memory, before any is taken."""
-    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available):
+    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available if free is None else free):
         raise PatsrError(
             f"{what} is too large: it needs {size / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {remedy}"

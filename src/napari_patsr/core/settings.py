@@ -24,6 +24,12 @@ def storable(kind: Kind) -> Kind:
     return kind
 
 
+@storable
+@dataclass(frozen=True)
+class Maps:
+    """Stands in a record for a medium, whose maps are too large to keep. A script calls it ``medium``."""
+
+
 class _Call(NamedTuple):
     takes: str | None
     gives: str
@@ -178,6 +184,8 @@ def decode(value: Any) -> Any:
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, Maps):
+        return "medium"
     if isinstance(value, Detectors):
         return f"pat.Detectors({value.positions.tolist()})"
     if type(value) in _TYPES.values():

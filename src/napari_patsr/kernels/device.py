@@ -1,5 +1,6 @@
 """The choice between the CPU and a GPU, behind one interface."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,18 +10,20 @@ from typing import Any, Literal, get_args
 import numpy as np
 import scipy.fft
 
-from ..core.arrays import Array, on_gpu, to_numpy
+from ..core.arrays import Array, on_gpu, require_memory, to_numpy
 from ..core.errors import PatsrError, check_choice
 from . import cpu, cuda
 from .rays import Rays
-from .threads import CORES
+from .threads import CORES, share
 
 Device = Literal["auto", "cpu", "cuda"]
+
+_BLOCK = 2**16  # values
 
 
 @dataclass(frozen=True, eq=False)
 class Backend:
-    """A device's array module, transforms along the last axis, and inner loops.
+    """A device's array and FFT modules, transforms along the last axis on every core, and inner loops.
 
     Attributes
     ----------
@@ -32,6 +35,7 @@ class Backend:
 
     name: str
     xp: Any
+    fft: Any
     rfft: Callable[..., Array]
     irfft: Callable[..., Array]
     gather: Callable[[Array, Rays], Array]
@@ -49,6 +53,24 @@ class Backend:
             else self.xp.asarray(array)
         )
 
+    def in_blocks(self, work: Callable[[slice], object], count: int, length: int) -> None:
+        """Call `work` on runs of `count` lines of so many values: all at once, or sized for a core's cache."""
+        if self.xp is not np:
+            work(slice(None))
+            return
+        size = 8 * -(-count // (8 * CORES * -(-count * length // (CORES * _BLOCK))))
+        share(
+            lambda first, last: [work(slice(i * size, (i + 1) * size)) for i in range(first, last)],
+            -(-count // size),
+        )
+
+    def require_room(self, size: float, what: str, remedy: str) -> None:
+        """Refuse work that needs more than is free on this device, or on the host that prepares it."""
+        require_memory(size, what, remedy)
+        if self.xp is not np:
+            self.xp.get_default_memory_pool().free_all_blocks()
+            require_memory(size, f"{what} on the {self.name}", remedy, self.xp.cuda.Device().mem_info[0])
+
     def frames_at_once(self, values_each: int) -> int:
         """Return how many frames to batch, in whole groups of the eight that share distances."""
         frames = max(self.batch_bytes // (4 * values_each), 1)
@@ -58,6 +80,7 @@ class Backend:
 CPU = Backend(
     f"CPU ({CORES} core{'s' * (CORES > 1)})",
     np,
+    scipy.fft,
     partial(scipy.fft.rfft, workers=CORES),
     partial(scipy.fft.irfft, workers=CORES),
     cpu.gather,
@@ -87,7 +110,7 @@ def _gpu() -> Backend | str:
     except Exception as error:  # a broken CuPy or driver can raise anything
         return f"{type(error).__name__}: {error}"
     return Backend(
-        f"GPU ({name})", cupy, fft.rfft, fft.irfft, kernels.gather, kernels.spread, batch_bytes, 2**36
+        f"GPU ({name})", cupy, fft, fft.rfft, fft.irfft, kernels.gather, kernels.spread, batch_bytes, 2**36
     )
 
 
@@ -121,6 +144,7 @@ def memory_guard() -> Iterator[None]:
     try:
         yield
     except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # or the refusal would keep the job's arrays alive
         raise PatsrError(
             f'The job is too large for the memory ({error}). Use fewer pixels or frames, or device="cpu".'
         ) from error

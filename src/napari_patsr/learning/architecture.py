@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from ..core.errors import PatsrError, check_choice, check_count
 
 SIDE = 128  # pixels along each side of a training image
-CHANNELS = {"das": 1, "equalised": 2}  # of each view; see views.py
+CHANNELS = {"das": 1, "equalised": 2, "line": 1, "dual": 2, "truth": 1, "misfit": 9}  # of each view
+# The views that each network can be shown.
+_VIEWS = {
+    **dict.fromkeys(("dunet", "unetc", "unet", "plain-unet"), ("das", "equalised", "line", "dual")),
+    **dict.fromkeys(("dudounet", "ynet", "deunet"), ("dual",)),
+    "autoencoder": ("truth",),
+    "recurrent": ("misfit",),
+}
 
 
 @dataclass(frozen=True)
@@ -16,6 +23,8 @@ class Architecture:
     ----------
     network
         "dunet" is the radius paper's dense U-Net, "unetc" its classifier, and "unet" Davoudi's U-Net.
+        "dudounet" is the limited-view paper's network, "autoencoder" its auxiliary, and "plain-unet", "ynet"
+        and "deunet" its comparisons. "recurrent" iterates around the forward operator.
     widths
         The features that enter each level, from the finest to the bridge.
     fold
@@ -23,7 +32,8 @@ class Architecture:
     dropout
         In each dense block.
     view
-        What the network is shown: "das", as in the paper, or "equalised".
+        What the network is shown: "das", as in the radius paper, or "equalised"; a line's delay-and-sum
+        image alone ("line") or with its k-space image ("dual"); "truth"; or the "misfit" of its last answer.
     """
 
     network: str
@@ -33,8 +43,8 @@ class Architecture:
     view: str = "das"
 
     def __post_init__(self) -> None:
-        check_choice("network", self.network, ("dunet", "unetc", "unet"))
-        check_choice("view", self.view, CHANNELS)
+        check_choice("network", self.network, _VIEWS)
+        check_choice(f"view for {self.network!r} named", self.view, _VIEWS[self.network])
         check_choice("fold", self.fold, (1, 2, 4))
         object.__setattr__(
             self, "widths", tuple(check_count("width", width, 4, 1024) for width in self.widths)

@@ -16,7 +16,7 @@ from ..core.settings import decode, encode, require_version, storable
 from ..io.files import PathLike, blaming, replacing
 from .recipes import Recipe
 
-VERSION = 1
+VERSION = 2
 CARD, WEIGHTS = "card.json", "weights.npz"
 
 

@@ -1,12 +1,12 @@
 """Correcting a scan or an image with a trained network."""
 
 import math
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, Progress, batches, require_finite, require_memory, to_numpy
+from ..core.arrays import Array, Floats, Progress, batches, part_of, require_finite, require_memory, to_numpy
+from ..core.detectors import Line
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
@@ -17,67 +17,19 @@ from ..core.settings import stamped
 from ..io.files import PathLike
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from ..reconstruction.autofocus import autofocus
+from ..reconstruction.band import transducer_of
 from ..reconstruction.cleaning import clean
-from ..reconstruction.field import default_grid
 from ..reconstruction.halves import has_opposites
-from ..reconstruction.imaging import reconstruct
-from .architecture import SIDE
-from .cards import Card, find_model, model_card
+from ..reconstruction.imaging import Method, reconstruct
+from ..reconstruction.misfit import Misfit
+from ..reconstruction.speed import retimed, speed_error
+from .applying import Model
 from .check import PASS, compare_with_data, gains
-from .objects import centred
 from .views import Spectra, unit_peak, view
-
-_MOST_PIXELS = 2048**2
 
 
 class UnfitError(PatsrError):
     """A model that does not suit a scan, or whose answer contradicts it. Training for the scan may help."""
-
-
-@dataclass(frozen=True)
-class _Model:
-    name: str
-    folder: Path
-    card: Card
-
-    def grid_for(self, asked: Grid) -> Grid:
-        """Return a grid of the network's own pixels that covers `asked`, and shares its centres if it can."""
-        pixel_size, stride = (
-            self.card.pixel_size,
-            max(self.card.recipe.architecture.stride, 64 if self.classifies else 32),
-        )
-        needed = [math.ceil(length * asked.pixel_size / pixel_size - 1e-6) for length in asked.shape]
-        rows, columns = (max(-(-length // stride) * stride, SIDE) for length in needed)
-        if rows * columns > _MOST_PIXELS:
-            raise PatsrError(
-                f"The field is too large: the model would need {rows:,} × {columns:,} of its own "
-                "pixels. Ask for a smaller one."
-            )
-        y, x = (
-            center + length % 2 * pixel_size / 2
-            for center, length in zip(asked.center[::-1], needed, strict=True)
-        )
-        return Grid((rows, columns), pixel_size, (x, y))
-
-    @property
-    def classifies(self) -> bool:
-        return self.card.recipe.architecture.network == "unetc"
-
-    def answer(self, inputs: Floats) -> tuple[Floats, Report]:
-        """Return the network's images. One specialist serves a whole stack."""
-        from .runtime import predict
-
-        folder, report = self.folder, Report("unchecked", self.name)
-        if self.classifies:
-            chances = predict(folder, centred(inputs, (1, 2))).mean(axis=0)
-            family = self.card.recipe.families[int(chances.argmax())]
-            folder, report = (
-                find_model(folder / family),
-                replace(report, family=family, probability=float(chances.max())),
-            )
-        answers = predict(folder, inputs)[..., 0]
-        require_finite("model's answer", answers)
-        return answers, report
 
 
 def correct(
@@ -93,17 +45,18 @@ def correct(
     """Correct a scan, or a back-projected image, with a trained network.
 
     The result's `report` says what it is. With no `model` named, an answer that fails the check gives
-    way to the best physical reconstruction; a named model raises instead.
+    way to the best physical reconstruction, which for a limited view is "tv"; a named model raises instead.
 
     Parameters
     ----------
     model
-        A name from `models`, or a model's folder. By default "focused" for a scan that is refocused,
-        and otherwise "unetc+dunet".
+        A name from `models`, or a model's folder. By default "recurrent" for a limited view (a line, or
+        an arc of 180° or less), "focused" for another scan that is refocused, and otherwise "unetc+dunet".
     grid
         Where to put pixels. By default an image's own grid, or the model's pixels on the scan's field.
     refocus
-        Whether to find a ring's radius first. Without that, this is the radius paper's method alone.
+        Whether to find a ring's radius first, or to refine a limited view's sound speed. Without that,
+        this is the papers' methods alone.
     check
         Whether to withhold an answer that contradicts the scan, or comes from a model that does not
         suit it. What the detectors cannot hear cannot be checked.
@@ -117,8 +70,10 @@ def correct(
     if grid is not None:
         check_type("grid", grid, Grid)
         grid.require_fit()
-    folder = find_model(model or ("focused" if refocus and isinstance(source, Scan) else "unetc+dunet"))
-    network = _Model(folder.name, folder, model_card(folder))
+    if isinstance(source, Scan) and not has_opposites(source):
+        network = Model.named(model or "recurrent")
+    else:
+        network = Model.named(model or ("focused" if refocus and isinstance(source, Scan) else "unetc+dunet"))
     progress = progress or (lambda _: None)
     with memory_guard():
         if isinstance(source, Image):
@@ -130,10 +85,11 @@ def correct(
     return stamped(image, source.settings.then("correct", model=model and str(model), grid=image.grid, **off))
 
 
-def _from_image(image: Image, model: _Model, grid: Grid) -> Image:
-    if model.card.recipe.architecture.view != "das":
+def _from_image(image: Image, model: Model, grid: Grid) -> Image:
+    if model.view != "das":
         raise PatsrError(
-            f'The model {model.name!r} needs the scan itself. For an image alone, use "unetc+dunet".'
+            f"The model {model.name!r} needs the scan itself. "
+            'For a back-projection from a ring, "unetc+dunet" does not.'
         )
     working = model.grid_for(grid)
     planes = resample(image, working).reshape(-1, *working.shape)
@@ -154,7 +110,7 @@ def _from_image(image: Image, model: _Model, grid: Grid) -> Image:
 
 def _from_scan(
     scan: Scan,
-    model: _Model,
+    model: Model,
     grid: Grid | None,
     refocus: bool,
     check: bool,
@@ -174,7 +130,7 @@ def _from_scan(
         shown = focused if refocus else calibrate(focused, detectors=scan.detectors)
     progress(0.1)
 
-    rig = model.card.recipe.rig
+    rig, asked = model.card.recipe.rig, grid
     try:
         if check and rig and (objection := rig.objection(focused)):
             raise UnfitError(
@@ -182,69 +138,96 @@ def _from_scan(
             )
         if check and trouble:
             raise UnfitError(trouble)
-        return _checked(shown, focused, model, grid or _field(shown, model), check, device, progress)
+        grid = grid or model.field(shown)
+        if not model.limited:
+            return _checked(shown, focused, model, model.grid_for(grid), grid, check, device, progress)
+        if (
+            refocus
+            and not has_opposites(scan)
+            and (error := speed_error(focused, model.field(focused), device))
+        ):
+            shown = retimed(focused, error)
+        working = model.limited_grid_for(grid, shown, device)
+        return _checked(shown, shown, model, working, grid, check, device, progress)
     except UnfitError as error:
         if not fall_back:
             raise
-        image = reconstruct(focused, grid=grid, device=device)
+        method: Method = "auto" if has_opposites(scan) else "tv"
+        image = reconstruct(
+            focused, grid=asked, method=method, device=device, progress=part_of(progress, 0.1, 1)
+        )
         return replace(image, report=Report("physical", model.name, str(error)))
 
 
-def _field(scan: Scan, model: _Model) -> Grid:
-    """Return the field that a model for wrong radii was trained on, or else all that the scan sees."""
-    rig, seen = model.card.recipe.rig, default_grid(scan)
-    if rig and not rig.varied:
-        return rig.grid
-    pixels = max(round(seen.shape[0] * seen.pixel_size / model.card.pixel_size / 32) * 32, 64)
-    return Grid((pixels, pixels), model.card.pixel_size, seen.center)
-
-
 def _checked(
-    shown: Scan, focused: Scan, model: _Model, grid: Grid, check: bool, device: Device, progress: Progress
+    shown: Scan,
+    focused: Scan,
+    model: Model,
+    working: Grid,
+    grid: Grid,
+    check: bool,
+    device: Device,
+    progress: Progress,
 ) -> Image:
     """Show the network one scan, and hold its answer against the same signals in focus."""
-    backend, working = backend_for(device), model.grid_for(grid)
-    frames = math.prod(shown.signals.shape[:-2])
+    backend, frames = backend_for(device), math.prod(shown.signals.shape[:-2])
     require_memory(
         4 * frames * (4 * working.size + grid.size), "This correction", "Use fewer pixels or frames."
     )
-    at_once, kind = (
-        backend.frames_at_once(4 * math.prod(shown.signals.shape[-2:])),
-        model.card.recipe.architecture.view,
-    )
-    inputs = []
-    for place, batch in batches(shown.signals, at_once):
-        inputs.append(view(kind, spectra := Spectra(batch, shown, working, backend)))
-        progress(0.1 + 0.2 * place.stop / frames)
-    answers, report = model.answer(np.concatenate(inputs))
+    at_once = backend.frames_at_once(4 * math.prod(shown.signals.shape[-2:]))
+    spectra = None
+    if model.limited:
+        answers = _limited(shown, model, working, device, part_of(progress, 0.1, 0.9))
+        report = Report("unchecked", model.name)
+    else:
+        inputs = []
+        for place, batch in batches(shown.signals, at_once):
+            spectra = Spectra(batch, shown, working, backend)
+            inputs.append(view(model.view, batch, shown, working, backend, spectra))
+            progress(0.1 + 0.4 * place.stop / frames)
+        answers, report = model.answer(np.concatenate(inputs))
 
     parts = []
     for place, batch in batches(focused.signals, at_once):
-        progress(0.7 + 0.3 * place.start / frames)
-        if shown is not focused or frames > at_once:
+        progress(0.9 + 0.1 * place.start / frames)
+        if spectra is None or shown is not focused or frames > at_once:
             spectra = Spectra(batch, focused, working, backend)
         parts.append(compare_with_data(answers[place], spectra, focused, working, backend, device))
     consistency, measured, simulated = map(np.concatenate, zip(*parts, strict=True))
-    answers *= gains(measured, simulated)[:, None, None]
-    if not check:
-        return _result(
-            answers, shown.signals, shown, working, grid, replace(report, reason="the check was turned off")
-        )
+    if not model.limited:
+        answers *= gains(measured, simulated)[:, None, None]
     # A frame with no signal has nothing to contradict.
     lowest = float(consistency[measured.any(axis=1)].min(initial=1))
-    if lowest < PASS:
+    if not check:
+        report = replace(report, reason="the check was turned off")
+    elif lowest >= PASS:
+        report = replace(report, verdict="consistent", consistency=lowest)
+    else:
         raise UnfitError(
             f"The answer of the model {model.name!r} contradicts the data: its consistency is {lowest:.2f}, "
             f"and {PASS} passes. Train a model for the scan, or turn the check off to see the answer."
         )
-    return _result(
-        answers,
-        shown.signals,
-        shown,
-        working,
-        grid,
-        replace(report, verdict="consistent", consistency=lowest),
-    )
+    image = _result(answers, shown.signals, shown, working, grid, report)
+    return replace(image, arbitrary_units=not model.limited or shown.arbitrary_units or shown.waves != 2)
+
+
+def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Progress) -> Floats:
+    """Return a limited-view model's answers, in the units that explain the data."""
+    transducer, frames, answers = transducer_of(scan), math.prod(scan.signals.shape[:-2]), []
+    for place, batch in batches(scan.signals, 4):
+        misfit, report = (
+            Misfit(batch, scan, grid, transducer, device),
+            part_of(progress, place.start / frames, place.stop / frames),
+        )
+        if model.view == "misfit":
+            images = model.iterate(misfit, report)
+        else:
+            inputs = view(model.view, batch, scan, grid, misfit.backend)
+            images, _ = model.answer(inputs, mirror=isinstance(scan.detectors, Line))
+            images *= to_numpy(misfit.gains(misfit.backend.take(images))) * np.float32(misfit.unit)
+            report(1)
+        answers.append(images * to_numpy(batch.any(axis=(1, 2), keepdims=True)))
+    return np.concatenate(answers)
 
 
 def _result(

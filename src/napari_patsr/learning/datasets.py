@@ -1,8 +1,9 @@
 """Training examples, from the simulator or from pairs of images."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -18,22 +19,29 @@ from ..physics.phantoms import Family, phantom
 from ..physics.simulation import simulate
 from ..reconstruction.artefacts import without_offset
 from ..reconstruction.filters import apply_gain, band_gain, padded_frequencies, turn
+from ..reconstruction.misfit import Misfit
 from ..reconstruction.symmetry import MOVES, Move, symmetry_of
-from .objects import MASKS, Maker, masks_in, patch_of, random_object
+from .iteration import Network, iterate, practise
+from .masks import Masks, patch_of
+from .objects import MASKS, Maker, random_object
 from .recipes import Recipe
 from .rigs import Rig
-from .views import Spectra, unit_peak, view
+from .views import unit_peak, view
 
 # The first number of each seed keeps these streams apart from each other and from `phantom`'s.
 _TRAINING, _VALIDATION = 2**60, 2**61
 
 
 class Examples(NamedTuple):
-    """Inputs and truths, both ``(example, row, column, channel)``, and each one's index in the families."""
+    """Inputs and truths, both ``(example, row, column, channel)``, and each one's index in the families.
+
+    A recurrent network learns from each example's `Misfit`, and its inputs are only for show.
+    """
 
     inputs: Floats
     truths: Floats
     classes: Floats
+    misfits: Floats
 
 
 class Source:
@@ -49,7 +57,8 @@ class Source:
 
     def __init__(self, recipe: Recipe, masks: str | None = None, pairs: Floats | None = None) -> None:
         self._recipe, self._pairs = recipe, pairs
-        self._masks = masks_in(masks) if masks else None
+        self._masks = Masks(masks, recipe.mask_rows) if masks else None
+        self._recurs = recipe.architecture.network == "recurrent"
         self._backend = backend_for("auto")
         self._fixed: Examples | None = None
         self.abandoned = threading.Event()
@@ -63,24 +72,56 @@ class Source:
 
     def validation(self) -> Examples:
         """Return examples that are never trained on."""
-        return self._make(_VALIDATION, 0, max(self._recipe.examples // 9, 2 * self._recipe.batch))
+        return self._make(
+            _VALIDATION, 0, max(self._recipe.examples // (24 if self._recurs else 9), 2 * self._recipe.batch)
+        )
 
-    def batches(self, examples: Examples, round_: int) -> Iterator[tuple[Floats, Floats]]:
-        """Yield a round's shuffled batches of inputs and targets."""
-        recipe, moves = self._recipe, self._moves()
+    def teach(
+        self, examples: Examples, round_: int, learn: Callable[[list[Floats], Floats], list[Floats]]
+    ) -> None:
+        """Call `learn` with each of a round's shuffled batches of inputs and targets."""
+        recipe, moves, targets = self._recipe, self._moves(), self.targets(examples)
         rng = np.random.default_rng([_TRAINING, recipe.seed, round_, 2**31])
+        batches = len(targets) // recipe.batch
+        if self._recurs:
+            sizes = {
+                "batches": recipe.passes * batches,
+                "batch": recipe.batch,
+                "most_steps": 2 * recipe.passes,
+            }
+            practise(
+                list(zip(examples.misfits, targets, strict=True)),
+                recipe.architecture,
+                learn,
+                rng=rng,
+                **sizes,
+            )
+            return
         for turn_ in range(recipe.passes):
-            order = rng.permutation(len(examples.inputs))
-            for i in range(len(order) // recipe.batch):
+            order = rng.permutation(len(targets))
+            for i in range(batches):
                 chosen, move = (
                     order[i * recipe.batch : (i + 1) * recipe.batch],
                     moves[(turn_ + i) % len(moves)],
                 )
-                targets = self.targets(examples)[chosen]
-                yield (
-                    _moved(examples.inputs[chosen], move),
-                    targets if targets.ndim == 1 else _moved(targets, move),
+                wanted = targets[chosen]
+                learn(
+                    [_moved(examples.inputs[chosen], move)],
+                    wanted if wanted.ndim == 1 else _moved(wanted, move),
                 )
+
+    def answers(self, examples: Examples, network: Network) -> Floats:
+        """Return a network's answers to `examples`."""
+        recipe, count = self._recipe, len(examples.inputs)
+        if self._recurs:
+            steps = 2 * recipe.passes
+            images = [
+                iterate(one, recipe.architecture, network, steps, lambda _: None) for one in examples.misfits
+            ]
+            return np.concatenate(images)[..., None]
+        # Whole batches only, so that a compiling backend sees one shape.
+        order = np.resize(np.arange(count), (-(-count // recipe.batch), recipe.batch))
+        return np.concatenate([network([examples.inputs[batch]])[0] for batch in order])[:count]
 
     def targets(self, examples: Examples) -> Floats:
         """Return what the network should answer."""
@@ -101,7 +142,7 @@ class Source:
     def _make(self, stream: int, round_: int, count: int) -> Examples:
         recipe = self._recipe
         # A group shares a rig and a radius, and so the work on distances. The paper has a radius each.
-        size = 1 if recipe.fixed else 8 if count < 1024 else 32
+        size = 1 if recipe.fixed and recipe.rig and recipe.rig.radius_error else 8 if count < 1024 else 32
 
         def group(first: int) -> Examples:
             if self.abandoned.is_set():
@@ -111,15 +152,18 @@ class Source:
             if recipe.rig is None:
                 return self._cut(stream, classes, rng)
             truths = np.array([self._maker(recipe.families[i], stream)(rng) for i in classes], np.float32)
-            inputs = _imaged(truths, recipe.rig.draw(rng), recipe.architecture.view, rng, self._backend)
-            return Examples(inputs, truths[..., None], classes)
+            inputs, misfits = _imaged(
+                truths, recipe.rig.draw(rng), recipe.architecture.view, rng, self._backend
+            )
+            return Examples(inputs, truths[..., None], classes, np.array(misfits, object))
 
         with ThreadPoolExecutor(1 if self._backend.xp is np else 3) as pool:
             return Examples(*map(np.concatenate, zip(*pool.map(group, range(0, count, size)), strict=True)))
 
     def _maker(self, family: str, stream: int) -> Maker:
         if family == MASKS and self._masks:
-            return self._masks[stream == _VALIDATION]
+            rig = self._recipe.rig
+            return self._masks.maker(validation=stream == _VALIDATION, varied=bool(rig and rig.varied))
         return (
             (lambda _: phantom(cast(Family, family)).data)
             if self._recipe.fixed
@@ -133,13 +177,19 @@ class Source:
         patches = unit_peak(
             np.array([patch_of(list(self._pairs[i]), rng) for i in rng.choice(allowed, len(classes))])
         )
-        return Examples(patches[:, 0, ..., None], patches[:, 1, ..., None], classes)
+        return Examples(patches[:, 0, ..., None], patches[:, 1, ..., None], classes, np.empty(0, object))
 
 
-def _imaged(truths: Floats, rig: Rig, kind: str, rng: np.random.Generator, backend: Backend) -> Floats:
+def _imaged(
+    truths: Floats, rig: Rig, kind: str, rng: np.random.Generator, backend: Backend
+) -> tuple[Floats, list[Misfit]]:
     """Scan `truths` on `rig`, spoil the scans as a real rig would, and return a view of them."""
-    xp = backend.xp
-    scan = simulate(Image(backend.take(truths), rig.grid), **rig.arguments())
+    if kind == "truth":
+        return truths[..., None], []
+    xp, arguments = backend.xp, rig.arguments()
+    if rig.speed_error and rng.random() < 0.25:
+        arguments["sound_speed"] *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
+    scan = replace(simulate(Image(backend.take(truths), rig.grid), **arguments), sound_speed=rig.sound_speed)
     signals, levels = scan.signals, 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
     noise = xp.random.default_rng(int(rng.integers(2**31))).standard_normal(
         signals.shape[1:], dtype=np.float32
@@ -155,7 +205,10 @@ def _imaged(truths: Floats, rig: Rig, kind: str, rng: np.random.Generator, backe
             rng.uniform(-1, 1) * rig.radius_error * circle.radius + rng.normal(0, 0.05) * rig.grid.pixel_size
         )
         scan = calibrate(scan, radius=circle.radius + miss)
-    return view(kind, Spectra(signals, scan, rig.grid, backend))
+    if kind != "misfit":
+        return view(kind, signals, scan, rig.grid, backend), []
+    misfits = [Misfit(frame[None], scan, rig.grid, rig.transducer) for frame in signals]
+    return view("line", signals, scan, rig.grid, backend), misfits
 
 
 def _after_cleaning(

@@ -1,6 +1,6 @@
-"""The Keras side of training: a network, its optimiser, and one round at a time."""
+"""The Keras side of training: a network, its loss and its optimiser."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,41 +9,67 @@ import numpy as np
 from ..core.arrays import Floats
 from .networks import keras
 from .networks.building import build, gpu_name
-from .recipes import Recipe
-from .runtime import load_weights
+from .networks.dudounet import information_loss
+from .networks.muon import Muon
+from .recipes import AUXILIARY, Recipe
+from .runtime import load_model, load_weights
+
+ops = keras.ops
 
 
 def _relative(truth: Any, answer: Any) -> Any:
-    error, size = (keras.ops.sum(keras.ops.square(x), axis=(1, 2, 3)) for x in (answer - truth, truth))
-    return keras.ops.sqrt((error + 1e-6) / (size + 1e-3))
+    error, size = (ops.sum(ops.square(x), axis=(1, 2, 3)) for x in (answer - truth, truth))
+    return ops.sqrt((error + 1e-6) / (size + 1e-3))
+
+
+def _log(truth: Any, answer: Any) -> Any:
+    # The absolute error keeps the background at exactly zero.
+    error = ops.abs(answer - truth)
+    return ops.log1p(ops.mean(error * (error + 0.05), axis=(1, 2, 3)) / 2e-4)
+
+
+_LOSSES: dict[str, Callable[[Any, Any], Any]] = {
+    "relative": _relative,
+    "log": _log,
+    "mae": keras.losses.mean_absolute_error,
+    "mse": keras.losses.mean_squared_error,
+    "mse+mi": keras.losses.mean_squared_error,
+}
 
 
 class Fitter:
-    """A recipe's network in training."""
+    """A recipe's network in training, in `folder`."""
 
-    def __init__(self, recipe: Recipe, start_from: Path | None) -> None:
-        gpu = gpu_name()
+    def __init__(self, recipe: Recipe, folder: Path, start_from: Path | None) -> None:
+        gpu, network = gpu_name(), recipe.architecture.network
         self.device = f"GPU, with {gpu}" if gpu else "CPU"
-        self._batch, self._classifies = recipe.batch, recipe.architecture.network == "unetc"
         precision = "mixed_bfloat16" if gpu and recipe.decay else "float32"
         self.model = build(recipe.architecture, len(recipe.families), seed=recipe.seed, precision=precision)
         if start_from:
             load_weights(self.model, start_from)
-        extras = {"beta_2": 0.98, "global_clipnorm": 1.0, "weight_decay": 0.02} if recipe.decay else {}
-        optimizer = keras.optimizers.Adam(recipe.learning_rate, **extras)
-        optimizer.exclude_from_weight_decay(
-            [weight for weight in self.model.weights if len(weight.shape) < 2]
-        )
-        loss = (
-            "sparse_categorical_crossentropy"
-            if self._classifies
-            else _relative
-            if recipe.loss == "relative"
-            else recipe.loss
-        )
-        self._loss = keras.losses.get(loss)
-        self.model.compile(optimizer, loss)
-        optimizer.build(self.model.trainable_variables)
+        classify = keras.losses.sparse_categorical_crossentropy
+        self._loss = loss = classify if network == "unetc" else _LOSSES[recipe.loss]
+        auxiliary = load_model(folder / AUXILIARY) if recipe.loss == "mse+mi" else None
+        encoder = auxiliary and keras.Model(auxiliary.inputs, auxiliary.outputs[1])
+
+        class Learner(keras.Model):  # type: ignore[name-defined,misc]
+            def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+                answer, *others = keras.tree.flatten(y_pred)
+                total = ops.mean(loss(y, answer))
+                return total + information_loss(encoder([y]), *others) if encoder else total
+
+            def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+                # Only metrics come back from a step of training, and the next step needs these.
+                kept = dict(zip(("answer", "memory"), y_pred, strict=True)) if network == "recurrent" else {}
+                return self.get_metrics_result() | kept
+
+        self._learner = Learner(self.model.inputs, self.model.outputs)
+        kind, shrink = (Muon, 0.3) if recipe.optimizer == "muon" else (keras.optimizers.Adam, 0.02)
+        extras = {"beta_2": 0.98, "global_clipnorm": 1.0, "weight_decay": shrink} if recipe.decay else {}
+        optimizer = kind(recipe.learning_rate, **extras)
+        optimizer.exclude_from_weight_decay([w for w in self.model.weights if len(w.shape) < 2])
+        self._learner.compile(optimizer)
+        optimizer.build(self._learner.trainable_variables)
         self._variables = [*self.model.variables, *optimizer.variables]
 
     def state(self) -> list[Floats]:
@@ -55,24 +81,19 @@ class Fitter:
         for variable, value in zip(self._variables, state, strict=True):
             variable.assign(value)
 
-    def run(
-        self,
-        batches: Iterator[tuple[Floats, Floats]],
-        steps: int,
-        rate: float,
-        stepped: Callable[[int], object],
-    ) -> float:
-        """Train on `steps` batches at a learning `rate`, and return the mean loss."""
-        self.model.optimizer.learning_rate.assign(rate)
-        report = keras.callbacks.LambdaCallback(on_train_batch_end=lambda step, logs: stepped(step + 1))
-        history = self.model.fit(batches, steps_per_epoch=steps, shuffle=False, verbose=0, callbacks=[report])
-        return float(history.history["loss"][0])
+    def set_rate(self, rate: float) -> None:
+        """Set the learning rate."""
+        self._learner.optimizer.learning_rate.assign(rate)
 
-    def judge(self, inputs: Floats, targets: Floats) -> tuple[Floats, float]:
-        """Return the answers to `inputs`, and their loss."""
-        # Whole batches only, so that a compiling backend sees one shape.
-        order = np.resize(np.arange(len(inputs)), (-(-len(inputs) // self._batch), self._batch))
-        answers = np.concatenate([self.model.predict_on_batch(inputs[batch]) for batch in order])[
-            : len(inputs)
-        ]
-        return answers, float(keras.ops.mean(self._loss(targets, answers)))
+    def learn(self, inputs: list[Floats], targets: Floats) -> tuple[float, list[Floats]]:
+        """Take one step. Return its loss, and a recurrent network's outputs."""
+        logs = self._learner.train_on_batch(inputs, targets, return_dict=True)
+        return float(logs["loss"]), [np.asarray(logs[name]) for name in ("answer", "memory") if name in logs]
+
+    def predict(self, inputs: list[Floats]) -> list[Floats]:
+        """Return the network's outputs."""
+        return list(keras.tree.flatten(self.model.predict_on_batch(inputs)))
+
+    def loss(self, targets: Floats, answers: Floats) -> float:
+        """Return the loss of the answers alone."""
+        return float(ops.mean(self._loss(targets, answers)))

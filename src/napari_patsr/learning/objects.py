@@ -1,24 +1,19 @@
-"""Random objects to train on: the phantom families with more variety, other shapes, and users' masks."""
+"""Random objects to train on: the phantom families with more variety, and other shapes."""
 
 import math
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
-import skimage
 from scipy import ndimage
 
 from ..core import paper
 from ..core.arrays import Floats
-from ..core.errors import PatsrError
-from ..io.files import read_image
 from ..physics.drawing import draw
 from ..physics.phantoms import outline
 from .architecture import SIDE
 
 OTHER = "other"  # shapes of no family
 MASKS = "masks"
-_PICTURES = (".png", ".gif", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".npy")
 
 Maker = Callable[[np.random.Generator], Floats]
 
@@ -37,50 +32,10 @@ def random_object(family: str, rng: np.random.Generator) -> Floats:
         shapes[:, 5] = rng.uniform(0.3, 1, len(shapes))
     image = draw(shapes, paper.GRID, 1 if style > 0.8 else 4)  # some have hard edges, as masks do
     if 0.2 < style < 0.5 or (family == OTHER and style < 0.6):
-        image *= _shading(rng)
+        image *= shading(rng)
     if family == OTHER and rng.random() < 0.15:
         image = ndimage.gaussian_filter(image, rng.uniform(0.5, 4))
     return image / image.max() if image.max() > 0.05 else random_object(family, rng)
-
-
-def masks_in(folder: str) -> tuple[Maker, Maker]:
-    """Return makers of random patches from a folder's pictures: one for training, one for validation.
-
-    Every tenth picture is kept for validation. A pixel of a picture is a pixel of the model.
-    """
-    files = sorted(file for file in Path(folder).expanduser().glob("*") if file.suffix.lower() in _PICTURES)
-    if len(files) < 2:
-        raise PatsrError(
-            f"The folder {folder} needs two or more pictures ({', '.join(_PICTURES)}), and has {len(files)}."
-        )
-    masks = []
-    for file in files:
-        plane = np.nan_to_num(read_image(file, 1e-4).data).clip(0)
-        plane = plane.reshape(-1, *plane.shape[-2:])[0]
-        if not plane.any():
-            raise PatsrError(f"{file.name}: It is blank. Remove it from the folder.")
-        masks.append(skimage.util.img_as_ubyte(plane / plane.max()))
-
-    def maker(chosen: list[Floats]) -> Maker:
-        def patch(rng: np.random.Generator) -> Floats:
-            mask = chosen[rng.integers(len(chosen))]
-            (cut,) = patch_of([mask], rng)
-            return np.rot90(cut / np.float32(cut.max()), int(rng.integers(4)))
-
-        return patch
-
-    return maker([mask for i, mask in enumerate(masks) if i % 10]), maker(masks[::10])
-
-
-def patch_of(planes: list[Floats], rng: np.random.Generator) -> list[Floats]:
-    """Cut the same random training-sized patch from `planes`, around something bright in the last."""
-    rows, columns = np.nonzero(planes[-1] > 0)
-    pick = rng.integers(len(rows))
-    window = []
-    for length, place in zip(planes[-1].shape, (rows[pick], columns[pick]), strict=True):
-        start = np.clip(place - rng.integers(SIDE), 0, max(length - SIDE, 0))
-        window.append(slice(start, start + SIDE))
-    return [centred(plane[tuple(window)]) for plane in planes]
 
 
 def centred(images: Floats, axes: tuple[int, int] = (0, 1)) -> Floats:
@@ -93,7 +48,7 @@ def centred(images: Floats, axes: tuple[int, int] = (0, 1)) -> Floats:
     return images
 
 
-def _shading(rng: np.random.Generator) -> Floats:
+def shading(rng: np.random.Generator) -> Floats:
     """Return a smooth brightness from a random low to 1."""
     places = np.linspace(-1, 1, SIDE, dtype=np.float32)
     waves = rng.normal(0, rng.uniform(1, 4), (3, 3)).astype(np.float32)

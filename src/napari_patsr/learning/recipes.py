@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 from ..core.errors import PatsrError, Range, check_choice, check_count
 from ..core.settings import storable
-from .architecture import DUNET, UNET, UNETC, Architecture
+from .architecture import DUNET, SIDE, UNET, UNETC, Architecture
 from .objects import MASKS, OTHER
-from .rigs import Rig
+from .rigs import LINE, Rig
 
+AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"
 FAMILIES = ("two-point", "multi-ellipse", "vasculature")
 
 
@@ -30,16 +31,24 @@ class Recipe:
         Made for each round.
     passes
         Over them in a round, each under another flip or quarter turn where the rig allows.
+        For a recurrent network, the mean number of steps on each; in use it takes twice as many.
     rounds, minutes
         The run ends at whichever comes first. A limit in minutes makes it depend on the machine.
     loss
-        "relative" is each image's L2 error over its truth's norm; "mae" and "mse" are the usual means.
+        "relative" is each image's L2 error over its truth's norm; "log" the logarithm of its squared
+        error, with a little absolute error; "mae" and "mse" the usual means. "mse+mi" adds the limited-view paper's mutual
+        information with an autoencoder.
     decay
         Whether the learning rate warms up and then falls to zero.
     patience
         Stop after so many rounds without a better validation loss, and keep the best.
     start_from
         A model to fine-tune.
+    optimizer
+        "adam", or "muon", which learns far more in a short run.
+    mask_rows
+        Scale masks to so many rows, and cut patches that are 4 to 25 % bright, as the limited-view
+        benchmark does.
     """
 
     architecture: Architecture
@@ -57,13 +66,20 @@ class Recipe:
     patience: int | None = None
     start_from: str | None = None
     seed: int = 0
+    optimizer: str = "adam"
+    mask_rows: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("examples", "passes", "rounds"):
             check_count(f"number of {name}", getattr(self, name))
         check_count("number of images in a batch", self.batch, 2)
         check_count("seed", self.seed, 0)
-        check_choice("loss", self.loss, ("relative", "mae", "mse"))
+        check_choice("loss", self.loss, ("relative", "log", "mae", "mse", "mse+mi"))
+        check_choice("optimizer", self.optimizer, ("adam", "muon"))
+        if self.mask_rows is not None:
+            check_count("number of rows for masks", self.mask_rows, SIDE, 16_384)
+        if self.loss == "mse+mi" and self.architecture.network != "dudounet":
+            raise PatsrError('The loss "mse+mi" is for the network "dudounet" alone.')
         if self.minutes is not None:
             Range(0.01, 1e6).check("number of minutes", self.minutes)
         for family in self.families:
@@ -95,6 +111,57 @@ _PAPER = Recipe(
     patience=5,
 )
 
+_MIXED = (*[MASKS] * 13, "vasculature", "vasculature", OTHER)
+_RECURRENT = Recipe(
+    Architecture("recurrent", (24, 48, 64, 96), 2, view="misfit"),
+    replace(LINE, snr=(24.0, 54.0), speed_error=0.004, varied=True),
+    _MIXED,
+    examples=336,
+    passes=10,
+    batch=6,
+    rounds=40,
+    loss="log",
+    learning_rate=1e-3,
+    optimizer="muon",
+    mask_rows=584,
+)
+_DUDOUNET = replace(
+    _RECURRENT,
+    architecture=Architecture("dudounet", (20, 40, 72, 128), 2, view="dual"),
+    rig=replace(LINE, snr=(34.0, 46.0), varied=True),
+    families=(*[MASKS] * 15, "vasculature"),
+    examples=1024,
+    passes=2,
+    batch=8,
+    rounds=120,
+    loss="mse+mi",
+)
+# The limited-view paper's Table 1: the same 1,500 patches every round, for the same number of steps.
+_TABLE = replace(
+    _DUDOUNET,
+    learning_rate=2e-3,
+    rig=LINE,
+    families=(MASKS,),
+    fixed=True,
+    examples=1500,
+    passes=1,
+    rounds=8,
+    loss="mse",
+)
+
+
+def _with_auxiliary(recipe: Recipe) -> dict[str, Recipe]:
+    """Return a DuDoUnet's parts: first an autoencoder with a latent of the same shape."""
+    widths = recipe.architecture.widths
+    shape = Architecture("autoencoder", (*(w // 2 for w in widths[:-1]), widths[-1]), 2, view="truth")
+    auxiliary = replace(recipe, architecture=shape, loss="mse", rounds=3)
+    return {AUXILIARY: auxiliary, "": replace(recipe, loss="mse+mi")}
+
+
+def _table(network: str, view: str = "dual") -> Recipe:
+    return replace(_TABLE, architecture=Architecture(network, (16, 24, 48, 64), 2, view=view))
+
+
 # Each recipe's parts, by the subfolder that they go in. A classifier's specialists lie under it.
 RECIPES: dict[str, dict[str, Recipe]] = {
     "fine-tune": {
@@ -115,4 +182,25 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     },
     "paper-dunet": {"": _PAPER},
     "paper-unet": {"": replace(_PAPER, architecture=UNET, loss="mse")},
+    "fine-tune-line": {
+        "": replace(
+            _RECURRENT,
+            families=("vasculature", "vasculature", OTHER),
+            examples=32,
+            passes=8,
+            batch=4,
+            rounds=20,
+            learning_rate=5e-4,
+            start_from="recurrent",
+            mask_rows=None,
+        )
+    },
+    "recurrent": {"": _RECURRENT},
+    "dudounet": _with_auxiliary(_DUDOUNET),
+    "table-unet1": {"": _table("plain-unet", "line")},
+    "table-unet2": {"": _table("plain-unet")},
+    "table-ynet": {"": _table("ynet")},
+    "table-deunet": {"": _table("deunet")},
+    "table-dudounet": {"": _table("dudounet")},
+    "table-dudounet-mi": _with_auxiliary(_table("dudounet")),
 }

@@ -13,8 +13,7 @@ from ..core.errors import FREQUENCY, RADIUS
 from ..core.grid import Grid
 from ..core.scan import WATER, Scan
 from ..core.transducer import Transducer
-from ..kernels.device import CPU
-from ..reconstruction.artefacts import typical_frame
+from ..reconstruction.band import band_of, transducer_of
 from ..reconstruction.field import aperture, default_grid
 from .architecture import SIDE
 
@@ -40,7 +39,10 @@ class Rig:
     snr
         The least and the most, in dB.
     varied
-        Whether to draw another ring, band, phase and kind of waves for each group of scans.
+        Whether to draw another ring, band, phase and kind of waves for each group of scans. A line stays
+        as it is, and its masks are varied in size, edges and brightness.
+    speed_error
+        The largest share by which the sound speed is wrong, in a quarter of the scans.
     """
 
     detectors: Geometry = paper.RING
@@ -54,12 +56,16 @@ class Rig:
     radius_error: float = 0.0
     snr: tuple[float, float] = (35.0, 55.0)
     varied: bool = False
+    speed_error: float = 0.0
 
     @classmethod
     def of(cls, scan: Scan, grid: Grid | None = None) -> "Rig":
         """Take geometry, sampling and band from a clean `scan`. An unstated band is estimated."""
-        middle, width = band_of(scan)
-        transducer = scan.transducer or Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))
+        transducer = transducer_of(scan)
+        if grid is None and LINE.objection(scan) is None:
+            grid = replace(
+                LINE.grid, center=tuple(np.add(LINE.grid.center, scan.detectors.positions.mean(axis=0)))
+            )
         if grid is None:
             seen = default_grid(scan)
             across = seen.shape[0] * seen.pixel_size
@@ -78,7 +84,7 @@ class Rig:
                 (SIDE, SIDE), self.grid.pixel_size, tuple(self.grid.center + spare * rng.uniform(-1, 1, 2))
             ),
         )
-        if not self.varied:
+        if not self.varied or self.detectors.circle is None:
             return rig
         if rng.random() < 0.25:
             return replace(rig, waves=int(rng.choice((2, 3))))
@@ -108,7 +114,7 @@ class Rig:
             theirs, Line
         ):
             return f"it was trained for {_layout(ours)}, and the scan has {_layout(theirs)}"
-        band = self.transducer.center_frequency
+        band, varied = self.transducer.center_frequency, self.varied and ours.circle is not None
         measures: list[tuple[str, float, float, Limits, Limits, Callable[[float], str]]] = [
             (
                 "number of detectors",
@@ -128,27 +134,31 @@ class Rig:
         else:
             widths = [float(np.hypot(*np.ptp(detectors.positions, axis=0))) for detectors in (theirs, ours)]
             measures.append(("aperture", widths[0], widths[1], _RADII, (0.9, 1.1), RADIUS.spell))
+            if (scan.waves or 3) != self.waves:
+                return f"it was trained for {self.waves}D waves, and the scan's are not"
+            if band is None and (heard := transducer_of(scan).center_frequency):
+                return f"it was trained for ideal detectors, not a band about {FREQUENCY.spell(heard)}"
         if band is not None:
             # Broad objects pull the spectrum down, and with ideal detectors there is no limit to how far.
-            slack = (0 if self.varied else 0.45, 1.35)
+            slack = (0 if varied else 0.45, 1.35)
             measures.append(("band's centre", band_of(scan)[0], band, _FREQUENCIES, slack, FREQUENCY.spell))
         for name, found, trained, drawn, (under, over), spell in measures:
-            low, high = drawn if self.varied else (trained, trained)
+            low, high = drawn if varied else (trained, trained)
             if not under * low <= found <= over * high:
-                wanted = f"{spell(low)} to {spell(high)}" if self.varied else spell(trained)
+                wanted = f"{spell(low)} to {spell(high)}" if varied else spell(trained)
                 return f"the scan's {name} is {spell(found)}, and it was trained for {wanted}"
         return None
 
 
-def band_of(scan: Scan) -> tuple[float, float]:
-    """Return the mean frequency of a scan's power above the noise, and its standard deviation."""
-    frame = typical_frame(scan)
-    power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
-    power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
-    power = power if power[1:].any() else np.ones_like(power)  # white noise
-    frequencies = np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate)
-    middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
-    return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
+# The limited-view benchmark.
+LINE = Rig(
+    Line(0.1e-3, 128),
+    Grid((SIDE, SIDE), 0.1e-3, (0, 6.45e-3)),
+    25e6,
+    320,
+    transducer=Transducer(),
+    snr=(40.0, 40.0),
+)
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

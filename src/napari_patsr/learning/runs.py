@@ -12,7 +12,7 @@ from ..io.files import blaming
 from .cards import load_arrays, save_arrays
 from .recipes import Recipe
 
-VERSION = 1
+VERSION = 2
 CHECKPOINT, PAIRS = "checkpoint.npz", "pairs.npz"
 
 
@@ -39,6 +39,7 @@ class Run:
     seconds: float = 0.0
     data_seconds: float = 0.0
     caution: float = 1.0
+    credit: str = ""
 
     def done(self, rounds: float = 0, seconds: float = 0) -> float:
         """Return the fraction done, after some more `rounds` and `seconds`."""

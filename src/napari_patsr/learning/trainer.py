@@ -20,6 +20,8 @@ from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
 
 Result = TypeVar("Result")
 
+_WARM_UP = 100  # steps
+
 
 @dataclass(frozen=True, eq=False)
 class Update:
@@ -63,7 +65,7 @@ class Trainer:
         pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
         self._source = Source(recipe, self._run.masks, pairs)
         self._fitter = Fitter(
-            recipe, find_model(recipe.start_from) if recipe.start_from and not self._state else None
+            recipe, folder, find_model(recipe.start_from) if recipe.start_from and not self._state else None
         )
         if self._state:
             self._fitter.restore(self._state)
@@ -105,17 +107,35 @@ class Trainer:
             Update(self._part, done, left, self._fitter.device, run.losses, self._preview, run.pixel_size)
         )
 
+    def _learn(self, examples: Examples) -> float:
+        """Train for a round, and return the mean loss."""
+        run, recipe = self._run, self._run.recipe
+        losses: list[float] = []
+
+        def learn(inputs: list[Floats], targets: Floats) -> list[Floats]:
+            rate = recipe.learning_rate * run.caution
+            if recipe.decay:  # up over the first steps, level, then down to zero over the last two thirds
+                done = run.done(len(losses) / self._steps, time.monotonic() - self._began)
+                rate *= min((len(run.losses) * self._steps + len(losses) + 1) / _WARM_UP, 1, 1.5 * (1 - done))
+            self._fitter.set_rate(rate)
+            loss, outputs = self._fitter.learn(inputs, targets)
+            losses.append(loss)
+            self._report(len(losses))
+            return outputs
+
+        self._source.teach(examples, len(run.losses), learn)
+        return float(np.mean(losses))
+
+    def _judge(self, validation: Examples) -> tuple[Floats, float]:
+        answers = self._source.answers(validation, self._fitter.predict)
+        return answers, self._fitter.loss(self._source.targets(validation), answers)
+
     def _round(self, examples: Examples, validation: Examples, data_seconds: float) -> None:
         """Train on `examples`, again and more gently if that ends in NaNs, and save a checkpoint."""
         while True:
             run, recipe = self._run, self._run.recipe
-            rate = recipe.learning_rate * run.caution
-            if recipe.decay:  # up over two rounds, level, then down to zero over the last two thirds
-                rate *= min((len(run.losses) + 1) / 3, 1, 1.5 * (1 - run.done()))
-            loss = self._fitter.run(
-                self._source.batches(examples, len(run.losses)), self._steps, rate, self._report
-            )
-            answers, validation_loss = self._fitter.judge(validation.inputs, self._source.targets(validation))
+            loss = self._learn(examples)
+            answers, validation_loss = self._judge(validation)
             state = self._fitter.state()
             if math.isfinite(loss + validation_loss) and all(np.isfinite(array).all() for array in state):
                 break
@@ -143,26 +163,36 @@ class Trainer:
         run, recipe = self._run, self._run.recipe
         if self._best:
             self._fitter.model.set_weights(self._best)
-        answers, loss = self._fitter.judge(validation.inputs, self._source.targets(validation))
+        answers, loss = self._judge(validation)
         scores = {"validation loss": loss}
         if answers.ndim == 2:
             scores["accuracy"] = float((answers.argmax(axis=1) == validation.classes).mean())
         else:
             alike = np.array([correlation(*pair) for pair in zip(answers, validation.truths, strict=True)])
-            for i, family in enumerate(recipe.families):
+            families = np.array(recipe.families)[validation.classes]
+            for family in dict.fromkeys(families):
                 scores[f"correlation, {family if recipe.rig else 'pairs'}"] = float(
-                    alike[validation.classes == i].mean()
+                    alike[families == family].mean()
                 )
         if recipe.rig is None:
             data = "The user's own pairs of images."
         elif MASKS in recipe.families:
-            data = f"Scans simulated from the pictures in the folder {Path(run.masks or '').name!r}."
+            others = ", and from procedural objects" * (len(set(recipe.families)) > 1)
+            data = f"Scans simulated from the pictures in the folder {Path(run.masks or '').name!r}{others}."
         else:
             data = "Scans of procedural objects, all simulated by napari-patsr."
         shared = replace(recipe, start_from=recipe.start_from and Path(recipe.start_from).name)
         seen = len(run.losses) * self._steps * recipe.batch
         measured = tuple((name, round(value, 4)) for name, value in scores.items())
-        card = Card(shared, run.pixel_size, data, run.command, self._fitter.device, seen, measured)
+        card = Card(
+            shared,
+            run.pixel_size,
+            f"{data} {run.credit}".strip(),
+            run.command,
+            self._fitter.device,
+            seen,
+            measured,
+        )
         save_model(self._folder, card, self._fitter.model.get_weights())
         for name in (CHECKPOINT, PAIRS):
             (self._folder / name).unlink(missing_ok=True)

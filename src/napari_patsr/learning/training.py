@@ -16,9 +16,11 @@ from ..core.resampling import resample
 from ..core.scan import Scan, require_scan
 from ..io.files import PathLike, blaming
 from ..reconstruction.cleaning import clean
+from ..reconstruction.halves import has_opposites
 from .cards import CARD, find_model, is_name, model_card, save_arrays, shipped_folder, user_folder
-from .objects import MASKS, masks_in
-from .recipes import RECIPES, Recipe
+from .masks import pictures_in
+from .objects import MASKS
+from .recipes import AUXILIARY, FAMILIES, RECIPES, Recipe
 from .rigs import Rig
 from .runs import CHECKPOINT, PAIRS, Run, save_checkpoint
 from .trainer import Trainer, Update
@@ -32,6 +34,7 @@ def train(
     grid: Grid | None = None,
     masks: PathLike | None = None,
     pairs: Sequence[tuple[Image, Image]] | None = None,
+    credit: str = "",
     rounds: int | None = None,
     minutes: float | None = None,
     seed: int | None = None,
@@ -54,6 +57,8 @@ def train(
         A folder of pictures to simulate scans of, instead of procedural objects.
     pairs
         Back-projections with their truths, instead of simulated scans. Either may be a stack.
+    credit
+        For the masks or the pairs. It goes on the card.
     rounds, minutes, seed
         In place of the recipe's. With `minutes` alone, there is no limit on rounds.
     part
@@ -68,7 +73,12 @@ def train(
         asked: dict[str, Any] = {"rounds": rounds, "minutes": minutes, "seed": seed}
         asked = {option: value for option, value in asked.items() if value is not None}
         limits: dict[str, Any] = ({"rounds": 10**6} if minutes else {}) | asked
-        parts = {subfolder: replace(one, **limits) for subfolder, one in _parts(recipe, part).items()}
+        if recipe == "fine-tune" and isinstance(scan, Scan) and not has_opposites(scan):
+            recipe = "fine-tune-line"
+        parts = {
+            subfolder: one if subfolder == AUXILIARY and not part else replace(one, **limits)
+            for subfolder, one in _parts(recipe, part).items()
+        }
         # The card may be passed on, so its command names no file.
         words = [
             "patsr train",
@@ -81,7 +91,7 @@ def train(
         ]
         data = {"scan": scan, "masks": masks, "pairs": pairs}
         words += [f"--{option} <{option}>" for option, value in data.items() if value is not None]
-        _start(folder, parts, " ".join(words), scan, grid, masks, pairs)
+        _start(folder, parts, " ".join(words), credit, scan, grid, masks, pairs)
     waiting = unfinished(folder) if part is None else [folder / _subfolder(part)]
     if not waiting or not all((one / CHECKPOINT).is_file() for one in waiting):
         raise PatsrError(f"There is no unfinished run in {folder} to resume.")
@@ -125,6 +135,7 @@ def _start(
     folder: Path,
     parts: dict[str, Recipe],
     command: str,
+    credit: str,
     scan: Scan | None,
     grid: Grid | None,
     masks: PathLike | None,
@@ -133,7 +144,7 @@ def _start(
     """Check everything, then write each part's first checkpoint, from which the run can be resumed."""
     if pairs is not None and (scan is not None or masks is not None):
         raise PatsrError("Pairs are trained on as they are. Leave out the scan and the masks.")
-    if len(parts) > 1 and (pairs is not None or masks is not None):
+    if parts.keys() & set(FAMILIES) and (pairs is not None or masks is not None):
         raise PatsrError(
             "A classifier and its specialists need the phantom families. Use another recipe for "
             "masks or pairs."
@@ -144,7 +155,7 @@ def _start(
         if (folder / subfolder / CARD).exists():
             raise PatsrError(f"There is already a model in {folder / subfolder}. Choose another name.")
     if masks is not None:
-        masks_in(masks := str(Path(masks).expanduser().absolute()))
+        pictures_in(masks := str(Path(masks).expanduser().absolute()))
     stack, pixel_size = _stacked(pairs) if pairs is not None else (None, 0.0)
     if scan is not None:
         require_scan(scan)
@@ -168,11 +179,9 @@ def _start(
                 else replace(recipe.rig, grid=grid or recipe.rig.grid)
             )
             recipe, pixel_size = (
-                replace(recipe, rig=rig, families=(MASKS,) if masks else recipe.families),
+                replace(recipe, rig=rig, families=_families(recipe, masks)),
                 rig.grid.pixel_size,
             )
-        if MASKS in recipe.families and not masks:
-            raise PatsrError('The family "masks" needs a folder of masks.')
         if recipe.start_from and not is_name(recipe.start_from):
             recipe = replace(recipe, start_from=str(find_model(recipe.start_from)))
         if recipe.start_from and model_card(recipe.start_from).recipe.architecture != recipe.architecture:
@@ -183,7 +192,14 @@ def _start(
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
         if stack is not None:
             save_arrays(folder / subfolder / PAIRS, {"pairs": stack})
-        save_checkpoint(folder / subfolder, Run(recipe, pixel_size, command, masks), [], [])
+        save_checkpoint(folder / subfolder, Run(recipe, pixel_size, command, masks, credit=credit), [], [])
+
+
+def _families(recipe: Recipe, masks: PathLike | None) -> tuple[str, ...]:
+    """Return the masks alone, unless the recipe mixes them with other objects."""
+    if MASKS in recipe.families and not masks:
+        raise PatsrError('This recipe has the family "masks", which needs a folder of masks.')
+    return (MASKS,) if masks and MASKS not in recipe.families else recipe.families
 
 
 def _stacked(pairs: Sequence[tuple[Image, Image]]) -> tuple[Floats, float]:

@@ -2,7 +2,8 @@
 
 "das" is the radius paper's input: delay-and-sum of 2D waves. "equalised" has two channels, both with
 the pulses turned symmetric. In the first, the scan's own spectrum is replaced by a standard one as far
-as the noise allows, so that rigs of any band look alike; the second keeps it.
+as the noise allows, so that rigs of any band look alike; the second keeps it. "line" is a plain
+delay-and-sum image, and "dual" adds the image of the k-space method's spectrum.
 """
 
 import math
@@ -16,8 +17,9 @@ from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..reconstruction.backprojection import Projection
 from ..reconstruction.filters import band_gain, padded_frequencies, turn
+from ..reconstruction.kspace import KSpace
 from ..reconstruction.phase import NATURAL
-from .architecture import SIDE
+from .architecture import CHANNELS, SIDE
 
 
 class Spectra:
@@ -70,13 +72,19 @@ class Spectra:
         return self._projection(traces, self._backend, lambda _: None)
 
 
-def view(kind: str, spectra: Spectra) -> Floats:
-    """Return a network's input, ``(frame, row, column, channel)``."""
-    if kind == "das":
-        gains: list[Floats | complex] = [turn(-NATURAL[2])]
+def view(
+    kind: str, signals: Array, scan: Scan, grid: Grid, backend: Backend, spectra: Spectra | None = None
+) -> Floats:
+    """Return a network's input, ``(frame, row, column, channel)``, from `spectra` if they are at hand."""
+    if kind in ("line", "dual"):
+        methods = (Projection, KSpace)[: CHANNELS[kind]]
+        images = [method(scan, grid)(backend.take(signals), backend, lambda _: None) for method in methods]
     else:
-        gains = [spectra.whitening() * (spectra.cycles + 0.01) ** -0.25, 1]
-    return np.stack([to_numpy(unit_peak(spectra.image(gain))) for gain in gains], axis=-1)
+        spectra = spectra or Spectra(signals, scan, grid, backend)
+        equalised = spectra.whitening() * (spectra.cycles + 0.01) ** -0.25
+        gains: list[Floats | complex] = [turn(-NATURAL[2])] if kind == "das" else [equalised, 1]
+        images = [spectra.image(gain) for gain in gains]
+    return np.stack([to_numpy(unit_peak(image)) for image in images], axis=-1)
 
 
 def unit_peak(images: Array) -> Array:

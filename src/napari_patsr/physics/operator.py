@@ -71,7 +71,7 @@ class Operator:
         self._split = split = response.refinement
         source = Grid((grid.shape[0] * split, grid.shape[1] * split), grid.pixel_size / split, grid.center)
         source.require_fit()
-        points, gains = _faces(self.detectors, transducer.width, source, response.top)
+        points, gains = faces(self.detectors, transducer.width, source, response.top)
         nearest, farthest = source.distances(points.reshape(-1, 2))
         end = start + step * (self.samples - 1)
         require_reach((start, end), (nearest, farthest if waves == 3 else math.inf))
@@ -175,7 +175,7 @@ def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> N
         )
 
 
-def _faces(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
+def faces(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
     """Return the points that stand for each detector's face, and their shares of its signal."""
     positions = detectors.positions
     if width == 0:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.detectors import Geometry, Ring
+from ..core.detectors import Geometry, Line, Ring
 from ..core.errors import FIELD, SPACING, check_count
 from ..core.grid import Grid
 from ..core.scan import Scan, require_scan
@@ -77,3 +77,24 @@ def _front(positions: Floats) -> Floats | None:
         return np.array([0.0, 1.0])
     lean = -float(middle @ normal)
     return normal * math.copysign(1, lean if abs(lean) > 1e-6 else normal[1] + 1e-9 * normal[0])
+
+
+def widened(scan: Scan, grid: Grid, most: int | None = None) -> Grid:
+    """Extend `grid` over all from which `scan` hears much. Past `most` pixels a side, they grow instead."""
+    seen, circle = default_grid(scan), scan.detectors.circle
+    half = seen.shape[0] * seen.pixel_size / 2
+    low, high = np.subtract(seen.center, half), np.add(seen.center, half)
+    if circle:
+        half = max(min(0.9 * circle.radius, scan.reach[1] - circle.radius), half)
+        low, high = np.subtract(seen.center, half), np.add(seen.center, half)
+    elif isinstance(scan.detectors, Line):
+        low[0] -= half / 2
+        high += half / 2, min(max(scan.reach[1] - 2 * half, 0), half)
+    first, last = np.array(grid.corner), np.array([grid.x[-1], grid.y[-1]])
+    before, after = (np.floor(np.maximum(gap, 0) / grid.pixel_size) for gap in (first - low, high - last))
+    columns, rows = grid.shape[::-1] + before + after
+    shrink = max(max(rows, columns) / max(most, *grid.shape), 1) if most else 1
+    center = grid.center + (after - before) * grid.pixel_size / 2
+    return Grid(
+        (math.ceil(rows / shrink), math.ceil(columns / shrink)), grid.pixel_size * shrink, tuple(center)
+    )

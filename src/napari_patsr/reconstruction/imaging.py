@@ -2,23 +2,41 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ..core.arrays import Array, Progress, batches, part_of, require_memory
-from ..core.errors import check_choice, check_type
+from ..core.errors import PatsrError, Range, check_choice, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.medium import Medium
 from ..core.scan import Scan, calibrate, has_signal, require_scan, require_signal
-from ..core.settings import stamped
+from ..core.settings import Maps, Settings, stamped
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from .backprojection import Projection, filtered
+from .beamforming import Beam, Beamformer
 from .cleaning import clean
 from .field import default_grid
 from .filters import apply_gain, band_gain, padded_frequencies, turn
+from .kspace import KSpace
+from .reversal import reverse
+from .variation import total_variation
 
-Method = Literal["auto", "das", "ubp", "fbp"]
+Method = Literal["auto", "das", "ubp", "fbp", "dmas", "kspace", "tv", "time-reversal"]
+BACKPROJECTIONS = ("auto", "das", "ubp", "fbp")
+DYNAMIC_RANGE = Range(1, 200, "dB")
+STRENGTH = Range(0, 1e4)
+
+# The methods that take each option.
+TAKEN_BY = {
+    **dict.fromkeys(("f_number", "apodisation", "coherence"), ("auto", "das", "dmas")),
+    "envelope": (*BACKPROJECTIONS, "dmas", "kspace"),
+    "decibels": get_args(Method),
+    **dict.fromkeys(("strength", "steps"), ("tv",)),
+    "medium": ("time-reversal",),
+}
 
 
 def reconstruct(
@@ -26,6 +44,14 @@ def reconstruct(
     *,
     grid: Grid | None = None,
     method: Method = "auto",
+    f_number: float | None = None,
+    apodisation: str | None = None,
+    coherence: bool = False,
+    envelope: bool = False,
+    decibels: float | None = None,
+    strength: float | None = None,
+    steps: int | None = None,
+    medium: Medium | None = None,
     device: Device = "auto",
     progress: Progress | None = None,
 ) -> Image:
@@ -38,28 +64,118 @@ def reconstruct(
     grid
         Where to put pixels. By default, the region that the detectors see.
     method
-        "das" (delay and sum), "ubp" (universal back-projection, for 3D waves) and "fbp" (exact for 2D
-        waves) are linear and take the signals as they are. "auto" cleans a scan that is not yet clean,
-        drops what is too fine for the pixels, and uses "fbp" for 2D waves and "das" otherwise.
+        "das" (delay and sum), "ubp" (universal back-projection, for 3D waves), "fbp" (exact for 2D
+        waves on a ring), "kspace" (frequency-wavenumber, for a line) and "dmas" (delay, multiply and sum)
+        take the signals as they are. "auto" cleans a scan that is not yet clean, drops what is too fine
+        for the pixels, and uses "fbp" for 2D waves and "das" otherwise. "tv" cleans too, and finds the
+        non-negative image of least total variation that explains the signals. "time-reversal" sends the
+        signals, as they are, back through the tissue solver.
+    f_number
+        A pixel uses only an aperture of its depth over this.
+    apodisation
+        The taper over that aperture: "hann" or "hamming".
+    coherence
+        Whether to multiply by the coherence factor.
+    envelope
+        Whether to return the envelope of the image.
+    decibels
+        Return the magnitude in dB under its peak, down to this many. A stack has one peak.
+    strength, steps
+        For "tv": the regularisation, as a multiple of the default, and the number of iterations.
+    medium
+        For "time-reversal", if it is known. It must hold the detectors.
     device
         "auto", "cpu" or "cuda".
     progress
-        Called with the fraction done.
+        Called with the fraction done. An exception raised in it stops the work.
     """
+    check_choice("method", method, get_args(Method))
+    options: dict[str, Any] = {
+        "f_number": f_number,
+        "apodisation": apodisation,
+        "coherence": coherence or None,
+    }
+    options |= {"envelope": envelope or None, "decibels": decibels, "strength": strength, "steps": steps}
+    if medium is not None:
+        check_type("medium", medium, Medium)
+        options["medium"] = Maps()
+    for name, value in options.items():
+        if value is not None and method not in TAKEN_BY[name]:
+            raise PatsrError(
+                f"{name} is for the methods {', '.join(map(repr, TAKEN_BY[name]))}, not {method!r}."
+            )
+    floor = None if decibels is None else DYNAMIC_RANGE.check("dynamic range", decibels)
     with memory_guard():
-        job = _Job(scan, grid, method, device)
-        return job.image(job.traces(), None, progress)
+        if method == "tv":
+            image = _iterated(scan, grid, strength, steps, device, progress)
+        elif method == "time-reversal":
+            grid = _settled(scan, grid)
+            image = _image(
+                reverse(scan, grid, medium, backend_for(device), progress), scan, grid, method, exact=True
+            )
+        else:
+            beam = Beam(f_number, apodisation or "none", coherence, method == "dmas")
+            job = _Job(scan, grid, method, device, None if beam == Beam() else beam, envelope)
+            image = job.image(job.traces(), None, progress)
+    *earlier, last = image.settings.steps
+    if floor is not None:
+        size = abs(image.data)
+        levels = home_of(size).xp.log10((size / (float(size.max()) or 1)).clip(10 ** (-floor / 20), None))
+        image = replace(image, data=20 * levels, arbitrary_units=True)
+    return stamped(image, Settings(tuple(earlier)).then("reconstruct", **last.arguments, **options))
+
+
+def _settled(scan: Scan, grid: Grid | None) -> Grid:
+    """Return the grid, once it and the scan are known to be fit."""
+    require_scan(scan)
+    grid = default_grid(scan) if grid is None else grid
+    check_type("grid", grid, Grid)
+    grid.require_fit()
+    frames = math.prod(scan.signals.shape[:-2])
+    require_memory(
+        4 * (frames + 3) * grid.size,
+        f"A grid of {grid.shape[0]:,} × {grid.shape[1]:,} pixels in {frames:,} frames",
+        "Use fewer pixels or frames.",
+    )
+    return grid
+
+
+def _image(data: Array, scan: Scan, grid: Grid, method: Method, *, exact: bool) -> Image:
+    """Return the frames as an image. Only an `exact` method of 2D waves keeps the source's own units."""
+    data = home_of(scan.signals).take(data).reshape(*scan.signals.shape[:-2], *grid.shape)
+    image = Image(
+        data, grid, axes=scan.axes, arbitrary_units=scan.arbitrary_units or not exact or scan.waves != 2
+    )
+    return stamped(image, scan.settings.then("reconstruct", grid=grid, method=method))
+
+
+def _iterated(
+    scan: Scan,
+    grid: Grid | None,
+    strength: float | None,
+    steps: int | None,
+    device: Device,
+    progress: Progress | None,
+) -> Image:
+    grid = _settled(scan, grid)
+    strength = 1 if strength is None else STRENGTH.check("strength", strength)
+    steps = None if steps is None else check_count("number of steps", steps, 1, 10**6)
+    scan = scan if scan.cleaned else clean(scan, device=device)
+    return _image(
+        total_variation(scan, grid, strength, steps, device, progress), scan, grid, "tv", exact=True
+    )
 
 
 class Backprojector:
     """A scan that is cleaned and filtered once, to be imaged at many radii.
 
-    The arguments are those of `reconstruct`.
+    The arguments are those of `reconstruct`, for "auto", "das", "ubp" and "fbp".
     """
 
     def __init__(
         self, scan: Scan, *, grid: Grid | None = None, method: Method = "auto", device: Device = "auto"
     ) -> None:
+        check_choice("method of back-projection", method, BACKPROJECTIONS)
         with memory_guard():
             self._job = _Job(scan, grid, method, device)
             self._traces = list(self._job.traces())
@@ -73,20 +189,23 @@ class Backprojector:
 class _Job:
     """A reconstruction with its defaults settled."""
 
-    def __init__(self, scan: Scan, grid: Grid | None, method: Method, device: Device) -> None:
-        require_scan(scan)
-        check_choice("method", method, get_args(Method))
-        self._backend = backend_for(device)
-        self._grid = default_grid(scan) if grid is None else grid
-        check_type("grid", self._grid, Grid)
-        self._grid.require_fit()
+    def __init__(
+        self,
+        scan: Scan,
+        grid: Grid | None,
+        method: Method,
+        device: Device,
+        beam: Beam | None = None,
+        envelope: bool = False,
+    ) -> None:
+        self._grid, self._backend = _settled(scan, grid), backend_for(device)
         self._frames = math.prod(scan.signals.shape[:-2])
-        require_memory(
-            4 * (self._frames + 3) * self._grid.size,
-            f"A grid of {self._grid.shape[0]:,} × {self._grid.shape[1]:,} pixels in {self._frames:,} frames",
-            "Use fewer pixels or frames.",
+        self._beam, self._envelope = beam, envelope
+        self._projection: Projection | KSpace | Beamformer = (
+            Beamformer(scan, self._grid, beam)
+            if beam
+            else (KSpace if method == "kspace" else Projection)(scan, self._grid)
         )
-        self._projection = Projection(scan, self._grid)
         self._method = self._filter = method
         self._gain = None
         if method == "auto":
@@ -112,7 +231,11 @@ class _Job:
             found |= backend.xp is np and has_signal(batch)
             if self._gain is not None:
                 traces = apply_gain(traces, self._gain, backend)
-            yield place, filtered(traces, scan, self._filter, backend)
+            traces = filtered(traces, scan, self._filter, backend)
+            if self._envelope:
+                quarter = np.full(len(padded_frequencies(scan.samples, 1)), turn(90))
+                traces = traces + 1j * apply_gain(traces, quarter, backend)
+            yield place, traces
             found |= backend.xp is not np and has_signal(batch)
         require_signal(found)
 
@@ -128,17 +251,18 @@ class _Job:
         data = None
         for place, batch in traces:
             report = part_of(progress, place.start / self._frames, place.stop / self._frames)
-            images = home.take(projection(batch, self._backend, report))
+            if self._envelope and not self._beam:
+                images = projection(
+                    self._backend.xp.concatenate([batch.real, batch.imag]), self._backend, report
+                )
+                images = self._backend.xp.hypot(images[: len(batch)], images[len(batch) :])
+            else:
+                images = projection(batch, self._backend, report)
+            images = home.take(abs(images) if self._envelope else images)
             if len(images) == self._frames:
                 data = images
             else:
                 data = home.xp.empty((self._frames, *grid.shape), np.float32) if data is None else data
                 data[place] = images
-        assert data is not None
-        image = Image(
-            data.reshape(*scan.signals.shape[:-2], *grid.shape),
-            grid,
-            axes=scan.axes,
-            arbitrary_units=scan.arbitrary_units or self._filter != "fbp" or scan.waves != 2,
-        )
-        return stamped(image, scan.settings.then("reconstruct", grid=grid, method=self._method))
+        exact = self._filter in ("fbp", "kspace") and not self._beam
+        return _image(data, scan, grid, self._method, exact=exact)

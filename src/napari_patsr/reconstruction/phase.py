@@ -9,6 +9,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.scan import Scan
+from .band import is_broadband
 from .field import default_grid
 from .focusing import Found, find_focus
 from .halves import has_opposites
@@ -37,7 +38,11 @@ def estimate_phase(frame: Floats, scan: Scan) -> Phase:
     grid = default_grid(scan, pixels=256)
     pulses = Pulses.of(frame, scan.reach[0], scan.sample_length, 64 * grid.pixel_size, sharp=True)
     image = pulses.image(grid, scan.detectors.positions)
-    return _settle(math.degrees(cmath.phase((image * np.abs(image) ** 2).sum())), scan)
+    degrees = math.degrees(cmath.phase((image * np.abs(image) ** 2).sum()))
+    # A limited view makes that rough, but no transducer passes the longest waves as a 2D simulation does.
+    if scan.waves != 3 and abs(degrees % 180 - NATURAL[2]) < 35 and is_broadband(scan, frame):
+        return Phase(180.0 * (degrees < 0), 2)
+    return _settle(degrees, scan)
 
 
 def phase_at(focus: Found, scan: Scan) -> Phase:

@@ -2,10 +2,8 @@
 
 from itertools import pairwise
 
-from keras import ops
-
 from ..architecture import Architecture
-from .layers import Layers, Tensor, join
+from .layers import Layers, Tensor, bounded, join
 
 
 def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
@@ -29,6 +27,4 @@ def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
     for width, deeper in reversed(list(pairwise(widths))):
         x = convolve(convolve(x, deeper, 1), 2 * width, 3, 2, up=True)
         x = dense_block(convolve(join(x, skips.pop()), width, 1), width)
-    total = make.head(x, architecture.fold) + image[..., :1]
-    # A ReLU that lets gradients through. A plain one goes blank on sparse objects and never recovers.
-    return total + ops.stop_gradient(ops.relu(total) - total)
+    return bounded(make.head(x, architecture.fold) + image[..., :1])

@@ -75,6 +75,10 @@ class Layers:
             x = keras.layers.BatchNormalization(momentum=0.95, dtype=self.precision)(x)
         return x if kind == "linear" else ops.relu(x)
 
+    def twice(self, x: Tensor, width: int) -> Tensor:
+        """Apply two 3 × 3 convolutions, each with its ReLU."""
+        return self.convolve(self.convolve(x, width, 3), width, 3)
+
     def dense(self, x: Tensor, width: int) -> Tensor:
         """Connect fully, with no activation."""
         return keras.layers.Dense(width, **self._options())(x)
@@ -95,3 +99,11 @@ class Layers:
 def join(*features: Tensor) -> Tensor:
     """Concatenate features."""
     return ops.concatenate(features, axis=-1)
+
+
+def bounded(x: Tensor, top: float | None = None) -> Tensor:
+    """Clip `x` to between 0 and `top`, but let gradients through.
+
+    A plain ReLU goes blank on sparse objects and never recovers.
+    """
+    return x + ops.stop_gradient((ops.relu(x) if top is None else ops.clip(x, 0, top)) - x)

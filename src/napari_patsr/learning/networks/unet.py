@@ -1,4 +1,4 @@
-"""Two plain U-Nets: the comparison network of Davoudi et al., and the radius paper's classifier."""
+"""Plain U-Nets: the comparison network of Davoudi et al., the radius paper's classifier, and their halves."""
 
 from collections.abc import Callable
 
@@ -14,31 +14,38 @@ def unet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
     def enlarge(x: Tensor, width: int) -> Tensor:
         return make.convolve(ops.repeat(ops.repeat(x, 2, axis=1), 2, axis=2), width, 3)
 
-    return make.head(_body(image, architecture, make, ops.average_pool, enlarge), architecture.fold)
+    *skips, x = encode(image, architecture, make, ops.average_pool)
+    return make.head(decode(x, skips, architecture, make, enlarge), architecture.fold)
 
 
 def unetc(image: Tensor, architecture: Architecture, make: Layers, classes: int) -> Tensor:
     """Return each class's probability, as in section 3.3.2 of the radius paper."""
-    x = _body(
-        image, architecture, make, ops.max_pool, lambda x, width: make.convolve(x, width, 2, 2, up=True)
-    )
+    *skips, x = encode(image, architecture, make)
+    x = decode(x, skips, architecture, make)
     x = ops.reshape(x, (-1, x.shape[1] * x.shape[2] * x.shape[3]))
     return ops.softmax(ops.cast(make.dense(x, classes), "float32"))
 
 
-def _body(
-    image: Tensor,
+def encode(
+    image: Tensor, architecture: Architecture, make: Layers, pool: Callable[..., Tensor] = ops.max_pool
+) -> list[Tensor]:
+    """Return each level's features, from the finest."""
+    first, *deeper = architecture.widths
+    levels = [make.convolve(make.stem(image, first, architecture.fold, "relu"), first, 3)]
+    for width in deeper:
+        levels.append(make.twice(pool(levels[-1], 2, 2), width))
+    return levels
+
+
+def decode(
+    x: Tensor,
+    skips: list[Tensor | None],
     architecture: Architecture,
     make: Layers,
-    pool: Callable[..., Tensor],
-    enlarge: Callable[[Tensor, int], Tensor],
+    enlarge: Callable[[Tensor, int], Tensor] | None = None,
 ) -> Tensor:
-    first, *deeper = architecture.widths
-    skips = [make.convolve(make.stem(image, first, architecture.fold, "relu"), first, 3)]
-    for width in deeper:
-        skips.append(make.convolve(make.convolve(pool(skips[-1], 2, 2), width, 3), width, 3))
-    x = skips.pop()
-    for skip in reversed(skips):
-        width = skip.shape[-1]
-        x = make.convolve(make.convolve(join(enlarge(x, width), skip), width, 3), width, 3)
+    """Bring the deepest features up to the finest level, by transposed convolutions unless told how."""
+    for skip, width in reversed(list(zip(skips, architecture.widths[:-1], strict=True))):
+        x = enlarge(x, width) if enlarge else make.convolve(x, width, 2, 2, up=True)
+        x = make.twice(x if skip is None else join(x, skip), width)
     return x

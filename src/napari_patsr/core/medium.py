@@ -1,0 +1,130 @@
+"""Maps of what the sound travels through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, Floats, as_planes, require_finite, to_numpy
+from .errors import SOUND_SPEED, PatsrError, Range, check_choice, check_type
+from .grid import Grid
+from .image import Image
+from .scan import WATER
+
+DENSITY = Range(0.05, 25e3, "kg/m³")
+ABSORPTION = Range(0.0, 200.0, "dB/(MHz^y cm)")
+POWER = Range(0.1, 2.5)
+_MAPS = {"sound_speed": SOUND_SPEED, "density": DENSITY, "absorption": ABSORPTION}
+
+
+class Tissue(NamedTuple):
+    """Sound speed in m/s, density in kg/m³, and absorption in dB/cm at 1 MHz."""
+
+    sound_speed: float
+    density: float
+    absorption: float
+
+
+# Means of the IT'IS database (Hasgall et al., doi:10.13099/VIP21000-04-1). Water is this package's default.
+TISSUES = {
+    "water": Tissue(WATER, 1000, 0),
+    "fat": Tissue(1440, 911, 0.38),
+    "muscle": Tissue(1588, 1090, 0.62),
+    "skin": Tissue(1624, 1109, 1.84),
+    "brain": Tissue(1546, 1046, 0.59),
+    "liver": Tissue(1586, 1079, 0.60),
+    "blood": Tissue(1578, 1050, 0.21),
+    "bone": Tissue(2814, 1908, 4.74),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Medium:
+    """A fluid medium. Each property is a number, or a map of the grid's shape.
+
+    Parameters
+    ----------
+    sound_speed, density
+        In m/s and kg/m³.
+    absorption, absorption_power
+        At f MHz, sound loses ``absorption * f ** absorption_power`` dB a centimetre, and is dispersed to
+        match. As in k-Wave, `sound_speed` is then the speed without dispersion; at a power of exactly 1,
+        which has no such speed, it is the speed at 1 MHz.
+    """
+
+    grid: Grid
+    sound_speed: Array = field(default=WATER, repr=False)
+    density: Array = field(default=1000.0, repr=False)
+    absorption: Array = field(default=0.0, repr=False)
+    absorption_power: float = 1.5
+
+    def __post_init__(self) -> None:
+        check_type("medium's grid", self.grid, Grid)
+        self.grid.require_fit()
+        for name, kind in _MAPS.items():
+            object.__setattr__(self, name, _map(name.replace("_", " "), getattr(self, name), kind, self.grid))
+        object.__setattr__(self, "absorption_power", POWER.check("absorption's power", self.absorption_power))
+
+    @classmethod
+    def from_labels(
+        cls, labels: Image, tissues: Mapping[int, str | Tissue], absorption_power: float = 1.0
+    ) -> "Medium":
+        """Give each label a tissue: a name from `TISSUES`, or its three values. Label 0 defaults to water."""
+        check_type("labels", labels, Image)
+        if len(labels.data.shape) > 2:
+            raise PatsrError(f"The labels must be one plane, not a stack of shape {labels.data.shape}.")
+        found, places = np.unique(to_numpy(labels.data), return_inverse=True)
+        rows = []
+        for label in found.tolist():
+            if (tissue := tissues.get(label, "water" if label == 0 else None)) is None:
+                raise PatsrError(f"The label {label:g} has no tissue. Choose from {', '.join(TISSUES)}.")
+            if isinstance(tissue, str):
+                check_choice("tissue", tissue, TISSUES)
+            rows.append(TISSUES[tissue] if isinstance(tissue, str) else Tissue(*tissue))
+        speed, density, absorption = np.array(rows, np.float32).T[:, places.reshape(labels.grid.shape)]
+        return cls(labels.grid, speed, density, absorption, absorption_power)
+
+    @property
+    def maps(self) -> tuple[Floats, Floats, Floats]:
+        """The sound speed, the density and the absorption."""
+        return self.sound_speed, self.density, self.absorption
+
+    @property
+    def plain(self) -> bool:
+        """Whether it is uniform and lossless."""
+        return not (np.ptp(self.sound_speed) or np.ptp(self.density) or self.absorption.any())
+
+    def require_inside(self, what: str, points: Floats) -> None:
+        """Refuse `points`, given as (x, y), that lie outside the maps."""
+        grid = self.grid
+        half = np.multiply(grid.shape[::-1], grid.pixel_size / 2)
+        if (outside := (np.abs(points - grid.center) > half * (1 + 1e-9)).any(axis=1)).any():
+            (x, y), (left, top), (right, bottom) = 1e3 * np.array(
+                [points[outside][0], grid.center - half, grid.center + half]
+            )
+            raise PatsrError(
+                f"{what} at ({x:.4g}, {y:.4g}) mm lies outside the medium, which covers x from {left:.4g} to "
+                f"{right:.4g} mm and y from {top:.4g} to {bottom:.4g} mm. Use larger maps."
+            )
+
+    def speed_at(self, points: Floats) -> Floats:
+        """Return the sound speed of the pixels nearest to `points`."""
+        index = np.rint(self.grid.index(points)).astype(int).clip(0, np.subtract(self.grid.shape, 1))
+        return np.asarray(self.sound_speed[index[..., 0], index[..., 1]], float)
+
+
+def _map(name: str, value: Array, kind: Range, grid: Grid) -> Floats:
+    if np.ndim(value) == 0:
+        return np.broadcast_to(np.float32(kind.check(name, value)), grid.shape)
+    array = np.array(to_numpy(as_planes(f"map of {name}", value, "(rows, columns)")), np.float32)
+    if array.shape != grid.shape:
+        raise PatsrError(
+            f"The map of {name} has the shape {array.shape}, but the medium's grid has {grid.shape}. "
+            "All the maps need that shape."
+        )
+    require_finite(f"map of {name}", array)
+    kind.check(f"lowest {name}", array.min())
+    kind.check(f"highest {name}", array.max())
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,133 @@
+"""A stored model at work: the grid that it needs, and its answers."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ..core.arrays import Floats, Progress, require_finite
+from ..core.detectors import Line
+from ..core.errors import PatsrError
+from ..core.grid import Grid
+from ..core.report import Report
+from ..core.scan import Scan
+from ..io.files import PathLike
+from ..kernels.device import Device
+from ..reconstruction.field import default_grid, widened
+from ..reconstruction.misfit import Misfit
+from ..reconstruction.variation import explains
+from .architecture import SIDE
+from .cards import Card, find_model, model_card
+from .iteration import iterate
+from .objects import centred
+
+_MOST_PIXELS = 2048**2
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model's name, folder and card."""
+
+    name: str
+    folder: Path
+    card: Card
+
+    @classmethod
+    def named(cls, model: PathLike) -> "Model":
+        """Find a model by its name or its folder."""
+        folder = find_model(model)
+        found = cls(folder.name, folder, model_card(folder))
+        if found.view == "truth":
+            raise PatsrError(f"The model {found.name!r} is an auxiliary autoencoder, and corrects nothing.")
+        return found
+
+    @property
+    def view(self) -> str:
+        """What the network is shown."""
+        return self.card.recipe.architecture.view
+
+    @property
+    def limited(self) -> bool:
+        """Whether this is a model for limited views."""
+        return self.view in ("line", "dual", "misfit")
+
+    def field(self, scan: Scan) -> Grid:
+        """Return the field that the model was trained on, or for many rigs' model all that `scan` sees."""
+        rig, seen = self.card.recipe.rig, default_grid(scan)
+        if rig and isinstance(rig.detectors, Line) and isinstance(scan.detectors, Line):
+            moved = np.add(rig.grid.center, scan.detectors.center) - rig.detectors.center
+            return replace(rig.grid, center=tuple(moved.round(12)))
+        if rig and not rig.varied:
+            return rig.grid
+        pixels = max(round(seen.shape[0] * seen.pixel_size / self.card.pixel_size / 32) * 32, 64)
+        return Grid((pixels, pixels), self.card.pixel_size, seen.center)
+
+    def grid_for(self, asked: Grid) -> Grid:
+        """Return a grid of the network's own pixels that covers `asked`, and shares its centres if it can."""
+        pixel_size, architecture = self.card.pixel_size, self.card.recipe.architecture
+        stride = max(architecture.stride, 64 if architecture.network == "unetc" else 32)
+        needed = [math.ceil(length * asked.pixel_size / pixel_size - 1e-6) for length in asked.shape]
+        rows, columns = _allowed(*(max(-(-length // stride) * stride, SIDE) for length in needed))
+        y, x = (
+            center + length % 2 * pixel_size / 2
+            for center, length in zip(asked.center[::-1], needed, strict=True)
+        )
+        return Grid((rows, columns), pixel_size, (x, y))
+
+    def limited_grid_for(self, asked: Grid, scan: Scan, device: Device) -> Grid:
+        """Return the model's field, on the centres of `asked` if it can be, and wider if sources lie outside."""
+        grid, stride = self.field(scan), self.card.recipe.architecture.stride
+        size, shift = grid.pixel_size, np.zeros(2)
+        if math.isclose(asked.pixel_size, size, rel_tol=1e-6):
+            shift = (np.subtract(asked.corner, grid.corner) / size + 0.5001) % 1 - 0.5001
+            shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
+        grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
+        if not explains(scan, grid, device):
+            grid = widened(scan, grid)
+        # Rows are added away from a line, and columns on both sides.
+        down, across = (-length % stride for length in grid.shape)
+        center = np.add(grid.center, np.multiply((across % 2, down), size / 2)).round(12)
+        return Grid(_allowed(grid.shape[0] + down, grid.shape[1] + across), size, tuple(center))
+
+    def answer(self, inputs: Floats, *, mirror: bool = False) -> tuple[Floats, Report]:
+        """Return the network's images, averaged with those of the `mirror` images if asked.
+
+        One specialist serves a whole stack.
+        """
+        from .runtime import predict
+
+        folder, report = self.folder, Report("unchecked", self.name)
+        if self.card.recipe.architecture.network == "unetc":
+            chances = predict(folder, [centred(inputs, (1, 2))])[0].mean(axis=0)
+            family = self.card.recipe.families[int(chances.argmax())]
+            folder = find_model(folder / family)
+            report = replace(report, family=family, probability=float(chances.max()))
+        answers = predict(folder, [np.concatenate([inputs, inputs[:, :, ::-1]]) if mirror else inputs])[0][
+            ..., 0
+        ]
+        if mirror:
+            answers = (answers[: len(inputs)] + answers[len(inputs) :, :, ::-1]) / 2
+        require_finite("model's answer", answers)
+        return answers, report
+
+    def iterate(self, misfit: Misfit, progress: Progress) -> Floats:
+        """Return a recurrent network's images."""
+        from .runtime import predict
+
+        recipe = self.card.recipe
+        answers = iterate(
+            misfit, recipe.architecture, partial(predict, self.folder), 2 * recipe.passes, progress
+        )
+        require_finite("model's answer", answers)
+        return answers
+
+
+def _allowed(rows: int, columns: int) -> tuple[int, int]:
+    if rows * columns > _MOST_PIXELS:
+        raise PatsrError(
+            f"The field is too large: the model would need {rows:,} × {columns:,} of its own "
+            "pixels. Ask for a smaller one."
+        )
+    return rows, columns

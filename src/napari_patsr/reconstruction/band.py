@@ -1,0 +1,44 @@
+"""The band of a scan that does not state it."""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.errors import FREQUENCY
+from ..core.scan import Scan
+from ..core.transducer import Transducer
+from ..kernels.device import CPU
+from .artefacts import typical_frame
+
+
+def spectrum_of(scan: Scan, frame: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the frequencies of a scan, or of one `frame` of it, and its power above the noise at each."""
+    frame = typical_frame(scan) if frame is None else frame
+    power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
+    power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
+    power = power if power[1:].any() else np.ones_like(power)  # white noise
+    return np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate), power
+
+
+def band_of(scan: Scan, frame: Floats | None = None) -> tuple[float, float]:
+    """Return the mean frequency of a scan's power above the noise, and its standard deviation."""
+    frequencies, power = spectrum_of(scan, frame)
+    middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
+    return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
+
+
+def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
+    """Tell whether a scan's power reaches down to the longest waves, as that of ideal 2D waves does."""
+    middle, width = band_of(scan, frame)
+    return middle < 1.7 * width
+
+
+def transducer_of(scan: Scan) -> Transducer:
+    """Return a scan's transducer, or else one estimated from its spectrum."""
+    if scan.transducer:
+        return scan.transducer
+    if scan.waves == 2 and is_broadband(scan):
+        return Transducer()
+    middle, width = band_of(scan)
+    return Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))

@@ -1,0 +1,91 @@
+"""Non-negative images of least total variation.
+
+The aim is ``misfit + μ TV``, by FISTA (Beck and Teboulle, IEEE Trans. Image Process. 18, 2419, 2009) with one
+step of its inner, dual iteration each time. μ follows the misfit that is left, as in the square-root lasso,
+so it settles by itself at the level of the noise and of whatever else the model cannot explain.
+"""
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Array, Progress, batches, part_of, to_numpy
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.resampling import resample
+from ..core.scan import Scan
+from ..kernels.device import Device
+from .artefacts import typical_frame
+from .band import spectrum_of, transducer_of
+from .field import widened
+from .misfit import Misfit
+
+_STRENGTH = 0.005
+FLOOR = 3e-2
+_MOST_PIXELS = 400  # along a side, where the grid is not the user's own
+
+
+def total_variation(
+    scan: Scan, grid: Grid, strength: float, steps: int | None, device: Device, progress: Progress | None
+) -> Array:
+    """Return the images of a clean `scan` on `grid`, as ``(frame, row, column)`` on the host."""
+    transducer, frames = transducer_of(scan), math.prod(scan.signals.shape[:-2])
+    working = _fine_enough(scan, grid) if transducer.center_frequency is None else grid
+    if not explains(scan, working, device):
+        working = widened(scan, working, _MOST_PIXELS)
+    images = np.empty((frames, *grid.shape), np.float32)
+    for place, batch in batches(scan.signals, 4):
+        misfit = Misfit(batch, scan, working, transducer, device, FLOOR)
+        report = part_of(progress, place.start / frames, place.stop / frames)
+        found = least_variation(misfit, steps or _steps(misfit), strength * _STRENGTH, report)
+        images[place] = resample(Image(to_numpy(found) * np.float32(misfit.unit), working), grid)
+    return images
+
+
+def explains(scan: Scan, grid: Grid, device: Device) -> bool:
+    """Tell whether sources on `grid` can account for a clean `scan`. Any outside it would spoil a fit."""
+    misfit = Misfit(typical_frame(scan)[None], scan, grid, transducer_of(scan), device, FLOOR)
+    left = misfit.share_left(least_variation(misfit, 20, 0, lambda _: None))
+    return float(left.max()) < 0.02 + 1.5 * misfit.noise
+
+
+def least_variation(misfit: Misfit, steps: int, strength: float, progress: Progress) -> Array:
+    """Return the images after so many `steps`."""
+    xp = misfit.backend.xp
+    images = ahead = misfit.blank()
+    flow = xp.zeros((2, *images.shape), np.float32)  # the dual variable: a vector of length μ at most
+    for step in range(steps):
+        downhill, left = misfit.descent(ahead)
+        target, bound = ahead + downhill, strength * left + np.float32(1e-15)
+        rough = xp.maximum(target + _divergence(flow), 0)
+        flow[0, :, :-1] += (rough[:, 1:] - rough[:, :-1]) / 8
+        flow[1, :, :, :-1] += (rough[:, :, 1:] - rough[:, :, :-1]) / 8
+        flow *= bound / xp.maximum(xp.sqrt(flow[0] ** 2 + flow[1] ** 2), bound)
+        images, before = xp.maximum(target + _divergence(flow), 0), images
+        ahead = images + step / (step + 3) * (images - before)
+        progress((step + 1) / steps)
+    return images
+
+
+def _steps(misfit: Misfit) -> int:
+    """Return more steps for a limited view, and fewer for a noisy or a large scan."""
+    enough = (150 if misfit.detectors.circle else 600) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
+    return round(max(min(enough, 4e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
+
+
+def _fine_enough(scan: Scan, grid: Grid) -> Grid:
+    """Split the pixels if ideal detectors heard shorter waves than such pixels can send."""
+    frequencies, power = spectrum_of(scan)
+    top = frequencies[np.flatnonzero(power >= 1e-4 * power.max())[-1]]
+    split = min(top * 2 * grid.pixel_size / scan.sound_speed / 0.75, _MOST_PIXELS / max(grid.shape))
+    if split <= 1:
+        return grid
+    rows, columns = (math.ceil(length * split) for length in grid.shape)
+    return Grid((rows, columns), grid.pixel_size / split, grid.center)
+
+
+def _divergence(flow: Array) -> Array:
+    total = flow[0] + flow[1]
+    total[:, 1:] -= flow[0, :, :-1]
+    total[:, :, 1:] -= flow[1, :, :, :-1]
+    return total
