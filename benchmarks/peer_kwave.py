@@ -1,43 +1,46 @@
-"""Time k-Wave's Python solver on the radius paper's set-up. Run in k-wave-python's environment."""
+"""Time k-Wave's Python solver on a case in an .npz file. Run in k-wave-python's environment.
+
+Arguments: the case, where to store the signals, and "cpu" or "gpu". Maps are centred on index n // 2.
+"""
 
 import json
 import sys
 import time
-import urllib.request
-from pathlib import Path
 
 import numpy as np
+import peer_setup  # noqa: F401
+from kwave.kgrid import kWaveGrid
+from kwave.kmedium import kWaveMedium
+from kwave.ksensor import kSensor
+from kwave.ksource import kSource
+from kwave.kspaceFirstOrder import kspaceFirstOrder
 
-# k-wave-python fetches its C++ solvers when imported. The Python solver needs none.
-urllib.request.urlretrieve = lambda _, path: Path(path).touch()
-
-from kwave.kgrid import kWaveGrid  # noqa: E402
-from kwave.kmedium import kWaveMedium  # noqa: E402
-from kwave.ksensor import kSensor  # noqa: E402
-from kwave.ksource import kSource  # noqa: E402
-from kwave.kspaceFirstOrder import kspaceFirstOrder  # noqa: E402
-
-stored = np.load(sys.argv[1])
-size, half = 1024, len(stored["p0"]) // 2
-grid = kWaveGrid([size, size], [float(stored["pixel_size"])] * 2)
-grid.setTime(stored["signals"].shape[1], 1 / float(stored["sampling_rate"]))
+case = dict(np.load(sys.argv[1]))
+size = len(case["sound_speed"]) if case["sound_speed"].ndim else 1024
+half = len(case["p0_smoothed"]) // 2
+grid = kWaveGrid([size, size], [float(case["pixel_size"])] * 2)
+grid.setTime(int(case.get("samples") or case["signals"].shape[1]), 1 / float(case["sampling_rate"]))
 source = kSource()
-source.p0 = np.pad(stored["p0"].T.astype(float), (size // 2 - half, size // 2 - half - 1))
+source.p0 = np.pad(case["p0_smoothed"].T.astype(float), (size // 2 - half, size // 2 - half - 1))
+maps = {
+    name: case[name].T.astype(float) for name in ("sound_speed", "density", "alpha_coeff") if name in case
+}
+power = {"alpha_power": float(case["alpha_power"])} if "alpha_power" in case else {}
 start = time.perf_counter()
 result = kspaceFirstOrder(
     grid,
-    kWaveMedium(sound_speed=1500.0, density=1000.0),
+    kWaveMedium(**({"density": 1000.0} | maps), **power),
     source,
-    kSensor(mask=stored["positions"].T),
-    pml_size=10,
+    kSensor(mask=case["positions"].T),
+    pml_size=20,
     pml_inside=True,
+    smooth_p0=False,
     backend="python",
+    device=sys.argv[3] if len(sys.argv) > 3 else "cpu",
     dtype="float32",
     quiet=True,
 )
 seconds = time.perf_counter() - start
-print(
-    json.dumps(
-        {"seconds": seconds, "correlation": np.corrcoef(result["p"].ravel(), stored["signals"].ravel())[0, 1]}
-    )
-)
+if len(sys.argv) > 2:
+    np.save(sys.argv[2], result["p"])
+print(json.dumps({"seconds": seconds}))

@@ -1,4 +1,6 @@
+from .batch.study import run_batch as run_batch
 from .core.axes import Axis as Axis
+from .core.channels import leave_out as leave_out
 from .core.detectors import Detectors as Detectors
 from .core.detectors import Line as Line
 from .core.detectors import Ring as Ring
@@ -15,10 +17,14 @@ from .core.metrics import compare as compare
 from .core.report import Report as Report
 from .core.scan import Scan as Scan
 from .core.scan import calibrate as calibrate
+from .core.scan import water_speed as water_speed
 from .core.settings import Settings as Settings
 from .core.transducer import Transducer as Transducer
-from .io.files import read as read
-from .io.files import write as write
+from .io.reading import read as read
+from .io.reading import read_positions as read_positions
+from .io.rigs import read_settings as read_settings
+from .io.rigs import rig_of as rig_of
+from .io.writing import write as write
 from .kernels.device import device_name as device_name
 from .learning.architecture import Architecture as Architecture
 from .learning.cards import model_card as model_card

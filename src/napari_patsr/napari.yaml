@@ -15,6 +15,18 @@ contributions:
     - id: napari-patsr.correction
       title: Correct a scan or an image with a network
       python_name: napari_patsr.plugin.widgets.correction:CorrectionWidget
+    - id: napari-patsr.limited
+      title: Correct a limited view with a network
+      python_name: napari_patsr.plugin.widgets.correction:LimitedViewWidget
+    - id: napari-patsr.setup
+      title: Say how a scan was taken
+      python_name: napari_patsr.plugin.widgets.setup:SetupWidget
+    - id: napari-patsr.export
+      title: Save layers, scores, figures and batch files
+      python_name: napari_patsr.plugin.widgets.export:ExportWidget
+    - id: napari-patsr.limited_view
+      title: Vessels under a linear probe
+      python_name: napari_patsr.plugin.samples:limited_view
     - id: napari-patsr.training
       title: Train a correction model
       python_name: napari_patsr.plugin.widgets.training:TrainingWidget
@@ -33,19 +45,26 @@ contributions:
   readers:
     # No TIFF pattern: it would put a chooser in front of every ordinary TIFF.
     - command: napari-patsr.read
-      filename_patterns: ["*.mat", "*.npy", "*.hdf5", "*.h5", "*.txt", "*.csv", "*.tsv", "*.dat"]
-      accepts_directories: false
+      filename_patterns:
+        ["*.mat", "*.npy", "*.npz", "*.hdf5", "*.h5", "*.msot", "*.tdms", "*.lvm", "*.txt", "*.csv", "*.tsv", "*.dat"]
+      accepts_directories: true
   widgets:
     - command: napari-patsr.simulator
       display_name: Simulator
+    - command: napari-patsr.setup
+      display_name: Scan setup
     - command: napari-patsr.backprojection
       display_name: Back-projection
     - command: napari-patsr.correction
       display_name: Correction
+    - command: napari-patsr.limited
+      display_name: Limited view
     - command: napari-patsr.training
       display_name: Training
     - command: napari-patsr.measure
       display_name: Measure
+    - command: napari-patsr.export
+      display_name: Export
   sample_data:
     - command: napari-patsr.two_point
       key: two-point
@@ -56,3 +75,6 @@ contributions:
     - command: napari-patsr.vasculature
       key: vasculature
       display_name: Vessels
+    - command: napari-patsr.limited_view
+      key: limited-view
+      display_name: Vessels under a linear probe

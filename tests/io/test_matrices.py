@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 import scipy.io
+import tifffile
 
 import napari_patsr as pat
 
@@ -41,6 +42,12 @@ def save_v73(path, signals):
         ("scan.mat", save_v73),
         ("scan.npy", np.save),
         ("scan.txt", np.savetxt),
+        ("scan.npz", lambda path, signals: np.savez_compressed(path, fs=5e7, p=signals, note="text")),
+        ("scan.tif", tifffile.imwrite),
+        (
+            "struct.mat",
+            lambda path, signals: scipy.io.savemat(path, {"scan": {"fs": 5e7, "rf": {"p": signals}}}),
+        ),
     ],
 )
 def test_bare_matrices(tmp_path, name, save, transposed):

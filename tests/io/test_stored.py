@@ -21,7 +21,13 @@ def assert_same(found, expected):
 
 
 @pytest.mark.parametrize(
-    "detectors", [pat.Ring(0.0123456789, 5, 7, -300), pat.Line(3e-4, 5), pat.Detectors(np.eye(5, 2) * 0.01)]
+    "detectors",
+    [
+        pat.Ring(0.0123456789, 5, 7, -300),
+        pat.Ring(0.02, 5, offsets=(1e-4, 0, 0, 0, -1e-4)),
+        pat.Line(3e-4, 5),
+        pat.Detectors(np.eye(5, 2) * 0.01),
+    ],
 )
 @pytest.mark.parametrize(
     ("leading", "axes"),
@@ -34,6 +40,7 @@ def test_a_scan_comes_back_whole(tmp_path, detectors, leading, axes, rng):
         "waves": 3,
         "phase": 90,
         "axes": axes,
+        "pulse_energies": 1 + rng.random(leading),
     }
     scan = pat.Scan(rng.random((*leading, 5, 30)), detectors, 40e6, 1480, **extras)
     pat.write(tmp_path / "scan.hdf5", scan)
@@ -66,9 +73,9 @@ def test_pacfish_reads_our_scans_and_we_read_its_copy(tmp_path, small_scan):
     pat.write(tmp_path / "ours.hdf5", small_scan)
     theirs = pacfish.load_data(str(tmp_path / "ours.hdf5"))
     assert np.array_equal(theirs.binary_time_series_data[:, :, 0, 0], small_scan.signals)
-    checker = pacfish.ConsistencyChecker()
-    assert checker.check_acquisition_meta_data(theirs.meta_data_acquisition)
-    assert checker.check_device_meta_data(theirs.meta_data_device)
+    for checker in (pacfish.ConsistencyChecker(), pacfish.CompletenessChecker()):
+        assert checker.check_acquisition_meta_data(theirs.meta_data_acquisition)
+        assert checker.check_device_meta_data(theirs.meta_data_device)
     pacfish.write_data(str(tmp_path / "theirs.hdf5"), theirs)
     scan = pat.read(tmp_path / "theirs.hdf5")
     assert (scan.detectors, scan.sampling_rate) == (small_scan.detectors, 40e6)
@@ -94,7 +101,7 @@ def test_a_file_with_an_absurd_rate_opens_but_is_not_imaged(data):
 def test_a_later_version_is_refused(tmp_path, small_scan):
     pat.write(tmp_path / "scan.hdf5", small_scan)
     with h5py.File(tmp_path / "scan.hdf5", "r+") as file:
-        file["napari_patsr"][()] = '{"napari-patsr": 2}'
+        file["napari_patsr"][()] = '{"napari-patsr": 99}'
     with pytest.raises(pat.PatsrError, match="Upgrade"):
         pat.read(tmp_path / "scan.hdf5")
 

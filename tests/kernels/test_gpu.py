@@ -78,3 +78,31 @@ def test_bad_signals_are_refused_on_the_gpu(cupy, small_scan):
                 dataclasses.replace(small_scan, signals=cupy.asarray(small_scan.signals) * value),
                 method="das",
             )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"method": "kspace", "envelope": True},
+        {"method": "dmas", "f_number": 1, "apodisation": "hann", "coherence": True, "decibels": 40},
+        {"method": "tv", "steps": 30},
+        {"method": "time-reversal"},
+    ],
+)
+def test_the_methods_for_a_line(blobs, options):
+    scan = pat.simulate(blobs, pat.Line(0.15e-3, 64, (0.3e-3, -4e-3)), sampling_rate=20e6, snr=40, seed=0)
+    on_cpu, on_gpu = (
+        pat.reconstruct(scan, grid=blobs.grid, **options, device=name) for name in ("cpu", "cuda")
+    )
+    assert error(on_gpu.data, on_cpu.data) < 1e-2
+
+
+def test_the_tissue_solver(blobs):
+    grid = pat.Grid((128, 128), 0.15e-3)
+    medium = pat.Medium.from_labels(
+        pat.Image(np.hypot(grid.x, grid.y[:, None]) // 2e-3, grid), dict(enumerate(pat.TISSUES)) | {2: "bone"}
+    )
+    on_cpu, on_gpu = (
+        pat.simulate(blobs, pat.Ring(8e-3, 32), medium=medium, device=name) for name in ("cpu", "cuda")
+    )
+    assert error(on_gpu.signals, on_cpu.signals) < 1e-4

@@ -160,3 +160,45 @@ def test_measures_follow_the_shapes_and_the_frame_in_view(viewer, dock, qtbot, b
     assert "CNR" in widget.report.text()
     widget.image.setCurrentText("Ground truth")
     assert copied(widget)["image"] is blobs
+
+
+def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, copied):
+    pat.show(blobs, viewer=viewer)
+    simulator, imager = dock(SimulatorWidget), dock(BackprojectionWidget)
+    simulator.source.setCurrentText("Ground truth")
+    simulator.radius.setValue(8)
+    simulator.banded.setChecked(False)
+    simulator.tissue.kind.setCurrentText("Painted labels")
+    simulator.tissue.paint()
+    viewer.layers["Tissue"].data[352:448, 384:448] = 3
+    simulator.run_button.click()
+    settle(simulator)
+    assert error(copied(simulator)["scan"].signals, viewer.layers["Sinogram"].data) < 1e-4
+    scores = []
+    for method in ("Automatic", "Time reversal"):
+        imager.method.setCurrentText(method)
+        imager.tissue.kind.setCurrentText("Painted labels")
+        imager.run_button.click()
+        settle(imager)
+        scores.append(pat.compare(pat.from_layer(imager.result), blobs).correlation)
+    assert scores[0] < 0.95 < 0.98 < scores[1]
+    simulator.tissue.kind.setCurrentText("Uniform")
+    simulator.keep_wave.setChecked(True)
+    simulator.run_button.click()
+    settle(simulator, imager)
+    assert viewer.layers["Wave"].ndim == 3
+
+
+def test_a_methods_options_reach_it(viewer, dock, settle, copied):
+    viewer.open_sample("napari-patsr", "limited-view")
+    widget = dock(BackprojectionWidget)
+    widget.options.f_number.setValue(1)
+    widget.options.decibels.setValue(30)
+    for method, expected in (
+        ("Delay, multiply and sum", {"f_number", "decibels"}),
+        ("k-space (a line)", {"decibels"}),
+    ):
+        widget.method.setCurrentText(method)
+        settle(widget)
+        assert copied(widget)["image"].settings.steps[-1].arguments.keys() == {"grid", "method", *expected}
+        assert widget.result.contrast_limits == pytest.approx([-30, 0])

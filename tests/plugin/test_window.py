@@ -11,11 +11,13 @@ from napari_patsr.cli.main import main
 pytestmark = pytest.mark.window
 
 
-def test_the_measured_discs_are_opened_focused_and_seen(make_napari_viewer, data, settle):
+def test_the_measured_discs_are_opened_focused_and_seen(make_napari_viewer, data, settle, qtbot):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
-    _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
     viewer.open(str(data / "measured" / "circular_three_discs.mat"), plugin="napari-patsr")
+    qtbot.waitUntil(lambda: any("Scan setup" in name for name in viewer.window.dock_widgets))
+    _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Scan setup")
+    widget.rig.sampling_rate.setValue(50)
     widget.radius.box.setValue(50)
     widget.focus_button.click()
     settle(widget)
@@ -44,7 +46,16 @@ def test_the_demo(make_napari_viewer, monkeypatch):
 def test_the_widgets_fit_a_laptop_together(make_napari_viewer, qtbot):
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
-    for name in ("Simulator", "Back-projection", "Correction", "Training", "Measure"):
+    for name in (
+        "Simulator",
+        "Scan setup",
+        "Back-projection",
+        "Correction",
+        "Limited view",
+        "Training",
+        "Measure",
+        "Export",
+    ):
         _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
         qtbot.waitUntil(lambda widget=widget: widget.height() > 500)
         assert widget.window().height() <= 768

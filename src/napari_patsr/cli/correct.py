@@ -10,9 +10,11 @@ def describe(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
     add_scan(parser)
     parser.add_argument(
-        "--model", help="focused, unetc+dunet, dunet, the name of one you trained, or a folder"
+        "--model", help="focused, unetc+dunet, dunet, recurrent, dudounet, one you trained, or a folder"
     )
-    parser.add_argument("--no-refocus", action="store_false", dest="refocus", help="keep the stated radius")
+    parser.add_argument(
+        "--no-refocus", action="store_false", dest="refocus", help="keep the stated radius and sound speed"
+    )
     parser.add_argument(
         "--no-check",
         action="store_false",
@@ -24,11 +26,12 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Read, correct and store."""
-    from ..io.files import TIFF, read_image
+    from ..io.pictures import read_image
+    from ..io.reading import is_image
     from ..learning.correction import correct
 
     truth = open_truth(options)
-    source = read_image(options.scan) if options.scan.lower().endswith(TIFF) else open_scan(options)
+    source = read_image(options.scan) if is_image(options.scan) else open_scan(options)
     grid = grid_for(options, source, truth) if truth or given(options, "pixels", "width", "center") else None
     with progress_bar("Correcting") as progress:
         image = correct(

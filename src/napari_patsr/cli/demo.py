@@ -48,11 +48,11 @@ def run(options: argparse.Namespace) -> None:
 
         open_viewer(focus.scan, images)
         return
-    from ..io.figure import save_figure
+    from ..io.writing import write
 
     names = (f"patsr-demo{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
     path = options.output or next(name for name in names if not Path(name).exists())
-    save_figure(path, images, overwrite=options.overwrite)
+    write(path, images, overwrite=options.overwrite)
     print(f"Wrote {path}" + ("" if options.output else f", as {obstacle}"))
 
 

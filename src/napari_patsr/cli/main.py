@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ..core.errors import PatsrError
-from . import correct, demo, reconstruct, simulate, train
+from . import batch, convert, correct, demo, reconstruct, simulate, train
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prog="patsr", description="2D photoacoustic tomography. Lengths are in mm."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, simulate, reconstruct, correct, train):
+    for module in (demo, simulate, convert, reconstruct, correct, train, batch):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
         )

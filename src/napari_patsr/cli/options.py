@@ -29,8 +29,8 @@ def add_quantity(
     parser.add_argument(flag, **{"type": convert, "default": default, "metavar": unit, "help": text} | more)
 
 
-def add_rig(parser: argparse.ArgumentParser, note: str) -> None:
-    """Add the options that describe a rig. None has a default here."""
+def add_rig(parser: argparse.ArgumentParser, note: str) -> tuple[Any, Any]:
+    """Add the options that describe a rig, with no defaults. Return their group, and that of its layouts."""
     group = parser.add_argument_group("rig", note)
     shape = group.add_mutually_exclusive_group()
     add_quantity(shape, "--radius", errors.RADIUS, "radius of a ring or arc")
@@ -41,6 +41,7 @@ def add_rig(parser: argparse.ArgumentParser, note: str) -> None:
     add_quantity(group, "--sampling-rate", errors.SAMPLING_RATE, "sampling rate")
     add_quantity(group, "--sound-speed", errors.SOUND_SPEED, "speed of sound")
     add_quantity(group, "--time-offset", errors.TIME, "time of the first sample after the laser shot")
+    return group, shape
 
 
 def add_running(parser: argparse.ArgumentParser) -> None:

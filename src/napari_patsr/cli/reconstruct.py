@@ -1,8 +1,10 @@
 """Form the image of a scan, after finding its radius if asked."""
 
 import argparse
+from typing import Any
 
 from ..core import errors
+from .media import add_medium, open_medium
 from .options import add_quantity, add_running, given, progress_bar
 from .scans import add_scan, deliver, grid_for, open_scan, open_truth
 
@@ -16,8 +18,24 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solve", choices=("radius", "sound-speed", "time-offset"), help="what autofocus finds"
     )
-    parser.add_argument("--method", choices=("auto", "das", "ubp", "fbp"), default="auto")
+    parser.add_argument("--transducers", type=int, metavar="N", help="autofocus a radius for each of so many")
+    parser.add_argument(
+        "--save-rig", metavar="FILE", help="store the rig as focused (.json), to use as --rig"
+    )
+    methods = ("auto", "das", "ubp", "fbp", "dmas", "kspace", "tv", "time-reversal")
+    parser.add_argument("--method", choices=methods, default="auto")
     add_running(parser)
+    group = parser.add_argument_group("the method's options")
+    group.add_argument(
+        "--f-number", type=float, metavar="F", help="a pixel uses an aperture of its depth over F"
+    )
+    group.add_argument("--apodisation", choices=("hann", "hamming"), help="the taper over that aperture")
+    group.add_argument("--coherence", action="store_true", help="multiply by the coherence factor")
+    group.add_argument("--image-envelope", action="store_true", help="give the envelope of the image")
+    group.add_argument("--decibels", type=float, metavar="dB", help="give dB under the peak, down to so many")
+    group.add_argument("--strength", type=float, metavar="X", help="of tv, as a multiple of the default")
+    group.add_argument("--steps", type=int, metavar="N", help="of tv")
+    add_medium(parser)
     group = parser.add_argument_group(
         "cleaning", 'The method "auto" cleans by itself; the others only if asked.'
     )
@@ -36,6 +54,8 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Read, clean, focus, reconstruct and store."""
+    from ..io.rigs import rig_of
+    from ..io.writing import write
     from ..reconstruction.autofocus import autofocus
     from ..reconstruction.cleaning import clean
     from ..reconstruction.imaging import reconstruct
@@ -45,13 +65,18 @@ def run(options: argparse.Namespace) -> None:
     cleaning = given(options, "band", "gate", "phase", "invert", "average")
     if cleaning or options.clean:
         scan = clean(scan, **cleaning, device=device)
-    if options.autofocus or options.solve:
-        focus = autofocus(scan, solve=(options.solve or "radius").replace("-", "_"), device=device)  # type: ignore[arg-type,unused-ignore]
+    if options.autofocus or options.solve or options.transducers:
+        solve: Any = (options.solve or "radius").replace("-", "_")
+        focus = autofocus(scan, solve=solve, transducers=options.transducers, device=device)
         print(f"Autofocus: {focus}")
         scan = focus.scan
+    if options.save_rig:
+        write(options.save_rig, rig_of(scan), overwrite=options.overwrite)
     if options.envelope:  # only now, as autofocus needs the pulses' phase
         scan = clean(scan, envelope=True, device=device)
     grid = grid_for(options, scan, truth)
+    how = given(options, "method", "f_number", "apodisation", "coherence", "decibels", "strength", "steps")
+    how |= {"envelope": options.image_envelope, "medium": open_medium(options)}
     with progress_bar("Reconstructing") as progress:
-        image = reconstruct(scan, grid=grid, method=options.method, device=device, progress=progress)
+        image = reconstruct(scan, grid=grid, **how, device=device, progress=progress)
     deliver(options, image, truth)

@@ -2,29 +2,33 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from ..core import errors
+from ..core.channels import parse_channels
 from ..core.detectors import Geometry, Line, Ring, recognise
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
-from ..core.scan import Scan, calibrate
+from ..core.scan import WATER, Scan, calibrate, water_speed
 from .options import add_quantity, add_rig, given, require_no_angles
 
 
 def add_scan(parser: argparse.ArgumentParser) -> None:
     """Add the scan's file, its rig, and the outputs."""
-    parser.add_argument("scan", help="IPASC HDF5, or a matrix in a .mat, .npy, HDF5 or text file")
+    parser.add_argument("scan", help="a file or a folder")
     parser.add_argument(
         "-o",
         "--output",
         required=True,
         metavar="FILE",
-        help="the image (.ome.tif), or a picture of it (.png)",
+        help="the image (.ome.tif), or a figure of it (.png, .svg, .pdf)",
     )
     parser.add_argument(
         "--truth", metavar="FILE", help="score against this image (.ome.tif), and take its grid"
     )
+    parser.add_argument("--scores", metavar="FILE", help="store the scores against --truth (.csv)")
     add_source(parser)
     grid = parser.add_argument_group("grid", "By default, the region that the detectors see.")
     grid.add_argument("--pixels", type=int, metavar="N", help="along each side")
@@ -34,29 +38,58 @@ def add_scan(parser: argparse.ArgumentParser) -> None:
 
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Add what `open_scan` needs besides the file."""
-    add_rig(
-        parser,
-        "A bare matrix needs --sampling-rate, and --radius or --pitch. These override what a file says.",
+    note = "A bare matrix needs --rig, or --sampling-rate and its layout. These override what a file says."
+    group, shape = add_rig(parser, note)
+    group.add_argument("--rig", metavar="FILE", help="a rig file; the other options override it")
+    shape.add_argument("--radius-samples", type=float, metavar="N", help="the radius, in samples of travel")
+    shape.add_argument("--positions", metavar="FILE", help="a list of the detectors' x, y and perhaps z")
+    group.add_argument("--positions-unit", choices=("m", "cm", "mm", "µm"), default="m", help="(default m)")
+    add_quantity(group, "--water-temperature", errors.TEMPERATURE, "gives the sound speed", metavar="CELSIUS")
+    group.add_argument(
+        "--leave-out", metavar="LIST", help="dead channels, counted from 0, such as 3,17,40-43"
     )
     matrix = parser.add_argument_group("bare matrices")
     matrix.add_argument("--variable", metavar="NAME", help="which matrix, if the file holds several")
     matrix.add_argument(
         "--time-axis", type=int, metavar="N", help="0 if time runs down the rows, 1 if along them"
     )
+    matrix.add_argument("--dtype", metavar="TYPE", help="read raw binary of this type, such as int16")
+    matrix.add_argument(
+        "--shape", help="of raw binary, fastest axis last, such as 128x2048; one length may be -1"
+    )
+    matrix.add_argument("--header", type=int, metavar="BYTES", help="to skip in raw binary")
 
 
 def open_scan(options: argparse.Namespace) -> Scan:
     """Read the scan that the options describe."""
-    from ..io.files import blaming, one_recording
+    from ..io.paths import blaming
+    from ..io.raw import parse_shape
+    from ..io.reading import one_recording, read_positions
+    from ..io.rigs import LAYOUT, arguments_of
 
-    recording = one_recording(options.scan, options.variable)
+    if options.water_temperature is not None and options.sound_speed:
+        raise PatsrError("Give the sound speed or the water's temperature, not both.")
+    rig = arguments_of(options.rig) if options.rig else {}
+    rig |= given(
+        options, "variable", "time_axis", "dtype", "header", "sampling_rate", "sound_speed", "time_offset"
+    )
+    for name, value, convert in (
+        ("shape", options.shape, parse_shape),
+        ("leave_out", options.leave_out, parse_channels),
+        ("sound_speed", options.water_temperature, water_speed),
+        ("detectors", options.positions, partial(read_positions, unit=options.positions_unit)),
+    ):
+        rig |= {} if value is None else {name: convert(value)}
+    recording = one_recording(options.scan, **{name: rig.pop(name, None) for name in ("variable", *LAYOUT)})
     with blaming(options.scan):
-        stated = recording.stated.get("detectors")
-        detectors = _detectors(options, recognise(stated) if stated else None)
-        if options.sampling_rate is None and "sampling_rate" not in recording.stated:
+        known = {"sound_speed": WATER, **recording.stated, **rig}
+        if "sampling_rate" not in known:
             raise PatsrError("The file does not state its sampling rate. Give --sampling-rate, in MHz.")
-        timing = given(options, "sampling_rate", "sound_speed", "time_offset")
-        scan = recording.scan(options.time_axis, detectors=detectors, **timing)
+        if options.radius_samples:  # counted from the laser shot
+            options.radius = options.radius_samples * known["sound_speed"] / known["sampling_rate"]
+        detectors = _detectors(options, recognise(known["detectors"]) if "detectors" in known else None)
+        rig |= {"detectors": detectors} if detectors else {}
+        scan = recording.scan(**rig)
         return calibrate(scan, radius=options.radius) if options.radius and detectors is None else scan
 
 
@@ -96,25 +129,27 @@ def grid_for(options: argparse.Namespace, source: Scan | Image, truth: Image | N
 
 def open_truth(options: argparse.Namespace) -> Image | None:
     """Check that the output can be written, and read the truth if there is one."""
-    from ..io.files import PICTURES, TIFF, read_image, require_writable
+    from ..io.paths import PICTURES, TIFF, require_writable
+    from ..io.pictures import read_image
 
     require_writable(options.output, TIFF + PICTURES, overwrite=options.overwrite)
+    if options.scores:
+        if not options.truth:
+            raise PatsrError("--scores needs a --truth to score against.")
+        require_writable(options.scores, (".csv",), overwrite=options.overwrite)
     return read_image(options.truth) if options.truth else None
 
 
 def deliver(options: argparse.Namespace, image: Image, truth: Image | None) -> None:
     """Store `image`, and print its grid and its scores."""
-    from ..io.files import PICTURES, write
+    from ..io.writing import write
 
-    if options.output.lower().endswith(PICTURES):
-        from ..io.figure import save_figure
-
-        save_figure(options.output, {"": image}, overwrite=options.overwrite)
-    else:
-        write(options.output, image, overwrite=options.overwrite)
+    write(options.output, image, overwrite=options.overwrite)
     rows, columns = image.grid.shape
     print(f"{options.output}: {rows} × {columns} pixels of {errors.SPACING.spell(image.grid.pixel_size)}")
     if truth:
         from ..core.metrics import compare
 
-        print(compare(image, truth))
+        print(scores := compare(image, truth))
+        if options.scores:
+            write(options.scores, {Path(options.output).name: scores}, overwrite=options.overwrite)

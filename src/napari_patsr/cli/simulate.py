@@ -2,11 +2,13 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..core import errors, paper
 from ..core.detectors import Line, Ring
 from ..core.transducer import Transducer
+from .media import add_medium, open_medium
 from .options import add_quantity, add_rig, add_running, given, progress_bar, require_no_angles
 
 _FAMILIES = ("two-point", "multi-ellipse", "vasculature")
@@ -44,18 +46,22 @@ def describe(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--waves", type=int, choices=(2, 3), default=2, help="cylindrical or spherical (default 2)"
     )
+    add_medium(parser)
+    parser.add_argument("--wave", metavar="FILE", help="also store a time-lapse of the wave (.ome.tif)")
 
 
 def run(options: argparse.Namespace) -> None:
     """Simulate and store."""
-    from ..io.files import HDF5, TIFF, read_image, require_writable, write
+    from ..io.paths import HDF5, TIFF, require_writable
+    from ..io.pictures import read_image
+    from ..io.writing import write
     from ..kernels.device import device_name
     from ..physics.phantoms import phantom
     from ..physics.simulation import line_over, simulate
 
     require_writable(options.output, HDF5, overwrite=options.overwrite)
-    if options.truth:
-        require_writable(options.truth, TIFF, overwrite=options.overwrite)
+    for path in filter(None, (options.truth, options.wave)):
+        require_writable(path, TIFF, overwrite=options.overwrite)
     if options.source in _FAMILIES or "." not in options.source:
         truth = phantom(options.source, options.seed)
     else:
@@ -75,6 +81,8 @@ def run(options: argparse.Namespace) -> None:
             **rig,
             transducer=transducer,
             waves=options.waves,
+            medium=open_medium(options),
+            on_wave=partial(write, options.wave, overwrite=options.overwrite) if options.wave else None,
             device=options.device,
             progress=progress,
         )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..core import errors
 from ..core.errors import PatsrError
+from .media import add_medium, open_medium
 from .options import add_quantity, given
 from .scans import add_source, open_scan
 
@@ -18,7 +19,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
         "name", help="a plain name, to use as `--model NAME` later, or a folder such as ./model"
     )
     parser.add_argument(
-        "--recipe", default="fine-tune", help="fine-tune (default), focused, dunet, unetc+dunet, paper, ..."
+        "--recipe",
+        default="fine-tune",
+        help="fine-tune (default), focused, dunet, unetc+dunet, recurrent, dudounet, ...",
     )
     parser.add_argument("--scan", metavar="FILE", help="take geometry, sampling and band from this scan")
     parser.add_argument("--masks", metavar="FOLDER", help="simulate scans of these pictures")
@@ -36,14 +39,16 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument("--part", help='train only the "classifier" or one family\'s specialist')
     parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="simulate on this dask.distributed cluster")
     add_source(parser)
+    add_medium(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     """Train, with a line for each round."""
     from tqdm import tqdm
 
-    from ..io.files import read_image
+    from ..io.pictures import read_image
     from ..learning.training import train
 
     scan = open_scan(options) if options.scan else None
@@ -61,12 +66,13 @@ def run(options: argparse.Namespace) -> None:
                 bar.write("{}: loss {:.4g}, validation {:.4g}".format(update, *update.losses[-1]))
 
         try:
-            more = given(options, "masks", "credit", "rounds", "minutes", "seed", "part")
+            more = given(options, "masks", "credit", "rounds", "minutes", "seed", "part", "scheduler")
             folder = train(
                 options.name,
                 options.recipe,
                 scan=scan,
                 pairs=pairs,
+                medium=open_medium(options),
                 **more,
                 resume=options.resume,
                 progress=report,

@@ -35,17 +35,33 @@ def as_planes(name: str, array: Array, axes: str) -> Array:
             array = np.asarray(np.ma.asarray(array, dtype=np.float32).filled(np.nan))
         except (TypeError, ValueError) as error:
             raise PatsrError(f"The {name} must be an array of real numbers, {axes}.") from error
+    require_planes(name, array, axes)
+    if array.dtype == np.float32 or is_lazy(array):
+        return array
+    require_memory(4 * array.size, f"A {name} of shape {array.shape}", "Pass fewer frames at a time.")
+    with np.errstate(over="ignore"):  # what overflows becomes infinite, and is refused as such
+        return array.astype(np.float32)
+
+
+def require_planes(name: str, array: Array, axes: str) -> None:
+    """Refuse an array that is not of real numbers on two or more axes."""
     if np.dtype(array.dtype).kind not in "biuf":
         raise PatsrError(f"The {name} must hold real numbers, not {array.dtype}.")
     if len(array.shape) < 2:
         raise PatsrError(f"The {name} must have the shape {axes}, not {array.shape}.")
     if 0 in array.shape:
         raise PatsrError(f"The {name} is empty: its shape is {array.shape}.")
-    if array.dtype == np.float32 or not (on_gpu(array) or isinstance(array, np.ndarray)):
-        return array
-    require_memory(4 * array.size, f"A {name} of shape {array.shape}", "Pass fewer frames at a time.")
-    with np.errstate(over="ignore"):  # what overflows becomes infinite, and is refused as such
-        return array.astype(np.float32)
+
+
+def is_lazy(array: Array) -> bool:
+    """Tell whether `array` is computed or read only when asked for."""
+    return not (on_gpu(array) or isinstance(array, np.ndarray))
+
+
+def visible_range(plane: Floats) -> tuple[float, float]:
+    """Return the values to show as black and white: from zero to the peak, or for decibels up to zero."""
+    low, high = float(np.nanmin(plane, initial=0)), float(np.nanmax(plane, initial=0))
+    return (0, high) if high > 0 else (low, 0) if low < 0 else (0, 1)
 
 
 def batches(array: Array, size: int) -> Iterator[tuple[slice, Array]]:
@@ -55,20 +71,22 @@ def batches(array: Array, size: int) -> Iterator[tuple[slice, Array]]:
     """
     leading = array.shape[:-2]
     count = math.prod(leading)
-    in_memory = on_gpu(array) or isinstance(array, np.ndarray)
-    planes = array.reshape(count, *array.shape[-2:]) if in_memory else None
+    planes = None if is_lazy(array) else array.reshape(count, *array.shape[-2:])
     for first in range(0, count, size):
         place = slice(first, min(first + size, count))
         if planes is not None:
             yield place, planes[place]
         else:
             indices = (np.unravel_index(i, leading) for i in range(place.start, place.stop))
-            yield place, np.stack([np.asarray(array[index], np.float32) for index in indices])
+            yield (
+                place,
+                np.asarray(np.stack([array[tuple(map(int, index))] for index in indices]), np.float32),
+            )
 
 
 def require_finite(name: str, array: Array) -> None:
     """Refuse NaNs and infinities: one would spread over the whole result."""
-    if not math.isfinite(float(abs(array).max())):
+    if array.dtype.kind == "f" and not math.isfinite(float(array.max()) - float(array.min())):
         bad = np.argwhere(~np.isfinite(to_numpy(array)))
         raise PatsrError(
             f"The {name} holds {len(bad):,} NaN or infinite values, the first in row {bad[0][-2]}, "
@@ -78,7 +96,10 @@ def require_finite(name: str, array: Array) -> None:
 
 def require_memory(size: float, what: str, remedy: str, free: float | None = None) -> None:
     """Refuse work that needs more than the free memory, before any is taken."""
-    if size > _ALWAYS_FITS and size > (free := psutil.virtual_memory().available if free is None else free):
+    if size <= _ALWAYS_FITS:
+        return
+    free = psutil.virtual_memory().available if free is None else free
+    if size > free:
         raise PatsrError(
             f"{what} is too large: it needs {size / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {remedy}"

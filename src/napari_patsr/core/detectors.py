@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import Floats, to_numpy
-from .errors import ANGLE, POSITION, RADIUS, SPACING, PatsrError, check_count
+from .errors import ANGLE, POSITION, RADIUS, SPACING, PatsrError, Range, check_count
 from .grid import as_point
 
 MOST_DETECTORS = 2**20
@@ -49,19 +49,25 @@ class Ring:
     """Detectors on a circle about the origin, the i-th at ``start + i * span / count`` degrees.
 
     Angles run from +x toward +y; a negative `span` turns the other way. Without a `count`, a scan
-    takes it from its signals.
+    takes it from its signals. With several rotating transducers, each takes an equal run of the detectors
+    in turn, and `offsets` are their radii less `radius`.
     """
 
     radius: float
     count: int | None = None
     start: float = 0.0
     span: float = 360.0
+    offsets: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "radius", RADIUS.check("radius", self.radius))
         object.__setattr__(self, "start", ANGLE.check("start angle", self.start))
         object.__setattr__(self, "span", ANGLE.check("span", self.span))
         _check_count(self)
+        limit = Range(-self.radius / 2, self.radius / 2, "metres")
+        object.__setattr__(self, "offsets", tuple(limit.check("radius's offset", x) for x in self.offsets))
+        if self.offsets and (self.count or 0) % len(self.offsets):
+            raise PatsrError(f"{self.count} angles do not divide among {len(self.offsets)} transducers.")
         if self.span == 0:
             raise PatsrError("A ring's span cannot be 0°. A full turn is 360, or -360 the other way.")
 
@@ -75,7 +81,12 @@ class Ring:
     def positions(self) -> Floats:
         """Each detector's (x, y)."""
         angles = self.circle.angles
-        return np.column_stack([self.radius * np.cos(angles), self.radius * np.sin(angles)])
+        radii = (
+            self.radius + np.repeat(self.offsets, len(angles) // len(self.offsets))
+            if self.offsets
+            else self.radius
+        )
+        return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
 
     @property
     def segments(self) -> Floats:

@@ -61,6 +61,7 @@ FREQUENCY = Range(1e3, 1e10, "Hz", "MHz", 1e6)
 BANDWIDTH = Range(0.01, 3.0, "", "%", 0.01)
 TIME = Range(-5e-3, 5e-3, "seconds", "µs", 1e-6)
 ANGLE = Range(-720.0, 720.0, "degrees", "°")
+TEMPERATURE = Range(0.0, 95.0, "°C")
 SNR = Range(-60.0, 300.0, "dB")
 
 

@@ -51,3 +51,8 @@ class Image:
             )
         object.__setattr__(self, "data", data)
         object.__setattr__(self, "axes", name_axes(self.axes, data.shape[:-2]))
+
+    @property
+    def in_decibels(self) -> bool:
+        """Whether the values are decibels under the peak."""
+        return any("decibels" in step.arguments for step in self.settings.steps[-1:])

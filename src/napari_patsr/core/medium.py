@@ -67,6 +67,25 @@ class Medium:
         object.__setattr__(self, "absorption_power", POWER.check("absorption's power", self.absorption_power))
 
     @classmethod
+    def from_maps(
+        cls,
+        sound_speed: Image | None = None,
+        density: Image | None = None,
+        absorption: Image | None = None,
+        absorption_power: float = 1.5,
+    ) -> "Medium":
+        """Take the maps from images on one grid. Where there is none, the value is water's."""
+        given = dict(zip(_MAPS, (sound_speed, density, absorption), strict=True))
+        images = {name: image for name, image in given.items() if image is not None}
+        for image in images.values():
+            check_type("map", image, Image)
+        if len(grids := {image.grid for image in images.values()}) != 1:
+            listed = "; ".join(map(str, grids)) or "none was given"
+            raise PatsrError(f"The maps need one shape, pixel size and position: {listed}.")
+        maps = {name: image.data for name, image in images.items()}
+        return cls(grids.pop(), **maps, absorption_power=absorption_power)
+
+    @classmethod
     def from_labels(
         cls, labels: Image, tissues: Mapping[int, str | Tissue], absorption_power: float = 1.0
     ) -> "Medium":

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .errors import RADIUS
 from .settings import storable
 
 
@@ -22,6 +23,8 @@ class Report:
         What a classifier took the object for.
     consistency
         The correlation between the simulated answer and the data; of a stack, the lowest.
+    radius, sound_speed
+        What refocusing found, where it ran.
     """
 
     verdict: str
@@ -30,11 +33,15 @@ class Report:
     family: str | None = None
     probability: float | None = None
     consistency: float | None = None
+    radius: float | None = None
+    sound_speed: float | None = None
 
     def __str__(self) -> str:
         if self.verdict == "physical":
             return f"Not corrected: this is the physical reconstruction. {self.reason}"
-        seen = f" as {self.family} (probability {self.probability:.2f})" if self.family else ""
+        how = f" as {self.family} (probability {self.probability:.2f})" if self.family else ""
+        how += f" at a radius of {RADIUS.spell(self.radius)}" if self.radius else ""
+        how += f" at a sound speed of {self.sound_speed:.0f} m/s" if self.sound_speed else ""
         if self.verdict == "unchecked":
-            return f"Corrected by {self.model}{seen}; unchecked, as {self.reason}."
-        return f"Corrected by {self.model}{seen}; consistent with the data ({self.consistency:.2f})."
+            return f"Corrected by {self.model}{how}; unchecked, as {self.reason}."
+        return f"Corrected by {self.model}{how}; consistent with the data ({self.consistency:.2f})."

@@ -14,6 +14,7 @@ from .errors import (
     SAMPLING_RATE,
     SOUND_SPEED,
     SPACING,
+    TEMPERATURE,
     TIME,
     PatsrError,
     check_choice,
@@ -23,6 +24,12 @@ from .settings import Settings, derived
 from .transducer import Transducer
 
 WATER = 1500.0  # m/s
+
+
+def water_speed(celsius: float) -> float:
+    """Return the sound speed of pure water (Marczak, JASA 102, 2776, 1997)."""
+    terms = (2.787860e-9, -1.398845e-6, 3.287156e-4, -5.799136e-2, 5.038813, 1402.385)
+    return float(np.polyval(terms, TEMPERATURE.check("water's temperature", celsius)))
 
 
 class AsStored(float):
@@ -52,6 +59,9 @@ class Scan:
     phase
         The turn in degrees that undoes the rig's own phase: 0 for none, 90 for the Hilbert transform,
         180 for inverted signals. None if unknown; `clean` then estimates it.
+    pulse_energies
+        The laser's energy for each frame, in any unit and in the order of a flattened stack. `clean`
+        evens them out.
     axes
         Names and values of the leading axes.
     arbitrary_units
@@ -72,6 +82,7 @@ class Scan:
     transducer: Transducer | None = None
     waves: int | None = None
     phase: float | None = None
+    pulse_energies: tuple[float, ...] | None = field(default=None, repr=False)
     axes: tuple[Axis, ...] = ()
     arbitrary_units: bool = True
     settings: Settings = field(default_factory=Settings, init=False, repr=False)
@@ -105,6 +116,14 @@ class Scan:
             "phase": None if self.phase is None else ANGLE.check("phase", self.phase),
             "axes": name_axes(self.axes, signals.shape[:-2]),
         }
+        if self.pulse_energies is not None:
+            energies = np.ravel(np.array(self.pulse_energies, float))
+            if (
+                len(energies) != np.prod(signals.shape[:-2])
+                or not (np.isfinite(energies) & (energies > 0)).all()
+            ):
+                raise PatsrError("There must be one positive pulse energy for each frame.")
+            checked["pulse_energies"] = tuple(energies.tolist())
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 

@@ -13,7 +13,7 @@ from .errors import PatsrError
 from .grid import Grid
 from .transducer import Transducer
 
-VERSION = 1
+VERSION = 2
 _TYPES: dict[str, Any] = {kind.__name__: kind for kind in (Detectors, Grid, Line, Ring, Transducer)}
 Kind = TypeVar("Kind", bound=type)
 
@@ -41,6 +41,7 @@ _CALLS = {
     "read": _Call(None, "scan"),
     "simulate": _Call("truth", "scan"),
     "calibrate": _Call("scan", "scan"),
+    "leave_out": _Call("scan", "scan"),
     "add_noise": _Call("scan", "scan"),
     "clean": _Call("scan", "scan"),
     "autofocus": _Call("scan", "scan", ".scan"),
@@ -78,14 +79,14 @@ class Settings:
         """Whether the calls go back to a file or a phantom, so that a script needs nothing else."""
         return any(_CALLS[step.function].takes is None for step in self.steps)
 
-    def without_folders(self) -> "Settings":
+    def without_folders(self, *, but_models: bool = False) -> "Settings":
         """Return these settings with bare file names, for a file that may be passed on."""
         return Settings(
             tuple(
                 Step(
                     function,
                     {
-                        k: PureWindowsPath(v).name if k in ("path", "model") else v
+                        k: PureWindowsPath(v).name if k == "path" or (k == "model" and not but_models) else v
                         for k, v in arguments.items()
                     },
                 )
@@ -93,10 +94,10 @@ class Settings:
             )
         )
 
-    def to_json(self) -> str:
+    def to_json(self, indent: int | None = None) -> str:
         """Return the settings as versioned JSON."""
         steps = [{"function": function, "arguments": encode(arguments)} for function, arguments in self.steps]
-        return json.dumps({"version": VERSION, "steps": steps})
+        return json.dumps({"version": VERSION, "steps": steps}, indent=indent)
 
     @classmethod
     def from_json(cls, text: str) -> "Settings":

@@ -9,7 +9,7 @@ from ..core.image import Image
 from ..core.scan import Scan
 from ..core.settings import Settings, decode, encode, require_version
 
-VERSION = 1
+VERSION = 2
 
 
 def pack(item: Scan | Image, fields: Iterable[str], leading: tuple[int, ...]) -> str:

@@ -1,30 +1,69 @@
-"""Images side by side in a picture file."""
+"""Images side by side in a figure for a paper."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
+import matplotlib
+import numpy as np
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ..core.arrays import to_numpy
+from ..core.arrays import Floats, to_numpy, visible_range
+from ..core.errors import PatsrError
 from ..core.image import Image
-from .files import PICTURES, PathLike, replacing
+from .paths import PICTURES, PathLike, replacing
+
+_WIDTH = 2.35  # inches a panel: three fill a journal's page
+_MOST = 36
 
 
-def save_figure(path: PathLike, panels: Mapping[str, Image], *, overwrite: bool = False) -> None:
-    """Draw each image's first frame under its title, in millimetres, as the viewer shows it."""
-    figure = Figure(figsize=(4.2 * len(panels), 4.1), layout="constrained")
-    for axes, (title, image) in zip(
-        figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
-    ):
-        grid, half = image.grid, image.grid.pixel_size / 2
-        plane = to_numpy(image.data).reshape(-1, *grid.shape)[0]
-        left, right, bottom, top = (
-            1e3 * edge for edge in (grid.x[0] - half, grid.x[-1] + half, grid.y[-1] + half, grid.y[0] - half)
-        )
+class Panel(NamedTuple):
+    """An image under a title. By default it is grey, from zero to its peak."""
+
+    title: str
+    image: Image
+    colours: Floats | None = None
+    limits: tuple[float, float] | None = None
+
+
+def save_figure(path: PathLike, panels: Sequence[Panel], *, overwrite: bool = False) -> None:
+    """Draw each image's first frame, as the viewer lays it, with a scale bar and a colour bar."""
+    if not 0 < len(panels) <= _MOST:
+        raise PatsrError(f"A figure takes 1 to {_MOST} images, not {len(panels)}.")
+    columns = len(panels) if len(panels) <= 4 else math.ceil(len(panels) ** 0.5)
+    rows = -(-len(panels) // columns)
+    figure = Figure(figsize=(_WIDTH * columns, 0.86 * _WIDTH * rows), layout="constrained")
+    for number, (title, image, colours, limits) in enumerate(panels, 1):
+        axes, grid = figure.add_subplot(rows, columns, number), image.grid
+        plane = to_numpy(image.data[(0,) * (len(image.data.shape) - 2)])
+        low, high = limits or visible_range(plane)
         shown = axes.imshow(
-            plane, cmap="gray", vmin=0, vmax=max(plane.max(), 1e-30), extent=(left, right, bottom, top)
+            plane,
+            "gray" if colours is None else ListedColormap(colours),
+            vmin=low,
+            vmax=high,
+            interpolation="none",
         )
-        axes.set(xlabel="x (mm)", ylabel="y (mm)")
-        axes.set_title(title, fontsize=10, parse_math=False)
-        figure.colorbar(shown, shrink=0.75)
-    with replacing(path, PICTURES, overwrite=overwrite) as draft:
-        figure.savefig(draft, dpi=130)
+        axes.set_axis_off()
+        axes.set_title(title, fontsize=8, parse_math=False)
+        bar = figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.045, 1)))
+        bar.ax.tick_params(labelsize=6, length=2, pad=1)
+        bar.ax.yaxis.get_offset_text().set_fontsize(6)
+        bar.set_label(
+            "dB" if image.in_decibels else "a.u." if image.arbitrary_units else "", fontsize=6, labelpad=1
+        )
+
+        width = grid.shape[1] * grid.pixel_size * 1e3
+        length = max(n for n in np.outer(10.0 ** np.arange(-6, 4), (1, 2, 5)).flat if n <= 0.3 * width)
+        left, place = 0.95 - length / width, axes.transAxes
+        axes.fill_between(
+            (left, 0.95), 0.045, 0.06, facecolor="white", edgecolor="black", linewidth=0.3, transform=place
+        )
+        backing = {"facecolor": "black", "alpha": 0.6, "pad": 0.5, "linewidth": 0}
+        axes.text(
+            0.95, 0.09, f"{length:g} mm", color="white", ha="right", fontsize=7, transform=place, bbox=backing
+        )
+    # Journals refuse the Type 3 fonts of the default.
+    with replacing(path, PICTURES, overwrite=overwrite) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
+        figure.savefig(draft, dpi=300, bbox_inches="tight")

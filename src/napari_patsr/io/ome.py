@@ -11,7 +11,7 @@ from ..core.errors import PatsrError
 from ..core.image import Image
 from ..core.settings import stamped
 from .extras import pack, unpack
-from .recording import require_room
+from .stored import require_room
 
 
 def save(path: Path, image: Image) -> None:
@@ -31,11 +31,25 @@ def save(path: Path, image: Image) -> None:
     tifffile.imwrite(path, stack, ome=True, photometric="minisblack", metadata=metadata | {"Plane": place})
 
 
+def _description(file: tifffile.TiffFile) -> str:
+    metadata = file.ome_metadata or ""
+    return (
+        ElementTree.fromstring(metadata).findtext("{*}Image/{*}Description", "")
+        if "napari-patsr" in metadata
+        else ""
+    )
+
+
+def is_ours(path: Path) -> bool:
+    """Tell whether `save` wrote a TIFF."""
+    with tifffile.TiffFile(path) as file:
+        return '"napari-patsr"' in _description(file)
+
+
 def load(path: Path) -> Image:
     """Read an image that `save` wrote."""
     with tifffile.TiffFile(path) as file:
-        text = ElementTree.fromstring(file.ome_metadata or "<none/>").findtext("{*}Image/{*}Description", "")
-        if '"napari-patsr"' not in text:
+        if '"napari-patsr"' not in (text := _description(file)):
             raise PatsrError(
                 "It was not written by napari-patsr, so where its pixels lie is unknown. Give a pixel size."
             )

@@ -1,22 +1,27 @@
 """What a file holds before anyone has said how it was taken."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, as_planes, require_finite, require_memory
-from ..core.detectors import Geometry, recognise
+from ..core import channels
+from ..core.arrays import Array, require_finite, require_planes
+from ..core.detectors import recognise
 from ..core.errors import SAMPLING_RATE, PatsrError, check_choice
 from ..core.scan import Scan
 from ..core.settings import Settings, stamped
 
+_LONG = 512  # samples; an axis this long could be time in its own right
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Signals from a file, with whatever the file says about them.
+    """Signals from a file, of the file's own type, with whatever the file says about them.
 
     Attributes
     ----------
@@ -26,41 +31,73 @@ class Recording:
         Arguments of `Scan` that the file gives.
     ordered
         Whether the axes are known to be ``(..., detector, time)``.
+    column_major
+        Whether the file stores the first axis fastest, as MATLAB does.
+    time
+        The axis of time, if the file tells.
     first_labels
         For a table, where the evenly spaced labels of its rows and its columns start, in steps.
+    layout
+        The arguments of `read` that the file was opened with.
     history
         How the stored scan was made.
     """
 
     path: Path
-    signals: Floats = field(repr=False)
+    signals: Array = field(repr=False)
     variable: str | None = None
     stated: Mapping[str, Any] = field(default_factory=dict)
     ordered: bool = False
+    column_major: bool = False
+    time: int | None = None
     first_labels: tuple[float, float] = (0.0, 0.0)
+    layout: Mapping[str, Any] = field(default_factory=dict)
     history: Settings = field(default_factory=Settings, repr=False)
+    _arranged: dict[object, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        signals = as_planes(
-            "scan", self.signals if self.ordered else np.squeeze(self.signals), "(detector, time)"
-        )
-        require_finite("scan", signals)
+        signals = self.signals if self.ordered else self.signals.squeeze()
+        require_planes("scan", signals, "(detector, time)")
+        if isinstance(signals, np.ndarray):
+            require_finite("scan", signals)
         object.__setattr__(self, "signals", signals)
 
+    @property
+    def complete(self) -> bool:
+        """Whether the file says all that a scan needs."""
+        return self.ordered and {"detectors", "sampling_rate"} <= self.stated.keys()
+
+    @cached_property
+    def shown(self) -> Array:
+        """The signals with the axes of a stored frame last."""
+        return self.signals.T if self.column_major and self.signals.ndim > 2 else self.signals
+
     def time_axis(self, count: int | None = None) -> int | None:
-        """Return the axis of time if the shape settles it: by far the longest that is not `count` long."""
+        """Return the axis of time if the file or the shape settles it.
+
+        It is by far the longest axis that is not `count` long. In a stack with as many frames as samples,
+        it is the one along which a frame is stored.
+        """
         shape = list(self.signals.shape)
-        if self.ordered:
-            return len(shape) - 1
+        if self.ordered or self.time is not None:
+            return len(shape) - 1 if self.time is None else self.time
         if count in shape and shape.count(count) == 1:
             shape[shape.index(count)] = 0
         second, longest = sorted(shape)[-2:]
-        return shape.index(longest) if longest >= 2 * second else None
+        clear = shape.index(longest) if longest >= 2 * second else None
+        across, along = sorted(
+            (0, 1) if self.column_major else (len(shape) - 2, len(shape) - 1), key=shape.__getitem__
+        )
+        if len(shape) == 2 or shape[along] < max(_LONG, 2 * shape[across]):
+            return clear
+        return along if clear in (None, along) else None
 
-    def scan(self, time_axis: int | None = None, **given: Any) -> Scan:
+    def scan(
+        self, time_axis: int | None = None, leave_out: Sequence[int] | None = None, **given: Any
+    ) -> Scan:
         """Return the scan, with the `given` arguments of `Scan` in place of the file's."""
         given = {name: value for name, value in given.items() if value is not None}
-        rig = {**self.stated, **given}
+        rig, dead = {**self.stated, **given}, channels.check_channels(() if leave_out is None else leave_out)
         if missing := [name for name in ("detectors", "sampling_rate") if name not in rig]:
             examples = {
                 "detectors": "detectors=pat.Ring(radius=45e-3)",
@@ -70,21 +107,50 @@ class Recording:
                 f"The file does not state its {' or '.join(name.replace('_', ' ') for name in missing)}. "
                 f"Give them, for example {', '.join(examples[name] for name in missing)}."
             )
-        signals = self.signals
+        # The detectors may be all the channels, or only those that are kept.
+        count = recognise(rig["detectors"]).count
+        lengths = self.signals.shape[-2:-1] if self.ordered else self.signals.shape
+        only_kept = count is not None and count not in lengths and count + len(dead) in lengths
+        detector_axes, time_axis = self._axes(count and count + only_kept * len(dead), time_axis)
+        signals = self._arrange(detector_axes, time_axis)
         if not self.ordered:
-            detector_axis, time_axis = self._axes(recognise(rig["detectors"]), time_axis)
-            signals = np.ascontiguousarray(np.moveaxis(signals, (detector_axis, time_axis), (-2, -1)))
             given["time_axis"] = time_axis
-            if signals.ndim == 2 and self.first_labels[time_axis]:
+            if signals.ndim == 2 == self.signals.ndim and self.first_labels[time_axis]:
                 rate = SAMPLING_RATE.check("sampling rate", rig["sampling_rate"])
                 rig.setdefault("time_offset", self.first_labels[time_axis] / rate)
+        if only_kept:
+            signals = signals[
+                ...,
+                np.delete(np.arange(signals.shape[-2]), channels.check_channels(dead, signals.shape[-2])),
+                :,
+            ]
         scan = Scan(signals, **rig)
-        given["sound_speed"] = scan.sound_speed
+        scan = channels.leave_out(scan, dead) if dead and not only_kept else scan
+        given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
+        given |= {"leave_out": dead or None, **self.layout}
         return stamped(scan, self.history.then("read", path=str(self.path), variable=self.variable, **given))
 
-    def _axes(self, detectors: Geometry, time_axis: int | None) -> tuple[int, int]:
-        shape, count = self.signals.shape, detectors.count
-        if count is not None and count not in shape:
+    def _arrange(self, detector_axes: tuple[int, ...], time_axis: int) -> Array:
+        """Return ``(..., detector, time)`` in float32, with one copy at most."""
+        if (key := (detector_axes, time_axis)) not in self._arranged:
+            moved = np.moveaxis(self.signals, (*detector_axes, time_axis), range(-len(detector_axes) - 1, 0))
+            if not isinstance(moved, np.ndarray):
+                moved = moved.astype(np.float32)
+            elif not (self.ordered and moved.dtype == np.float32):
+                with np.errstate(over="ignore"):  # what overflows becomes infinite, and is refused as such
+                    moved = np.ascontiguousarray(moved, np.float32)
+            self._arranged.clear()
+            self._arranged[key] = moved.reshape(-1, moved.shape[-1]) if len(detector_axes) > 1 else moved
+        return self._arranged[key]
+
+    def _axes(self, count: int | None, time_axis: int | None) -> tuple[tuple[int, ...], int]:
+        """Return the axes of the detectors, slowest first, and that of time."""
+        shape = self.signals.shape
+        if self.ordered:
+            return (len(shape) - 2,), len(shape) - 1
+        # A multiplexed probe stores its elements as channels by firings.
+        folded = count not in shape and len(shape) == 3 and count == math.prod(sorted(shape)[:2])
+        if count is not None and count not in shape and not folded:
             raise PatsrError(
                 f"There are {count} detectors, but the array's shape is {shape}. Correct the count."
             )
@@ -95,19 +161,16 @@ class Recording:
             )
         check_choice("time axis", time_axis, range(-len(shape), len(shape)))
         time_axis = int(time_axis) % len(shape)
-        others = [axis for axis in range(len(shape)) if axis != time_axis and count in (None, shape[axis])]
+        others = [axis for axis in range(len(shape)) if axis != time_axis]
+        if folded:
+            return tuple(others[:: -1 if self.column_major else 1]), time_axis
+        others = [axis for axis in others if count in (None, shape[axis])]
         if len(others) != 1 and not (others and time_axis == len(shape) - 1):
             raise PatsrError(
                 f"With time along axis {time_axis} of the shape {shape}, no one axis is the detectors'. "
                 "Give the right number of detectors."
             )
-        return others[-1], time_axis
-
-
-def require_room(shape: tuple[int, ...], itemsize: int) -> None:
-    """Refuse an array that a header announces, if it and its float32 copy would not fit."""
-    size = (itemsize + 4) * float(np.prod(shape, dtype=float))
-    require_memory(size, f"An array of shape {shape}", "Split the file.")
+        return (others[-1],), time_axis
 
 
 def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import re
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,60 @@ _EDGES = " \t\r;,"
 Line = tuple[int, str]
 
 
+class Table(NamedTuple):
+    """A table's values, with where the labels of its rows and columns start, in steps, and those steps."""
+
+    values: Floats
+    starts: tuple[float, float]
+    steps: tuple[float, float]
+
+    def timing(self, axis: int) -> dict[str, Any]:
+        """Return the sampling rate, if the labels along `axis` can only be seconds."""
+        step = self.steps[axis]
+        return {"sampling_rate": float(f"{1 / step:.6g}")} if 1e-11 <= step <= 1e-6 else {}
+
+
+class _Labels(NamedTuple):
+    start: float
+    step: float
+
+
 def load(path: Path, variable: str | None) -> list[Recording]:
+    """Return the table as a sinogram."""
+    found = table(path)
+    time = next((axis for axis in (0, 1) if found.timing(axis)), None)
+    stated = {} if time is None else found.timing(time)
+    return [Recording(path, found.values, stated=stated, time=time, first_labels=found.starts)]
+
+
+def table(path: Path) -> Table:
     """Return the table, less any title, header, footer and labels of rows or columns."""
+    values, columns = _read(path)
+    rows = _labels(values[1:, 0]) if values.shape[1] > 1 else None
+    if columns is None and len(values) > 1 and (columns := _labels(values[0, rows is not None :])):
+        values = values[1:]
+    if rows and (rows := _labels(values[:, 0])):
+        values = values[:, 1:]
+    starts, steps = zip(*(labels or _Labels(0.0, 0.0) for labels in (rows, columns)), strict=True)
+    return Table(values, starts, steps)
+
+
+def numbers(path: Path) -> Floats:
+    """Return the table with its even columns, such as a line's x. A count of the rows goes."""
+    values, _ = _read(path)
+    counted = values.shape[1] > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
+    if counted and values.shape[1] == 3:
+        raise PatsrError("Its first column could count the rows or be x. Remove it, or add a column for z.")
+    return values[:, 1:] if counted else values
+
+
+def is_ramp(values: Floats) -> bool:
+    """Tell evenly spaced labels, such as times, from a signal."""
+    return _labels(values.astype(float)) is not None
+
+
+def _read(path: Path) -> tuple[Floats, _Labels | None]:
+    """Return the numbers, and the labels in a header that has a corner cell."""
     require_memory(6 * path.stat().st_size, "This table", "Save it as .npy or .mat.")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
@@ -51,18 +104,11 @@ def load(path: Path, variable: str | None) -> list[Recording]:
 
     # A numeric header has an empty or named corner, or none; labels of rows may be names.
     corners = [_NUMBER.fullmatch(_cells(line, delimiter)[0]) for _, line in lines[:2] + lines[-1:]]
-    header, column_start = _cells(lines[0][1], delimiter)[1:], None
+    header, columns = _cells(lines[0][1], delimiter)[1:], None
     if not corners[0] and all(map(_NUMBER.fullmatch, header)):
-        column_start = _start(np.array([float(cell.replace(",", ".")) for cell in header]))
-        lines = lines[column_start is not None :]
-    table = _parse(lines, delimiter, named_rows=not any(corners[1:]))
-
-    row_start = _start(table[1:, 0])
-    if column_start is None and (column_start := _start(table[0, row_start is not None :])) is not None:
-        table = table[1:]
-    if row_start is not None and (row_start := _start(table[:, 0])) is not None:
-        table = table[:, 1:]
-    return [Recording(path, table, first_labels=(row_start or 0.0, column_start or 0.0))]
+        columns = _labels(np.array([float(cell.replace(",", ".")) for cell in header]))
+        lines = lines[columns is not None :]
+    return _parse(lines, delimiter, named_rows=not any(corners[1:])), columns
 
 
 def _delimiter(line: str) -> str | None:
@@ -120,11 +166,12 @@ def _require_decimal_commas(rows: list[str], lines: list[Line], delimiter: str |
     )
 
 
-def _start(labels: Floats) -> float | None:
-    """Return where evenly spaced `labels` start, in steps from zero; None if they are signal instead."""
+def _labels(labels: Floats) -> _Labels | None:
+    """Return where evenly spaced `labels` start, in steps from zero, and their step; None for a signal."""
     if len(labels) < 8 or not np.isfinite(labels).all() or labels[-1] == labels[0]:
         return None
     even, step = np.linspace(labels[0], labels[-1], len(labels), retstep=True)
     if np.abs(labels - even).max() > 0.25 * abs(step):
         return None
-    return 0.0 if labels[0] == 1 and step == 1 else round(float(labels[0] / step), 3)  # rows counted from 1
+    counted = labels[0] == 1 and step == 1
+    return _Labels(0.0 if counted else round(float(labels[0] / step), 3), float(step))

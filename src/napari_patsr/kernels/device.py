@@ -54,7 +54,7 @@ class Backend:
         )
 
     def in_blocks(self, work: Callable[[slice], object], count: int, length: int) -> None:
-        """Call `work` on runs of `count` lines of so many values: all at once, or sized for a core's cache."""
+        """Call `work` on runs of `count` lines of so many values: all at once, or sized for a cache."""
         if self.xp is not np:
             work(slice(None))
             return

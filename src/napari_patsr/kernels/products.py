@@ -1,4 +1,4 @@
-"""Many products of a few vectors and a matrix each, which BLAS does several times slower than memory allows."""
+"""Many products of a few vectors and a matrix each, which BLAS does slower than memory allows."""
 
 from functools import partial
 

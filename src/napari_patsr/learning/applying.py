@@ -11,15 +11,17 @@ from ..core.arrays import Floats, Progress, require_finite
 from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
+from ..core.medium import Medium
 from ..core.report import Report
 from ..core.scan import Scan
-from ..io.files import PathLike
+from ..io.paths import PathLike
 from ..kernels.device import Device
+from ..reconstruction.band import transducer_of
 from ..reconstruction.field import default_grid, widened
 from ..reconstruction.misfit import Misfit
 from ..reconstruction.variation import explains
-from .architecture import SIDE
-from .cards import Card, find_model, model_card
+from .architecture import LIMITED_VIEWS, SIDE
+from .cards import Card, find_model, load_medium, model_card
 from .iteration import iterate
 from .objects import centred
 
@@ -28,17 +30,18 @@ _MOST_PIXELS = 2048**2
 
 @dataclass(frozen=True)
 class Model:
-    """A model's name, folder and card."""
+    """A model's name, folder and card, and the tissue that it was trained in."""
 
     name: str
     folder: Path
     card: Card
+    medium: Medium | None
 
     @classmethod
     def named(cls, model: PathLike) -> "Model":
         """Find a model by its name or its folder."""
         folder = find_model(model)
-        found = cls(folder.name, folder, model_card(folder))
+        found = cls(folder.name, folder, model_card(folder), load_medium(folder))
         if found.view == "truth":
             raise PatsrError(f"The model {found.name!r} is an auxiliary autoencoder, and corrects nothing.")
         return found
@@ -51,7 +54,7 @@ class Model:
     @property
     def limited(self) -> bool:
         """Whether this is a model for limited views."""
-        return self.view in ("line", "dual", "misfit")
+        return self.view in LIMITED_VIEWS
 
     def field(self, scan: Scan) -> Grid:
         """Return the field that the model was trained on, or for many rigs' model all that `scan` sees."""
@@ -77,15 +80,15 @@ class Model:
         return Grid((rows, columns), pixel_size, (x, y))
 
     def limited_grid_for(self, asked: Grid, scan: Scan, device: Device) -> Grid:
-        """Return the model's field, on the centres of `asked` if it can be, and wider if sources lie outside."""
+        """Return the field, on the centres of `asked` if it can be, widened for any sources outside."""
         grid, stride = self.field(scan), self.card.recipe.architecture.stride
         size, shift = grid.pixel_size, np.zeros(2)
         if math.isclose(asked.pixel_size, size, rel_tol=1e-6):
             shift = (np.subtract(asked.corner, grid.corner) / size + 0.5001) % 1 - 0.5001
             shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
         grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
-        if not explains(scan, grid, device):
-            grid = widened(scan, grid)
+        if transducer_of(scan).center_frequency is None and not explains(scan, grid, device):
+            grid = widened(scan, grid, beyond=True)
         # Rows are added away from a line, and columns on both sides.
         down, across = (-length % stride for length in grid.shape)
         center = np.add(grid.center, np.multiply((across % 2, down), size / 2)).round(12)

@@ -6,6 +6,7 @@ from ..core.errors import PatsrError, check_choice, check_count
 
 SIDE = 128  # pixels along each side of a training image
 CHANNELS = {"das": 1, "equalised": 2, "line": 1, "dual": 2, "truth": 1, "misfit": 9}  # of each view
+LIMITED_VIEWS = ("line", "dual", "misfit")
 # The views that each network can be shown.
 _VIEWS = {
     **dict.fromkeys(("dunet", "unetc", "unet", "plain-unet"), ("das", "equalised", "line", "dual")),

@@ -12,12 +12,14 @@ import platformdirs
 
 from ..core.arrays import Floats, require_memory
 from ..core.errors import PatsrError, check_type
+from ..core.grid import Grid
+from ..core.medium import Medium
 from ..core.settings import decode, encode, require_version, storable
-from ..io.files import PathLike, blaming, replacing
+from ..io.paths import PathLike, blaming, replacing
 from .recipes import Recipe
 
 VERSION = 2
-CARD, WEIGHTS = "card.json", "weights.npz"
+CARD, WEIGHTS, MEDIUM = "card.json", "weights.npz", "medium.npz"
 
 
 @storable
@@ -108,6 +110,22 @@ def save_model(folder: Path, card: Card, weights: list[Floats]) -> None:
     save_arrays(folder / WEIGHTS, small)
     with replacing(folder / CARD, (".json",), overwrite=True) as draft:
         draft.write_text(json.dumps({"version": VERSION} | encode(card), indent=1) + "\n", encoding="utf-8")
+
+
+def save_medium(folder: Path, medium: Medium) -> None:
+    """Keep the medium that a model is trained in. Its answers are checked through it."""
+    numbers = np.array([medium.grid.pixel_size, *medium.grid.center, medium.absorption_power])
+    save_arrays(folder / MEDIUM, {"maps": np.array(medium.maps), "numbers": numbers})
+
+
+def load_medium(folder: Path) -> Medium | None:
+    """Return what `save_medium` kept, if anything."""
+    if not (folder / MEDIUM).exists():
+        return None
+    stored = load_arrays(folder / MEDIUM)
+    with blaming(folder / MEDIUM):
+        (speed, density, absorption), (size, x, y, power) = stored["maps"], stored["numbers"]
+        return Medium(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:

@@ -14,6 +14,7 @@ import numpy as np
 from ..core.arrays import Floats, to_numpy
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.medium import Medium
 from ..core.metrics import correlation
 from ..core.scan import Scan
 from ..kernels.device import Backend, Device
@@ -32,13 +33,21 @@ class Comparison(NamedTuple):
 
 
 def compare_with_data(
-    answers: Floats, measured: Spectra, scan: Scan, grid: Grid, backend: Backend, device: Device
+    answers: Floats,
+    measured: Spectra,
+    scan: Scan,
+    grid: Grid,
+    backend: Backend,
+    device: Device,
+    medium: Medium | None = None,
 ) -> Comparison:
     """Compare `answers` on `grid` with the `measured` frames of a clean, focused `scan`."""
     timing = {
         name: getattr(scan, name) for name in ("sampling_rate", "samples", "sound_speed", "time_offset")
     }
-    made = simulate(Image(backend.take(answers), grid), scan.detectors, **timing, device=device)
+    made = simulate(
+        Image(backend.take(answers), grid), scan.detectors, **timing, medium=medium, device=device
+    )
     simulated = Spectra(made.signals, made, grid, backend)
     # With this spectrum, the back-projection of 2D waves is the answer itself.
     own = np.sqrt(simulated.power * measured.cycles)

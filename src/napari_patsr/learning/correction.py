@@ -14,8 +14,10 @@ from ..core.report import Report
 from ..core.resampling import resample
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import stamped
-from ..io.files import PathLike
+from ..core.stacks import Index, frame_of, lazy_image
+from ..io.paths import PathLike
 from ..kernels.device import Device, backend_for, home_of, memory_guard
+from ..reconstruction.artefacts import typical_frame
 from ..reconstruction.autofocus import autofocus
 from ..reconstruction.band import transducer_of
 from ..reconstruction.cleaning import clean
@@ -39,6 +41,7 @@ def correct(
     grid: Grid | None = None,
     refocus: bool = True,
     check: bool = True,
+    lazy: bool = False,
     device: Device = "auto",
     progress: Progress | None = None,
 ) -> Image:
@@ -60,6 +63,9 @@ def correct(
     check
         Whether to withhold an answer that contradicts the scan, or comes from a model that does not
         suit it. What the detectors cannot hear cannot be checked.
+    lazy
+        Whether a scan's frames are to be a Dask array, each corrected when it is asked for. The report is
+        then the first frame's, and a later frame that fails the check raises.
     device
         For the physics: "auto", "cpu" or "cuda". Keras chooses its own.
     progress
@@ -79,7 +85,7 @@ def correct(
         if isinstance(source, Image):
             image = _from_image(source, network, grid or source.grid)
         else:
-            image = _from_scan(source, network, grid, refocus, check, model is None, device, progress)
+            image = _from_scan(source, network, grid, refocus, check, model is None, lazy, device, progress)
     progress(1)
     off = {name: False for name, value in (("refocus", refocus), ("check", check)) if not value}
     return stamped(image, source.settings.then("correct", model=model and str(model), grid=image.grid, **off))
@@ -115,13 +121,16 @@ def _from_scan(
     refocus: bool,
     check: bool,
     fall_back: bool,
+    lazy: bool,
     device: Device,
     progress: Progress,
 ) -> Image:
-    focused, trouble = None, None
-    if has_opposites(scan) and (refocus or check or scan.phase is None):
+    focused, trouble, radius = None, None, None
+    refocus &= model.medium is None  # such a model knows its rig, and tissue would mislead the search
+    if has_opposites(scan) and model.medium is None and (refocus or check or scan.phase is None):
         try:
-            focused = autofocus(scan, device=device).scan
+            focus = autofocus(scan, device=device)
+            focused, radius = focus.scan, focus.radius if refocus else None
         except PatsrError as error:
             trouble = str(error) if refocus else None
     if focused is None:
@@ -138,25 +147,34 @@ def _from_scan(
             )
         if check and trouble:
             raise UnfitError(trouble)
-        grid = grid or model.field(shown)
-        if not model.limited:
-            return _checked(shown, focused, model, model.grid_for(grid), grid, check, device, progress)
-        if (
-            refocus
-            and not has_opposites(scan)
-            and (error := speed_error(focused, model.field(focused), device))
-        ):
-            shown = retimed(focused, error)
-        working = model.limited_grid_for(grid, shown, device)
-        return _checked(shown, shown, model, working, grid, check, device, progress)
+        grid, slip = grid or model.field(shown), 0.0
+        if model.limited and refocus and not has_opposites(scan):
+            slip = speed_error(focused, model.field(focused), device)
+        if model.limited:
+            typical = replace(shown, signals=typical_frame(shown), axes=())
+            working = model.limited_grid_for(grid, retimed(typical, slip), device)
+        else:
+            working = model.grid_for(grid)
+
+        def answer(index: Index | None) -> Image:
+            seen = retimed(shown if index is None else frame_of(shown, index), slip)
+            sharp = seen if shown is focused else focused if index is None else frame_of(focused, index)
+            return _checked(
+                seen, sharp, model, working, grid, check, device, (lambda _: None) if lazy else progress
+            )
+
+        image = lazy_image(shown, answer) if lazy else answer(None)
+        assert image.report is not None
+        speed = scan.sound_speed * (1 + slip) if slip else None
+        return replace(image, report=replace(image.report, radius=radius, sound_speed=speed))
     except UnfitError as error:
         if not fall_back:
             raise
         method: Method = "auto" if has_opposites(scan) else "tv"
         image = reconstruct(
-            focused, grid=asked, method=method, device=device, progress=part_of(progress, 0.1, 1)
+            focused, grid=asked, method=method, lazy=lazy, device=device, progress=part_of(progress, 0.1, 1)
         )
-        return replace(image, report=Report("physical", model.name, str(error)))
+        return replace(image, report=Report("physical", model.name, str(error), radius=radius))
 
 
 def _checked(
@@ -192,7 +210,9 @@ def _checked(
         progress(0.9 + 0.1 * place.start / frames)
         if spectra is None or shown is not focused or frames > at_once:
             spectra = Spectra(batch, focused, working, backend)
-        parts.append(compare_with_data(answers[place], spectra, focused, working, backend, device))
+        parts.append(
+            compare_with_data(answers[place], spectra, focused, working, backend, device, model.medium)
+        )
     consistency, measured, simulated = map(np.concatenate, zip(*parts, strict=True))
     if not model.limited:
         answers *= gains(measured, simulated)[:, None, None]

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Array, Floats, to_numpy
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.medium import Medium
 from ..core.scan import Scan, calibrate
 from ..kernels.device import Backend, backend_for
 from ..physics.phantoms import Family, phantom
@@ -41,7 +42,10 @@ class Examples(NamedTuple):
     inputs: Floats
     truths: Floats
     classes: Floats
-    misfits: Floats
+    misfits: list[Misfit]
+
+
+_Group = tuple[Floats, Floats, Floats, tuple[Scan, Grid] | None]
 
 
 class Source:
@@ -53,11 +57,21 @@ class Source:
         The folder for the family "masks".
     pairs
         ``(pair, 2, row, column)``: inputs and truths, for a recipe with no rig.
+    client
+        Of a dask.distributed cluster, whose workers then simulate the scans.
     """
 
-    def __init__(self, recipe: Recipe, masks: str | None = None, pairs: Floats | None = None) -> None:
-        self._recipe, self._pairs = recipe, pairs
+    def __init__(
+        self,
+        recipe: Recipe,
+        masks: str | None = None,
+        pairs: Floats | None = None,
+        medium: Medium | None = None,
+        client: Any = None,
+    ) -> None:
+        self._recipe, self._pairs, self._medium = recipe, pairs, medium
         self._masks = Masks(masks, recipe.mask_rows) if masks else None
+        self._client, self._origin = None if pairs is not None else client, (recipe, masks, medium)
         self._recurs = recipe.architecture.network == "recurrent"
         self._backend = backend_for("auto")
         self._fixed: Examples | None = None
@@ -130,7 +144,7 @@ class Source:
     def _moves(self) -> tuple[Move, ...]:
         """Return the flips and turns that make an example into another of the same rig."""
         rig = self._recipe.rig
-        if rig is None or self._recipe.fixed:
+        if rig is None or self._recipe.fixed or self._medium:
             return MOVES[:1]
         if isinstance(rig.detectors, Ring) and abs(rig.detectors.span) == 360:
             return MOVES
@@ -143,22 +157,48 @@ class Source:
         recipe = self._recipe
         # A group shares a rig and a radius, and so the work on distances. The paper has a radius each.
         size = 1 if recipe.fixed and recipe.rig and recipe.rig.radius_error else 8 if count < 1024 else 32
+        jobs = [(stream, round_, first, min(first + size, count)) for first in range(0, count, size)]
+        if self._client is None:
+            with ThreadPoolExecutor(1 if self._backend.xp is np else 3) as pool:
+                groups = list(pool.map(self._group, *zip(*jobs, strict=True)))
+        else:
+            futures = [self._client.submit(_group, *self._origin, job, pure=False) for job in jobs]
+            while not all(future.done() for future in futures):
+                self._go_on(self.abandoned.wait(0.05))
+            groups = self._client.gather(futures)
+        inputs, truths, classes, heard = zip(*groups, strict=True)
+        misfits = [
+            Misfit(frame[None], scan, grid, scan.transducer)
+            for scan, grid in filter(None, heard)
+            for frame in scan.signals
+        ]
+        return Examples(np.concatenate(inputs), np.concatenate(truths), np.concatenate(classes), misfits)
 
-        def group(first: int) -> Examples:
-            if self.abandoned.is_set():
-                raise InterruptedError
-            rng = np.random.default_rng([stream, recipe.seed, round_, first])
-            classes = np.arange(first, min(first + size, count), dtype=np.int32) % len(recipe.families)
-            if recipe.rig is None:
-                return self._cut(stream, classes, rng)
-            truths = np.array([self._maker(recipe.families[i], stream)(rng) for i in classes], np.float32)
-            inputs, misfits = _imaged(
-                truths, recipe.rig.draw(rng), recipe.architecture.view, rng, self._backend
-            )
-            return Examples(inputs, truths[..., None], classes, np.array(misfits, object))
+    def _group(self, stream: int, round_: int, first: int, last: int) -> _Group:
+        self._go_on(0)
+        recipe, rng = self._recipe, np.random.default_rng([stream, self._recipe.seed, round_, first])
+        classes = np.arange(first, last, dtype=np.int32) % len(recipe.families)
+        if recipe.rig is None:
+            return *self._cut(stream, len(classes), rng), classes, None
+        truths = np.array([self._maker(recipe.families[i], stream)(rng) for i in classes], np.float32)
+        rig, kind = recipe.rig.draw(rng), recipe.architecture.view
+        if kind == "truth":
+            return truths[..., None], truths[..., None], classes, None
+        scan = _spoilt(
+            truths,
+            rig,
+            kind,
+            partial(simulate, medium=self._medium, progress=self._go_on),
+            rng,
+            self._backend,
+        )
+        inputs = view("line" if self._recurs else kind, scan.signals, scan, rig.grid, self._backend)
+        heard = (replace(scan, signals=to_numpy(scan.signals)), rig.grid) if self._recurs else None
+        return inputs, truths[..., None], classes, heard
 
-        with ThreadPoolExecutor(1 if self._backend.xp is np else 3) as pool:
-            return Examples(*map(np.concatenate, zip(*pool.map(group, range(0, count, size)), strict=True)))
+    def _go_on(self, _: float) -> None:
+        if self.abandoned.is_set():
+            raise InterruptedError
 
     def _maker(self, family: str, stream: int) -> Maker:
         if family == MASKS and self._masks:
@@ -170,26 +210,36 @@ class Source:
             else partial(random_object, family)
         )
 
-    def _cut(self, stream: int, classes: Floats, rng: np.random.Generator) -> Examples:
+    def _cut(self, stream: int, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Cut patches from the pairs, of which every tenth is kept for validation."""
         assert self._pairs is not None
         allowed = [i for i in range(len(self._pairs)) if (i % 10 == 0) == (stream == _VALIDATION)]
         patches = unit_peak(
-            np.array([patch_of(list(self._pairs[i]), rng) for i in rng.choice(allowed, len(classes))])
+            np.array([patch_of(list(self._pairs[i]), rng) for i in rng.choice(allowed, count)])
         )
-        return Examples(patches[:, 0, ..., None], patches[:, 1, ..., None], classes, np.empty(0, object))
+        return patches[:, 0, ..., None], patches[:, 1, ..., None]
 
 
-def _imaged(
-    truths: Floats, rig: Rig, kind: str, rng: np.random.Generator, backend: Backend
-) -> tuple[Floats, list[Misfit]]:
-    """Scan `truths` on `rig`, spoil the scans as a real rig would, and return a view of them."""
-    if kind == "truth":
-        return truths[..., None], []
+def _group(
+    recipe: Recipe, masks: str | None, medium: Medium | None, job: tuple[int, int, int, int]
+) -> _Group:
+    """Make a group of examples on a worker."""
+    return Source(recipe, masks, medium=medium)._group(*job)
+
+
+def _spoilt(
+    truths: Floats,
+    rig: Rig,
+    kind: str,
+    scanned: Callable[..., Scan],
+    rng: np.random.Generator,
+    backend: Backend,
+) -> Scan:
+    """Scan `truths` on `rig`, and spoil the scans as a real rig would."""
     xp, arguments = backend.xp, rig.arguments()
     if rig.speed_error and rng.random() < 0.25:
         arguments["sound_speed"] *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
-    scan = replace(simulate(Image(backend.take(truths), rig.grid), **arguments), sound_speed=rig.sound_speed)
+    scan = replace(scanned(Image(backend.take(truths), rig.grid), **arguments), sound_speed=rig.sound_speed)
     signals, levels = scan.signals, 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
     noise = xp.random.default_rng(int(rng.integers(2**31))).standard_normal(
         signals.shape[1:], dtype=np.float32
@@ -205,10 +255,7 @@ def _imaged(
             rng.uniform(-1, 1) * rig.radius_error * circle.radius + rng.normal(0, 0.05) * rig.grid.pixel_size
         )
         scan = calibrate(scan, radius=circle.radius + miss)
-    if kind != "misfit":
-        return view(kind, signals, scan, rig.grid, backend), []
-    misfits = [Misfit(frame[None], scan, rig.grid, rig.transducer) for frame in signals]
-    return view("line", signals, scan, rig.grid, backend), misfits
+    return replace(scan, signals=signals)
 
 
 def _after_cleaning(

@@ -52,7 +52,7 @@ class Fitter:
         auxiliary = load_model(folder / AUXILIARY) if recipe.loss == "mse+mi" else None
         encoder = auxiliary and keras.Model(auxiliary.inputs, auxiliary.outputs[1])
 
-        class Learner(keras.Model):  # type: ignore[name-defined,misc]
+        class Learner(keras.Model):  # type: ignore[misc]
             def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
                 answer, *others = keras.tree.flatten(y_pred)
                 total = ops.mean(loss(y, answer))

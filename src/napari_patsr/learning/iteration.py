@@ -1,9 +1,9 @@
 """A network that iterates around the operator.
 
 Each step shows it its last image, the change that would make it explain the data, how large that and
-the noise are, the directions from which each pixel is heard, and its own last features. Every step has the same
-weights. They are trained a step at a time on a pool of half-finished images, so no gradient passes through
-the operator, and one network serves any number of steps.
+the noise are, the directions from which each pixel is heard, and its own last features. Every step has the
+same weights. They are trained a step at a time on a pool of half-finished images, so no gradient passes
+through the operator, and one network serves any number of steps.
 """
 
 from collections.abc import Callable, Iterator, Sequence

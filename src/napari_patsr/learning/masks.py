@@ -1,5 +1,6 @@
 """Training-sized patches of users' pictures."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import skimage
 
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
-from ..io.files import read_image
+from ..io.pictures import read_image
 from .architecture import SIDE
 from .objects import Maker, centred, shading
 
@@ -22,18 +23,20 @@ def pictures_in(folder: str | Path, rows: int | None = None) -> list[Floats]:
         raise PatsrError(
             f"The folder {folder} needs two or more pictures ({', '.join(_PICTURES)}), and has {len(files)}."
         )
-    pictures = []
-    for file in files:
-        plane = np.nan_to_num(read_image(file, 1e-4).data).clip(0)
-        plane = plane.reshape(-1, *plane.shape[-2:])[0]
-        if not plane.any():
-            raise PatsrError(f"{file.name}: It is blank. Remove it from the folder.")
-        plane = plane / plane.max()
-        if rows:
-            columns = max(round(plane.shape[1] * rows / len(plane)), SIDE)
-            plane = skimage.transform.resize(plane, (rows, columns), anti_aliasing=True)
-        pictures.append(skimage.util.img_as_ubyte(plane))
-    return pictures
+    return [_picture(file, rows, file.stat().st_mtime_ns) for file in files]
+
+
+@lru_cache(maxsize=64)
+def _picture(file: Path, rows: int | None, _changed: int) -> Floats:
+    plane = np.nan_to_num(read_image(file, 1e-4).data).clip(0)
+    plane = plane.reshape(-1, *plane.shape[-2:])[0]
+    if not plane.any():
+        raise PatsrError(f"{file.name}: It is blank. Remove it from the folder.")
+    plane = plane / plane.max()
+    if rows:
+        columns = max(round(plane.shape[1] * rows / len(plane)), SIDE)
+        plane = skimage.transform.resize(plane, (rows, columns), anti_aliasing=True)
+    return np.asarray(skimage.util.img_as_ubyte(plane))
 
 
 def vessel_patch(pictures: list[Floats], rng: np.random.Generator, side: int = SIDE) -> Floats:

@@ -36,8 +36,8 @@ class Recipe:
         The run ends at whichever comes first. A limit in minutes makes it depend on the machine.
     loss
         "relative" is each image's L2 error over its truth's norm; "log" the logarithm of its squared
-        error, with a little absolute error; "mae" and "mse" the usual means. "mse+mi" adds the limited-view paper's mutual
-        information with an autoencoder.
+        error, with a little absolute error; "mae" and "mse" the usual means. "mse+mi" adds the limited-view
+        paper's mutual information with an autoencoder.
     decay
         Whether the learning rate warms up and then falls to zero.
     patience

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..core import paper
 from ..core.detectors import Geometry, Line, Ring
-from ..core.errors import FREQUENCY, RADIUS
+from ..core.errors import FREQUENCY, RADIUS, check_type
 from ..core.grid import Grid
+from ..core.medium import Medium
 from ..core.scan import WATER, Scan
 from ..core.transducer import Transducer
 from ..reconstruction.band import band_of, transducer_of
@@ -74,6 +75,14 @@ class Rig:
             grid = Grid((round(across / pixel_size),) * 2, pixel_size, seen.center)
         timing = scan.sampling_rate, scan.samples, scan.sound_speed, scan.time_offset
         return cls(scan.detectors, grid, *timing, transducer, scan.waves or 3, snr=(15.0, 55.0))
+
+    def inside(self, medium: Medium) -> "Rig":
+        """Return this one rig, with the 2D waves of the tissue solver, if it lies in `medium`."""
+        check_type("medium", medium, Medium)
+        medium.require_inside("A detector", self.detectors.positions)
+        reach = (np.maximum(self.grid.shape[::-1], SIDE) - 1) * self.grid.pixel_size / 2
+        medium.require_inside("The field's corner", self.grid.center + np.array([-reach, reach]))
+        return replace(self, waves=2, varied=False, speed_error=0.0)
 
     def draw(self, rng: np.random.Generator) -> "Rig":
         """Return one set-up, with a training-sized grid somewhere in the field."""

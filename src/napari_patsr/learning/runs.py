@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.settings import decode, encode, require_version, storable
-from ..io.files import blaming
+from ..io.paths import blaming
 from .cards import load_arrays, save_arrays
 from .recipes import Recipe
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats
-from ..io.files import blaming
+from ..io.paths import blaming
 from .cards import CARD, WEIGHTS, load_arrays, model_card
 from .networks import keras
 from .networks.building import build

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.metrics import correlation
-from .cards import Card, find_model, load_arrays, save_model
+from .cards import MEDIUM, Card, find_model, load_arrays, load_medium, save_model
 from .datasets import Examples, Source
 from .objects import MASKS
 from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
@@ -56,14 +56,16 @@ class Update:
 class Trainer:
     """Takes the run in a folder from its checkpoint to a finished model."""
 
-    def __init__(self, folder: Path, part: str, progress: Callable[[Update], object]) -> None:
+    def __init__(
+        self, folder: Path, part: str, progress: Callable[[Update], object], client: Any = None
+    ) -> None:
         from .fitting import Fitter
 
         self._folder, self._part, self._progress = folder, part, progress
         self._run, self._state, self._best = load_checkpoint(folder)
         recipe = self._run.recipe
         pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
-        self._source = Source(recipe, self._run.masks, pairs)
+        self._source = Source(recipe, self._run.masks, pairs, load_medium(folder), client)
         self._fitter = Fitter(
             recipe, folder, find_model(recipe.start_from) if recipe.start_from and not self._state else None
         )
@@ -181,6 +183,7 @@ class Trainer:
             data = f"Scans simulated from the pictures in the folder {Path(run.masks or '').name!r}{others}."
         else:
             data = "Scans of procedural objects, all simulated by napari-patsr."
+        data += f" The sound went through the tissue in {MEDIUM}." * (self._folder / MEDIUM).exists()
         shared = replace(recipe, start_from=recipe.start_from and Path(recipe.start_from).name)
         seen = len(run.losses) * self._steps * recipe.batch
         measured = tuple((name, round(value, 4)) for name, value in scores.items())

@@ -9,15 +9,26 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, require_finite, to_numpy
+from ..core.cluster import client_for
 from ..core.errors import PatsrError, check_choice, check_type
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.medium import Medium
 from ..core.resampling import resample
 from ..core.scan import Scan, require_scan
-from ..io.files import PathLike, blaming
+from ..io.paths import PathLike, blaming
 from ..reconstruction.cleaning import clean
 from ..reconstruction.halves import has_opposites
-from .cards import CARD, find_model, is_name, model_card, save_arrays, shipped_folder, user_folder
+from .cards import (
+    CARD,
+    find_model,
+    is_name,
+    model_card,
+    save_arrays,
+    save_medium,
+    shipped_folder,
+    user_folder,
+)
 from .masks import pictures_in
 from .objects import MASKS
 from .recipes import AUXILIARY, FAMILIES, RECIPES, Recipe
@@ -34,12 +45,14 @@ def train(
     grid: Grid | None = None,
     masks: PathLike | None = None,
     pairs: Sequence[tuple[Image, Image]] | None = None,
+    medium: Medium | None = None,
     credit: str = "",
     rounds: int | None = None,
     minutes: float | None = None,
     seed: int | None = None,
     part: str | None = None,
     resume: bool = False,
+    scheduler: str | None = None,
     progress: Callable[[Update], object] | None = None,
 ) -> Path:
     """Train a model, and return its folder.
@@ -57,6 +70,9 @@ def train(
         A folder of pictures to simulate scans of, instead of procedural objects.
     pairs
         Back-projections with their truths, instead of simulated scans. Either may be a stack.
+    medium
+        Simulate the scans through this tissue, so that the model learns its aberrations. Each example then
+        takes a run of the k-space solver.
     credit
         For the masks or the pairs. It goes on the card.
     rounds, minutes, seed
@@ -65,6 +81,8 @@ def train(
         Of a classifier and its specialists, train only "classifier" or one family's.
     resume
         Go on from the last checkpoint of an unfinished run, with that run's settings.
+    scheduler
+        The address of a dask.distributed scheduler, whose workers then simulate the examples.
     progress
         Called with an `Update` every step. An exception raised in it stops the run, which can be resumed.
     """
@@ -91,12 +109,13 @@ def train(
         ]
         data = {"scan": scan, "masks": masks, "pairs": pairs}
         words += [f"--{option} <{option}>" for option, value in data.items() if value is not None]
-        _start(folder, parts, " ".join(words), credit, scan, grid, masks, pairs)
+        _start(folder, parts, " ".join(words), credit, scan, grid, masks, pairs, medium)
     waiting = unfinished(folder) if part is None else [folder / _subfolder(part)]
     if not waiting or not all((one / CHECKPOINT).is_file() for one in waiting):
         raise PatsrError(f"There is no unfinished run in {folder} to resume.")
-    for one in waiting:
-        Trainer(one, "" if one == folder else one.name, progress or (lambda _: None)).finish()
+    with client_for(scheduler) as client:
+        for one in waiting:
+            Trainer(one, "" if one == folder else one.name, progress or (lambda _: None), client).finish()
     return folder
 
 
@@ -140,10 +159,11 @@ def _start(
     grid: Grid | None,
     masks: PathLike | None,
     pairs: Sequence[tuple[Image, Image]] | None,
+    medium: Medium | None,
 ) -> None:
     """Check everything, then write each part's first checkpoint, from which the run can be resumed."""
-    if pairs is not None and (scan is not None or masks is not None):
-        raise PatsrError("Pairs are trained on as they are. Leave out the scan and the masks.")
+    if pairs is not None and (scan is not None or masks is not None or medium is not None):
+        raise PatsrError("Pairs are trained on as they are. Leave out the scan, the masks and the medium.")
     if parts.keys() & set(FAMILIES) and (pairs is not None or masks is not None):
         raise PatsrError(
             "A classifier and its specialists need the phantom families. Use another recipe for "
@@ -178,6 +198,7 @@ def _start(
                 if scan
                 else replace(recipe.rig, grid=grid or recipe.rig.grid)
             )
+            rig = rig if medium is None else rig.inside(medium)
             recipe, pixel_size = (
                 replace(recipe, rig=rig, families=_families(recipe, masks)),
                 rig.grid.pixel_size,
@@ -190,6 +211,8 @@ def _start(
             )
         with blaming(folder, "written"):
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
+        if medium is not None:
+            save_medium(folder / subfolder, medium)
         if stack is not None:
             save_arrays(folder / subfolder / PAIRS, {"pairs": stack})
         save_checkpoint(folder / subfolder, Run(recipe, pixel_size, command, masks, credit=credit), [], [])

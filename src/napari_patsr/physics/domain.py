@@ -70,7 +70,7 @@ class Domain:
         return down.conj() @ (self.backend.take(image) @ across.conj().T) / self.grid.pixel_size**2
 
     def sampled(self, field: Array, grid: Grid) -> Array:
-        """Return a `field` on another `grid`, without the waves that are too short for it. Outside is zero."""
+        """Return a `field` on another `grid`, without waves too short for it. Outside is zero."""
         (down, across), xp = self._waves(grid), self.backend.xp
         gain = np.where(self.across > 0, 2, 1) * (
             self.wavenumbers < math.pi / max(grid.pixel_size, self.grid.pixel_size)
@@ -85,7 +85,7 @@ class Domain:
         return (down.T @ spectrum @ across).real * xp.outer(rows, columns)
 
     def listener(self, points: Floats, gains: Floats) -> Callable[[Array], Array]:
-        """Return what reads a field at `points`, ``(detector, point, 2)``, and sums each detector's by `gains`."""
+        """Return what reads a field at `points`, ``(detector, point, 2)``, and sums them by `gains`."""
         pixels, weights = self._taps(points, gains)
         return lambda field: (field.take(pixels) * weights).sum(axis=1)
 

@@ -1,4 +1,4 @@
-"""The k-space pseudo-spectral solver (Tabei et al., JASA 111, 53, 2002; Treeby and Cox, JASA 127, 2741, 2010).
+"""The k-space pseudo-spectral solver (Tabei et al., JASA 111, 53, 2002; Treeby and Cox, JASA 127, 2010).
 
     ∂u/∂t = −∇p / ρ₀,    ∂ρ/∂t = −ρ₀ ∇·u,    p = c² (ρ + 2α c^(y−1) [k^(y−2) ∂ρ/∂t − c tan(πy/2) k^(y−1) ρ])
 

@@ -19,9 +19,9 @@ def choose_step(
 ) -> tuple[float, float]:
     """Return a step that is stable and accurate, and the reference speed.
 
-    Along a ray, a wave's phase goes wrong by ``ω³ Δt² / 24 · ∫ (1 − c_ref² / c²) dt``. The reference speed makes
-    that zero on average over rays from the `sources` to the `detectors`, and the step bounds what is left at
-    the angular `frequency`. A share of the integral's absolute value allows for echoes.
+    Along a ray, a wave's phase goes wrong by ``ω³ Δt² / 24 · ∫ (1 − c_ref² / c²) dt``. The reference speed
+    makes that zero on average over rays from the `sources` to the `detectors`, and the step bounds what is
+    left at the angular `frequency`. A share of the integral's absolute value allows for echoes.
     """
     rng = np.random.default_rng(0)
     starts, ends = rng.choice(sources, 256), rng.choice(detectors, 256)

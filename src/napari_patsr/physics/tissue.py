@@ -67,12 +67,11 @@ def solve(
     heard = math.tau * transducer.top(1e-2) / max(slowest, 0.8 * response.sound_speed) / 0.9
     split = math.ceil(
         (heard if transducer.center_frequency else 0.8 * response.top) * medium.grid.pixel_size / math.pi
+        - 0.01
     )
     points, gains = faces(detectors, transducer.width, truth.grid, response.top)
-    keep = [points.reshape(-1, 2), [sources.min(axis=0), sources.max(axis=0)]]
-    if on_wave:
-        keep.append([medium.grid.corner, (medium.grid.x[-1], medium.grid.y[-1])])
-    domain = Domain(medium, np.vstack(keep), split, backend)
+    keep: list[Array] = [points.reshape(-1, 2), [sources.min(axis=0), sources.max(axis=0)]]
+    domain = Domain(medium, np.vstack(keep), max(split, 1), backend)
     shape = backend.take(_pixel_spectrum(domain, response))
 
     # The band's ringing, and the interpolation in time, reach a little past the record's end.
@@ -123,7 +122,7 @@ def require_stable(pressure: Array, bound: float) -> None:
 
 
 def _pixel_spectrum(domain: Domain, response: Response) -> Floats:
-    """Return the spectrum of one pixel of the source, as the exact simulator draws it. The band comes later."""
+    """Return the spectrum of one pixel of the source, as the exact simulator draws it, less the band."""
     k, size = domain.wavenumbers, response.pixel_size
     if response.transducer.center_frequency is None:
         return np.asarray(response.spectrum(k) * (k < response.top), np.float32)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..core import paper
-from ..core.arrays import Array, Floats, on_gpu, to_numpy
+from ..core.arrays import Array, Floats, on_gpu, to_numpy, visible_range
 from ..core.axes import Axis
 from ..core.detectors import Geometry
 from ..core.image import Image
@@ -13,6 +13,8 @@ from ..core.scan import Scan
 from ..io.recording import Recording
 
 KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it shows
+FILE = "patsr file"  # the Recording that a sinogram came from
+STACK = "patsr stack"  # for one frame of a long stack: what returns the whole stack
 MM = 1e3
 _NAMES = {
     "consistent": "Corrected",
@@ -47,12 +49,12 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
             ),
             "colormap": ("magenta" if over_truth else "gray") if result else "green",
             "blending": "additive",
-            "contrast_limits": (0, float(np.nanmax(_first(data), initial=0)) or 1),
+            "contrast_limits": visible_range(_first(data)),
         }
     else:
-        data = _viewable(item.signals)
+        data = _viewable(signals_shown(item))
         look = _sinogram(item, _first(data)) | {"name": name or "Sinogram", "colormap": "gray"}
-    return data, look | {"metadata": {KEY: item}}, "image"
+    return data, look | {"metadata": {KEY: item, STACK: None}}, "image"
 
 
 def detectors_data(detectors: Geometry) -> LayerData:
@@ -77,6 +79,11 @@ def detectors_data(detectors: Geometry) -> LayerData:
         "units": ("mm", "mm"),
     }
     return positions, look, "points"
+
+
+def signals_shown(item: Scan | Recording) -> Array:
+    """Return the array that a sinogram's layer holds."""
+    return item.shown if isinstance(item, Recording) else item.signals
 
 
 def _viewable(array: Array) -> Array:

@@ -77,6 +77,7 @@ class Jobs(QObject):
 
         result, error = None, None
         try:
+            progress(0)
             result = job.work(progress)
         except _CancelledError:
             pass

@@ -8,6 +8,7 @@ import numpy as np
 from ..core.errors import PatsrError
 from ..core.image import Image
 from ..core.scan import Scan
+from ..core.stacks import Index
 from .appearance import KEY, Item, LayerData, is_result, layer_data
 
 Layer = Any
@@ -67,7 +68,21 @@ def place(viewer: Viewer, described: LayerData, layer: Layer = None) -> Layer:
 
 def look_at(viewer: Viewer, layers: list[Layer]) -> None:
     """Fill the canvas with `layers`: a sinogram is ten times an image's size, and would dwarf it."""
-    viewer.fit_to_view(layers=layers)
+    # napari's own `fit_to_view` fails on layers with fewer axes than the viewer.
+    corners = np.concatenate([layer.extent.world[:, -2:] for layer in layers])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    viewer.scene.camera.center = tuple((low + high) / 2)
+    viewer.scene.camera.zoom = 0.93 * float(
+        np.min(viewer.canvas.viewbox_size(viewer.layers) / np.maximum(high - low, 1e-6))
+    )
+
+
+def frame_in_view(viewer: Viewer, layer: Layer) -> Index:
+    """Return where the sliders are along a layer's leading axes."""
+    if layer.ndim == 2:
+        return ()
+    place = np.round(layer.world_to_data(viewer.dims.point)[:-2])
+    return tuple(np.clip(place, 0, np.subtract(layer.data.shape[: len(place)], 1)).astype(int).tolist())
 
 
 def item_of(layer: Layer) -> Item | None:

@@ -1,28 +1,66 @@
 """Opening a file in napari."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ..io.files import LOADERS, blaming, recordings
-from .appearance import LayerData, layer_data
+import napari
+
+from ..core.errors import PatsrError
+from ..io import folder
+from ..io.paths import TIFF, blaming
+from ..io.pictures import read_image
+from ..io.reading import LOADERS, is_image, recordings
+from ..io.recording import Recording
+from .appearance import FILE, KEY, LayerData, layer_data
 
 Paths = str | list[str]
 
+_CLAIMED = LOADERS.keys() - set(TIFF)
+
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:
-    """Return the reader, if these are files of a kind that it reads."""
+    """Return the reader, if these are files or folders of a kind that it reads."""
     paths = [path] if isinstance(path, str | Path) else path
-    return read_layers if all(Path(one).suffix.lower() in LOADERS for one in paths) else None
+    return _dropped if all(_readable(Path(one)) for one in paths) else None
 
 
-def read_layers(path: Paths) -> list[LayerData]:
-    """Return a sinogram for each matrix. One whose file does not state the rig waits for the widget."""
-    layers = []
-    for one in [path] if isinstance(path, str | Path) else path:
-        found = recordings(one)
-        for recording in found:
-            name = Path(one).stem + (f" {recording.variable}" if len(found) > 1 else "")
-            with blaming(one):
-                complete = {"detectors", "sampling_rate"} <= recording.stated.keys()
-                layers.append(layer_data(recording.scan() if complete else recording, name))
+def _readable(path: Path) -> bool:
+    if not path.is_dir():
+        return path.suffix.lower() in _CLAIMED
+    try:
+        return any(path.glob("*.msot")) or bool(folder.series(path, _CLAIMED))
+    except PatsrError:
+        return False
+
+
+def _dropped(path: Paths) -> list[LayerData]:
+    """Read, and bring up Scan setup for a file that does not say how it was taken."""
+    layers = [
+        layer for one in ([path] if isinstance(path, str | Path) else path) for layer in read_layers(one)
+    ]
+    viewer = napari.current_viewer()
+    if isinstance(viewer, napari.viewer.Viewer) and any(
+        isinstance(look["metadata"][KEY], Recording) for _, look, _ in layers
+    ):
+        from qtpy.QtCore import QTimer
+
+        from .widgets.panel import bring_up
+
+        QTimer.singleShot(0, partial(bring_up, viewer, "Scan setup"))
+    return layers
+
+
+def read_layers(path: str, **layout: Any) -> list[LayerData]:
+    """Return a stored image, or a sinogram for each matrix. The `layout` is arguments of `recordings`."""
+    name = Path(path).name if Path(path).is_dir() else Path(path).stem.removesuffix(".ome")
+    if is_image(path):
+        return [layer_data(read_image(path), name)]
+    layers, found = [], recordings(path, **layout)
+    for recording in found:
+        with blaming(path):
+            item = recording.scan() if recording.complete else recording
+            layers.append(layer_data(item, name + f" {recording.variable}" * (len(found) > 1)))
+        layers[-1][1]["metadata"][FILE] = recording
     return layers

@@ -1,8 +1,9 @@
-"""The entries under File > Open Sample: each fixed phantom, scanned on the radius paper's rig."""
+"""The entries under File > Open Sample: the fixed phantoms, scanned on the papers' rigs."""
 
 from functools import partial
 
 from ..core import paper
+from ..learning.rigs import LINE
 from ..physics.phantoms import Family, phantom
 from ..physics.simulation import simulate
 from .appearance import LayerData, layer_data
@@ -12,6 +13,12 @@ def _sample(family: Family) -> list[LayerData]:
     truth = phantom(family)
     scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
     return [layer_data(scan), layer_data(truth)]
+
+
+def limited_view() -> list[LayerData]:
+    """Return vessels under the limited-view benchmark's line."""
+    truth = phantom("vasculature", 3, grid=LINE.grid)
+    return [layer_data(simulate(truth, **LINE.arguments(), snr=LINE.snr[0], seed=0)), layer_data(truth)]
 
 
 two_point = partial(_sample, "two-point")

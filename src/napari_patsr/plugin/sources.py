@@ -14,10 +14,11 @@ from ..core.errors import SPACING, PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import Scan
-from ..io.files import blaming, grey
+from ..core.stacks import frame_of
+from ..io.pictures import grey
 from ..io.recording import Recording
-from .appearance import MM
-from .layers import Layer, is_picture, is_shapes, item_of
+from .appearance import MM, STACK, signals_shown
+from .layers import Layer, Viewer, frame_in_view, is_picture, is_shapes, is_sinogram, item_of
 from .shapes import shape_mask
 
 _FINE = 4  # shapes are drawn so many times finer, then averaged
@@ -35,22 +36,33 @@ class Placement(NamedTuple):
         return places
 
 
-def from_layer(layer: Layer, *, pixel_size: float | None = None) -> Scan | Image:
+def from_layer(layer: Layer, *, pixel_size: float | None = None, labels: bool = False) -> Scan | Image:
     """Return the scan or image that a layer shows, as it is now.
 
     An image, labels or shapes layer takes its grid from its scale and position, in its own units or else
-    in millimetres. Labels and shapes are 1 inside and 0 outside.
+    in millimetres. Labels and shapes are 1 inside and 0 outside. A layer that shows a long stack a frame
+    at a time gives the whole stack, as a Dask array.
 
     Parameters
     ----------
     pixel_size
         In metres, for a layer that has no scale. Such a layer is centred on the origin.
+    labels
+        Whether a labels layer keeps its numbers, as `Medium.from_labels` needs.
     """
-    signals = signals_of(layer)
-    if isinstance(signals, Recording):
-        with blaming(layer.name):
-            return signals.scan()
-    return image_of(layer, pixel_size) if signals is None else signals
+    if is_sinogram(layer):
+        return scan_of(layer)
+    image, stack = image_of(layer, pixel_size, labels=labels), layer.metadata.get(STACK)
+    return stack() if stack and image is item_of(layer) else image
+
+
+def scan_of(layer: Layer) -> Scan:
+    """Return a sinogram layer's scan, if it is known how that was taken."""
+    if not isinstance(scan := signals_of(layer), Scan):
+        raise PatsrError(
+            f"{layer.name}: The file does not state how it was taken. Describe it in Scan setup."
+        )
+    return scan
 
 
 def signals_of(layer: Layer) -> Scan | Recording | None:
@@ -58,18 +70,29 @@ def signals_of(layer: Layer) -> Scan | Recording | None:
     item = item_of(layer)
     if isinstance(item, Image | None):
         return None
-    return item if layer.data is item.signals or on_gpu(item.signals) else replace(item, signals=layer.data)
+    return (
+        item
+        if layer.data is signals_shown(item) or on_gpu(item.signals)
+        else replace(item, signals=layer.data)
+    )
 
 
-def image_of(layer: Layer, pixel_size: float | None = None) -> Image:
+def image_in_view(viewer: Viewer, layer: Layer) -> Image:
+    """Return the frame of an image layer that the sliders are on."""
+    image = image_of(layer)
+    return frame_of(image, frame_in_view(viewer, layer)) if image.axes else image
+
+
+def image_of(layer: Layer, pixel_size: float | None = None, *, labels: bool = False) -> Image:
     """Return an image, labels or shapes layer as an image."""
     if is_shapes(layer):
         return _drawn(layer, pixel_size)
     if not is_picture(layer):
         raise PatsrError(f"The layer {layer.name!r} is not an image, labels or shapes.")
     data = layer.data[0] if layer.multiscale else layer.data
+    labels &= isinstance(layer, napari.layers.Labels)
     if isinstance(layer, napari.layers.Labels):
-        data = np.asarray(data) != 0
+        data = np.asarray(data) if labels else np.asarray(data) != 0
     elif layer.rgb:
         data = grey(np.asarray(data))
     shape = data.shape[-2:]
@@ -80,7 +103,7 @@ def image_of(layer: Layer, pixel_size: float | None = None) -> Image:
         grid = Grid(shape, size, tuple(placement.of(middle).round(12) + 0.0))
     else:
         grid = _around(placement.of(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * 2 * middle), size)
-        data = _straightened(np.asarray(data, np.float32), placement, grid)
+        data = _straightened(np.asarray(data, np.float32), placement, grid, 0 if labels else 1)
     if not isinstance(item := item_of(layer), Image):
         return Image(data, grid)
     unmoved = grid.shape == item.grid.shape and np.allclose(
@@ -117,7 +140,7 @@ def _around(points: Floats, pixel_size: float, margin: float = 0.0) -> Grid:
     return grid
 
 
-def _straightened(data: Floats, placement: Placement, grid: Grid) -> Floats:
+def _straightened(data: Floats, placement: Placement, grid: Grid, order: int) -> Floats:
     """Resample a turned, flipped or stretched layer onto `grid`."""
     require_memory(
         4 * math.prod(data.shape[:-2]) * grid.size, "This layer with square pixels", "Crop it first."
@@ -125,7 +148,7 @@ def _straightened(data: Floats, placement: Placement, grid: Grid) -> Floats:
     to_index = np.linalg.inv(placement.steps)
     matrix, offset = (grid.pixel_size * to_index[::-1]).T, (grid.corner - placement.origin) @ to_index
     planes = [
-        ndimage.affine_transform(plane, matrix, offset, grid.shape, order=1, mode="grid-constant")
+        ndimage.affine_transform(plane, matrix, offset, grid.shape, order=order, mode="grid-constant")
         for plane in data.reshape(-1, *data.shape[-2:])
     ]
     return np.reshape(planes, (*data.shape[:-2], *grid.shape))

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, batches, to_numpy
 from ..core.scan import Scan, has_signal, require_signal
+from ..core.stacks import some_frames
 
 _FADE = 0.2e-6  # seconds
 
@@ -15,9 +16,9 @@ def without_offset(signals: Array, xp: Array) -> Array:
 
 
 def typical_frame(scan: Scan) -> Floats:
-    """Return the mean of a scan's frames, less its offsets. A stack's one calibration comes from it."""
+    """Return the mean of up to 31 frames, less its offsets. A stack's one calibration comes from it."""
     total, found = 0.0, False
-    for _, batch in batches(scan.signals, 8):
+    for _, batch in batches(some_frames(scan.signals, 31), 8):
         found |= has_signal(batch)
         total = total + batch.sum(axis=0)
     require_signal(found)

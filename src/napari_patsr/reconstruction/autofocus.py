@@ -1,12 +1,14 @@
 """Calibrating a circular scan from its own signals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, get_args
 
+import numpy as np
+
 from ..core.arrays import Floats
-from ..core.detectors import require_circle
-from ..core.errors import RADIUS, SOUND_SPEED, TIME, check_choice
+from ..core.detectors import Ring, require_circle
+from ..core.errors import RADIUS, SOUND_SPEED, TIME, PatsrError, check_choice, check_count
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import derived
 from ..kernels.device import Device
@@ -14,6 +16,7 @@ from .artefacts import typical_frame
 from .cleaning import time_window, treated
 from .focusing import find_focus
 from .phase import Phase, phase_at
+from .seams import aligned, radial_offsets
 
 Unknown = Literal["radius", "sound_speed", "time_offset"]
 UNKNOWNS = {"radius": RADIUS, "sound_speed": SOUND_SPEED, "time_offset": TIME}
@@ -50,12 +53,21 @@ class Focus:
     coherence: float
     curve: Curve = field(repr=False)
 
+    @property
+    def radii(self) -> tuple[float, ...]:
+        """Each transducer's radius. `radius` is their mean."""
+        return tuple(self.radius + offset for offset in getattr(self.scan.detectors, "offsets", ()) or (0,))
+
     def __str__(self) -> str:
         value = UNKNOWNS[self.solved].spell(getattr(self, self.solved))
+        if len(self.radii) > 1:
+            value += f"; the transducers are at {', '.join(map(RADIUS.spell, self.radii))}"
         return f"{self.solved.replace('_', ' ')} {value} (coherence {self.coherence:.2f})"
 
 
-def autofocus(scan: Scan, *, solve: Unknown = "radius", device: Device = "auto") -> Focus:
+def autofocus(
+    scan: Scan, *, solve: Unknown = "radius", transducers: int | None = None, device: Device = "auto"
+) -> Focus:
     """Find the scanning radius at which a scan is in focus.
 
     Focus fixes only ``radius / sound_speed − time_offset``, so one of the three is solved for and the
@@ -67,6 +79,9 @@ def autofocus(scan: Scan, *, solve: Unknown = "radius", device: Device = "auto")
         On a ring, or an arc of more than 180°. Its own radius is the first guess.
     solve
         "radius", "sound_speed" or "time_offset" (the trigger delay).
+    transducers
+        How many rotate together, each over an equal run of the angles in turn. Each gets its own radius.
+        By default, as many as the scan's ring has.
     device
         Where the scan is cleaned. The search itself is small, and runs on the CPU.
 
@@ -87,18 +102,36 @@ def autofocus(scan: Scan, *, solve: Unknown = "radius", device: Device = "auto")
 
     raw, frame = not scan.cleaned, typical_frame(scan)
     window = time_window(frame, scan) if raw else None
+    frame, ring = frame if window is None else frame * window, scan.detectors
+    if transducers is not None or (isinstance(ring, Ring) and ring.offsets):
+        if not isinstance(ring, Ring):
+            raise PatsrError(
+                "Several transducers need evenly spaced angles. Focus before leaving channels out."
+            )
+        if transducers is not None and check_count("number of transducers", transducers, 1, 64) == 1:
+            ring = replace(ring, offsets=())
+        else:
+            offsets = (
+                radial_offsets(frame, scan, ring, transducers) if transducers else np.array(ring.offsets)
+            )
+            frame, ring = aligned(frame, scan, offsets), replace(ring, offsets=tuple(offsets.round(7)))
     found = find_focus(
-        frame if window is None else frame * window,
-        scan,
+        frame,
+        replace(scan, detectors=replace(ring, offsets=())) if isinstance(ring, Ring) else scan,
         shift_record=solve == "time_offset",
         spell=lambda path: UNKNOWNS[solve].spell(value_of(path)),
     )
     answer: dict[str, Any] = {solve: float(value_of(found.path))}
-    rig = calibrate(scan, **answer)
+    rig = calibrate(scan, detectors=ring, **answer)
     phase = phase_at(found, scan) if scan.phase is None else Phase(scan.phase, scan.waves)
     changes = treated(scan, raw, window, None, phase, device, raw=raw)
     changes |= {"detectors": rig.detectors, "sound_speed": rig.sound_speed, "time_offset": rig.time_offset}
-    focused = derived(scan, "autofocus", {"solve": None if solve == "radius" else solve}, **changes)
+    focused = derived(
+        scan,
+        "autofocus",
+        {"solve": None if solve == "radius" else solve, "transducers": transducers},
+        **changes,
+    )
     order = slice(None, None, 1 if solve == "radius" else -1)
     return Focus(
         focused,

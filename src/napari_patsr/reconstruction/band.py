@@ -30,15 +30,21 @@ def band_of(scan: Scan, frame: Floats | None = None) -> tuple[float, float]:
 
 def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
     """Tell whether a scan's power reaches down to the longest waves, as that of ideal 2D waves does."""
-    middle, width = band_of(scan, frame)
-    return middle < 1.7 * width
+    (frequencies, power), (middle, width) = spectrum_of(scan, frame), band_of(scan, frame)
+    # Their power over the frequency is the source's own spectrum, which is highest for the longest waves.
+    own = power[1:] / frequencies[1:]
+    low, high = (
+        np.interp(np.linspace(*span, 32) * middle, frequencies[1:], own).mean()
+        for span in ((0.15, 0.45), (0.7, 1.3))
+    )
+    return bool(low > high and middle < 2.5 * width)
 
 
 def transducer_of(scan: Scan) -> Transducer:
     """Return a scan's transducer, or else one estimated from its spectrum."""
     if scan.transducer:
         return scan.transducer
-    if scan.waves == 2 and is_broadband(scan):
+    if not scan.arbitrary_units or (scan.waves == 2 and is_broadband(scan)):
         return Transducer()
     middle, width = band_of(scan)
     return Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))

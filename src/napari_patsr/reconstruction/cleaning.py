@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, batches, require_memory
+from ..core.arrays import Array, Floats, batches, is_lazy, require_memory, to_numpy
 from ..core.detectors import Detectors, Geometry, Ring
 from ..core.errors import ANGLE, FREQUENCY, TIME, PatsrError, check_count
-from ..core.scan import Scan, require_scan
+from ..core.scan import Scan, has_signal, require_scan
 from ..core.settings import derived
+from ..core.stacks import Index, lazy_stack
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from .artefacts import gate_gain, spike_end, typical_frame, without_offset
 from .filters import apply_gain, band_gain, padded_frequencies, turn
@@ -33,12 +34,14 @@ def clean(
     invert: bool = False,
     envelope: bool = False,
     average: int = 1,
+    lazy: bool = False,
     device: Device = "auto",
 ) -> Scan:
     """Return a copy of a scan without its offset, laser spike and drift, and with its phase put right.
 
     The defaults leave a scan that is already clean as it is. A stack gets one treatment throughout, so
-    the frames' relative amplitudes survive.
+    the frames' relative amplitudes survive; only known pulse energies are evened out. A lazy stack stays
+    lazy.
 
     Parameters
     ----------
@@ -62,6 +65,8 @@ def clean(
         Whether to keep only the envelope of each trace.
     average
         How many neighbouring shots to average into one.
+    lazy
+        Whether a stack that is in memory is also to come back as a Dask array.
     device
         "auto", "cpu" or "cuda".
     """
@@ -87,7 +92,16 @@ def clean(
     if invert:
         found = found._replace(turn=(found.turn or 0) + 180)
     changes = treated(
-        timed, offset, window, band, found, device, envelope=envelope, average=average, raw=not scan.cleaned
+        timed,
+        offset,
+        window,
+        band,
+        found,
+        device,
+        envelope=envelope,
+        average=average,
+        raw=not scan.cleaned,
+        lazy=lazy,
     )
     result: Scan = derived(
         scan, "clean", arguments, **changes, detectors=detectors, time_offset=timed.time_offset
@@ -124,6 +138,7 @@ def treated(
     raw: bool,
     envelope: bool = False,
     average: int = 1,
+    lazy: bool = False,
 ) -> dict[str, Any]:
     """Apply settled cleaning steps to every frame, and return the fields of `scan` that change."""
     backend, home = backend_for(device), home_of(scan.signals)
@@ -132,9 +147,13 @@ def treated(
     gain = band_gain(frequencies, low or 0, high or math.inf) * turn(phase.turn or 0)
     leading, (count, samples) = scan.signals.shape[:-2], scan.signals.shape[-2:]
     shape = (math.prod(leading), count // average, samples)
-    require_memory(4 * math.prod(shape), "A clean copy of this scan", "Pass fewer frames at a time.")
+    energies = np.array(scan.pulse_energies or [1.0] * shape[0])
+    evening = (energies.mean() / energies).astype(np.float32)[:, None, None]
 
-    def treat(batch: Array) -> Array:
+    def treat(place: slice, batch: Array) -> Array:
+        batch = backend.take(batch)
+        if scan.pulse_energies:
+            batch = batch * backend.take(evening[place])
         if average > 1:
             batch = batch.reshape(len(batch), -1, average, samples).mean(axis=2)
         if offset:
@@ -147,12 +166,23 @@ def treated(
             )
         return batch if (gain == 1).all() else apply_gain(batch, gain, backend)
 
-    with memory_guard():
-        signals = home.xp.empty(shape, np.float32)
-        for place, batch in batches(scan.signals, backend.frames_at_once(4 * count * samples)):
-            signals[place] = home.take(treat(backend.take(batch)))
+    def one(index: Index) -> Array:
+        first = int(np.ravel_multi_index(index, leading))
+        has_signal(plane := to_numpy(scan.signals[index]).astype(np.float32, copy=False)[None])
+        return treat(slice(first, first + 1), plane)
+
+    if leading and (lazy or is_lazy(scan.signals)):
+        signals = lazy_stack(leading, shape[1:], one)
+    else:
+        require_memory(4 * math.prod(shape), "A clean copy of this scan", "Pass fewer frames at a time.")
+        with memory_guard():
+            signals = home.xp.empty(shape, np.float32)
+            for place, batch in batches(scan.signals, backend.frames_at_once(4 * count * samples)):
+                has_signal(batch)
+                signals[place] = home.take(treat(place, batch))
+        signals = signals.reshape(*leading, *shape[1:])
     known = None if phase.turn is None else 0.0
-    return {"signals": signals.reshape(*leading, *shape[1:]), "phase": known, "waves": phase.waves}
+    return {"signals": signals, "phase": known, "waves": phase.waves, "pulse_energies": None}
 
 
 def _pair(name: str, pair: Pair) -> Pair:

@@ -79,15 +79,15 @@ def _front(positions: Floats) -> Floats | None:
     return normal * math.copysign(1, lean if abs(lean) > 1e-6 else normal[1] + 1e-9 * normal[0])
 
 
-def widened(scan: Scan, grid: Grid, most: int | None = None) -> Grid:
-    """Extend `grid` over all from which `scan` hears much. Past `most` pixels a side, they grow instead."""
+def widened(scan: Scan, grid: Grid, most: int | None = None, *, beyond: bool = False) -> Grid:
+    """Extend `grid` over what `scan` sees, or `beyond` that. Past `most` pixels a side, they grow instead."""
     seen, circle = default_grid(scan), scan.detectors.circle
     half = seen.shape[0] * seen.pixel_size / 2
     low, high = np.subtract(seen.center, half), np.add(seen.center, half)
-    if circle:
+    if beyond and circle:
         half = max(min(0.9 * circle.radius, scan.reach[1] - circle.radius), half)
         low, high = np.subtract(seen.center, half), np.add(seen.center, half)
-    elif isinstance(scan.detectors, Line):
+    elif beyond and isinstance(scan.detectors, Line):
         low[0] -= half / 2
         high += half / 2, min(max(scan.reach[1] - 2 * half, 0), half)
     first, last = np.array(grid.corner), np.array([grid.x[-1], grid.y[-1]])

@@ -14,6 +14,7 @@ from ..core.image import Image
 from ..core.medium import Medium
 from ..core.scan import Scan, calibrate, has_signal, require_scan, require_signal
 from ..core.settings import Maps, Settings, stamped
+from ..core.stacks import frame_of, lazy_image
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from .backprojection import Projection, filtered
 from .beamforming import Beam, Beamformer
@@ -52,6 +53,7 @@ def reconstruct(
     strength: float | None = None,
     steps: int | None = None,
     medium: Medium | None = None,
+    lazy: bool = False,
     device: Device = "auto",
     progress: Progress | None = None,
 ) -> Image:
@@ -79,11 +81,14 @@ def reconstruct(
     envelope
         Whether to return the envelope of the image.
     decibels
-        Return the magnitude in dB under its peak, down to this many. A stack has one peak.
+        Return the magnitude in dB under its peak, down to this many. A stack has one peak; a lazy
+        one, its first frame's.
     strength, steps
         For "tv": the regularisation, as a multiple of the default, and the number of iterations.
     medium
         For "time-reversal", if it is known. It must hold the detectors.
+    lazy
+        Whether a stack's frames are to be a Dask array, each computed when it is asked for.
     device
         "auto", "cpu" or "cuda".
     progress
@@ -105,22 +110,36 @@ def reconstruct(
                 f"{name} is for the methods {', '.join(map(repr, TAKEN_BY[name]))}, not {method!r}."
             )
     floor = None if decibels is None else DYNAMIC_RANGE.check("dynamic range", decibels)
-    with memory_guard():
-        if method == "tv":
-            image = _iterated(scan, grid, strength, steps, device, progress)
-        elif method == "time-reversal":
-            grid = _settled(scan, grid)
-            image = _image(
-                reverse(scan, grid, medium, backend_for(device), progress), scan, grid, method, exact=True
-            )
-        else:
-            beam = Beam(f_number, apodisation or "none", coherence, method == "dmas")
+    beam = Beam(f_number, apodisation or "none", coherence, method == "dmas")
+
+    def formed(scan: Scan, progress: Progress | None) -> Image:
+        with memory_guard():
+            if method == "tv":
+                return _iterated(scan, grid, strength, steps, device, progress)
+            if method == "time-reversal":
+                settled = _settled(scan, grid)
+                return _image(
+                    reverse(scan, settled, medium, backend_for(device), progress),
+                    scan,
+                    settled,
+                    method,
+                    exact=True,
+                )
             job = _Job(scan, grid, method, device, None if beam == Beam() else beam, envelope)
-            image = job.image(job.traces(), None, progress)
+            return job.image(job.traces(), None, progress)
+
+    if lazy:
+        require_scan(scan)
+        whole = (
+            clean(scan, lazy=True, device=device) if method in ("auto", "tv") and not scan.cleaned else scan
+        )
+        image = lazy_image(whole, lambda index: formed(frame_of(whole, index), None))
+    else:
+        image = formed(scan, progress)
     *earlier, last = image.settings.steps
     if floor is not None:
-        size = abs(image.data)
-        levels = home_of(size).xp.log10((size / (float(size.max()) or 1)).clip(10 ** (-floor / 20), None))
+        peak = abs(image.data[(0,) * len(image.axes)] if lazy else image.data).max()
+        levels = np.log10((abs(image.data) / (float(peak) or 1)).clip(10 ** (-floor / 20), None))
         image = replace(image, data=20 * levels, arbitrary_units=True)
     return stamped(image, Settings(tuple(earlier)).then("reconstruct", **last.arguments, **options))
 

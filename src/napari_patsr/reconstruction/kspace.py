@@ -52,8 +52,8 @@ class _Plan:
         top, spacing = math.pi / max(step, grid.pixel_size), math.tau / (self._times * step)
         across = math.tau * np.fft.rfftfreq(self._places, line.pitch)
         across = across[across <= top]
-        down_step = math.pi / (1.05 * max(travel[-1], depths[-1]))
-        down = np.arange(0, top, down_step)
+        down_step = math.pi / (1.5 * max(travel[-1], depths[-1], top**-1))
+        down = np.arange(down_step / 2, top, down_step)
         require_memory(
             64 * len(across) * len(down), "This grid's spectrum", "Use larger pixels or a smaller field."
         )
@@ -61,8 +61,7 @@ class _Plan:
         self._kept = min(int(k.max() / spacing) + 2, self._times // 2 + 1)
         lower = np.minimum(k // spacing, self._kept - 2)
         part = k / spacing - lower
-        gain = np.divide(down, k, out=np.ones_like(k), where=k > 0) * (part <= 1)
-        gain[:, 0] /= 2
+        gain = down / k * (part <= 1)
         # Linear interpolation in k fades the later samples by sinc², which is undone beforehand.
         window = np.clip(0.5 + travel / step, 0, 1) / np.sinc(travel / (self._times * step)) ** 2
         twice = np.where((across > 0) & (across < 0.9999 * math.pi / line.pitch), 2, 1) / self._places

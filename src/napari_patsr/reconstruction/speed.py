@@ -32,7 +32,7 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
     kept = scan.times < scan.times[-1] * (1 - _MOST_STEPS * _STEP)
     if kept.sum() < 16:
         return 0.0
-    short = replace(scan, signals=frame[:, kept], axes=())
+    short = replace(scan, signals=frame[:, kept], axes=(), pulse_energies=None)
     curve = interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
     left: dict[int, float] = {}
     best = 0
@@ -51,6 +51,8 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
 
 def retimed(scan: Scan, error: float) -> Scan:
     """Return the signals as they would be at the scan's speed, if the true one exceeds it by `error`."""
+    if not error:
+        return scan
     signals = np.empty(scan.signals.shape, np.float32)
     for place, batch in batches(scan.signals, 8):
         curve = interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)

@@ -59,7 +59,7 @@ class Symmetry(NamedTuple):
 
 def symmetry_of(detectors: Geometry, grid: Grid) -> Symmetry | None:
     """Return the symmetry that `detectors` and `grid` share, if they do."""
-    if not isinstance(detectors, Ring) or grid.center != (0, 0):
+    if not isinstance(detectors, Ring) or detectors.offsets or grid.center != (0, 0):
         return None
     return _symmetry(detectors.with_radius(1.0), grid.shape[0] == grid.shape[1])
 

@@ -22,7 +22,7 @@ from .misfit import Misfit
 
 _STRENGTH = 0.005
 FLOOR = 3e-2
-_MOST_PIXELS = 400  # along a side, where the grid is not the user's own
+_MOST_PIXELS = 512  # along a side, where the grid is not the user's own
 
 
 def total_variation(
@@ -30,8 +30,15 @@ def total_variation(
 ) -> Array:
     """Return the images of a clean `scan` on `grid`, as ``(frame, row, column)`` on the host."""
     transducer, frames = transducer_of(scan), math.prod(scan.signals.shape[:-2])
-    working = _fine_enough(scan, grid) if transducer.center_frequency is None else grid
-    if not explains(scan, working, device):
+    if transducer.center_frequency is None:
+        working = _fine_enough(scan, grid)
+        working = (
+            working if explains(scan, working, device) else widened(scan, working, _MOST_PIXELS, beyond=True)
+        )
+    else:  # a real transducer is never modelled well enough to tell; it also hears no finer detail than this
+        working = _scaled(
+            grid, max(0.999 * scan.sound_speed / (2 * transducer.top(1e-2)) / grid.pixel_size, 1)
+        )
         working = widened(scan, working, _MOST_PIXELS)
     images = np.empty((frames, *grid.shape), np.float32)
     for place, batch in batches(scan.signals, 4):
@@ -70,7 +77,7 @@ def least_variation(misfit: Misfit, steps: int, strength: float, progress: Progr
 def _steps(misfit: Misfit) -> int:
     """Return more steps for a limited view, and fewer for a noisy or a large scan."""
     enough = (150 if misfit.detectors.circle else 600) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
-    return round(max(min(enough, 4e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
+    return round(max(min(enough, 2.5e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
 
 
 def _fine_enough(scan: Scan, grid: Grid) -> Grid:
@@ -78,10 +85,12 @@ def _fine_enough(scan: Scan, grid: Grid) -> Grid:
     frequencies, power = spectrum_of(scan)
     top = frequencies[np.flatnonzero(power >= 1e-4 * power.max())[-1]]
     split = min(top * 2 * grid.pixel_size / scan.sound_speed / 0.75, _MOST_PIXELS / max(grid.shape))
-    if split <= 1:
-        return grid
-    rows, columns = (math.ceil(length * split) for length in grid.shape)
-    return Grid((rows, columns), grid.pixel_size / split, grid.center)
+    return _scaled(grid, 1 / max(split, 1))
+
+
+def _scaled(grid: Grid, factor: float) -> Grid:
+    rows, columns = (math.ceil(length / factor - 1e-6) for length in grid.shape)
+    return Grid((rows, columns), grid.pixel_size * factor, grid.center)
 
 
 def _divergence(flow: Array) -> Array:

@@ -19,7 +19,7 @@ def ynet(images: Tensor, architecture: Architecture, make: Layers) -> Tensor:
 
 
 def deunet(images: Tensor, architecture: Architecture, make: Layers) -> Tensor:
-    """Return the answer of a spatial and a context encoder, fused with attention (Wang et al., MICCAI 2019)."""
+    """Return the answer of spatial and context encoders fused with attention (Wang et al., MICCAI 2019)."""
 
     def attend(x: Tensor) -> Tensor:
         summary = make.convolve(ops.mean(x, axis=(1, 2), keepdims=True), x.shape[-1] // 2, 1)

@@ -1,64 +1,46 @@
 """The Back-projection widget."""
 
-from functools import partial
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
-from qtpy.QtWidgets import QCheckBox, QFileDialog
+from qtpy.QtWidgets import QCheckBox
 
 from ...core import errors, paper
-from ...core.errors import PatsrError
 from ...core.image import Image
-from ...core.scan import Scan, calibrate
-from ...core.settings import Settings
-from ...io.files import LOADERS
+from ...core.scan import Scan
 from ...io.recording import Recording
-from ...reconstruction.autofocus import UNKNOWNS, Focus, autofocus
-from ..appearance import KEY, detectors_data, layer_data
-from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_sinogram, look_at, place, truth_for
-from ..preview import Preview, Request
-from ..reader import read_layers
-from ..sources import image_of, signals_of
+from ..layers import Layer, Viewer, is_picture, is_reconstruction, truth_for
+from ..preview import Request
+from ..sources import image_of
 from .controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, row
-from .forms import CleaningForm, GridForm, RigForm
-from .panel import Panel, layer_code
-from .plot import Plot
+from .forms import CleaningForm, GridForm, MethodForm
+from .imaging import Frame, ImagingPanel
+from .rig import RigForm
 from .scores import ScoreLine
+from .tissue import TissueForm
 
 _METHODS = {
     "Automatic": "auto",
     "Delay and sum": "das",
     "Universal (3D waves)": "ubp",
     "Filtered (2D waves)": "fbp",
+    "Delay, multiply and sum": "dmas",
+    "k-space (a line)": "kspace",
+    "Total variation": "tv",
+    "Time reversal": "time-reversal",
 }
 _UNSTATED = (
-    "The file does not say how it was taken. Check the values under Rig, then press Autofocus or Reconstruct."
+    "The file does not say how it was taken. Check the values under Rig, then press Autofocus or "
+    "Reconstruct. Scan setup has more."
 )
 
 
-class _Frame(NamedTuple):
-    raw: Scan
-    radius: float | None
-    image: Image
-
-
-class BackprojectionWidget(Panel):
+class BackprojectionWidget(ImagingPanel):
     """Images a sinogram layer, live as its radius and noise are changed, and finds its focus."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer)
-        self._preview = Preview()
-        self._source: Scan | Recording | None = None
-        self._settled = paper.RADIUS  # the radius that the scan is cleaned at; the slider moves away from it
-        self._results: dict[Layer, Layer] = {}
-        self._frame: _Frame | None = None
+        super().__init__(napari_viewer, RigForm(), Quantity(errors.RADIUS, paper.RADIUS, step=0.01))
         self._truth: Image | None = None
-        self._detectors: Layer = None
-        self._solved = "radius"
-
-        self.scan = LayerChoice(self.viewer, is_sinogram, {})
-        self.radius = Slider(
-            Quantity(errors.RADIUS, paper.RADIUS, step=0.01), lambda mm: (0.8 * mm, 1.2 * mm)
-        )
         self.noise = QCheckBox("Add")
         self.noise.setToolTip("Adds noise to a copy; the scan itself is never changed")
         self.snr = Slider(Quantity(errors.SNR, paper.SNR, 1), lambda db: (min(db, -10), max(db, 60)))
@@ -68,18 +50,14 @@ class BackprojectionWidget(Panel):
         self.truth = LayerChoice(
             self.viewer, lambda layer: is_picture(layer) and not is_reconstruction(layer), {"None": None}
         )
-        self.focus_button = button(
-            "Autofocus", self.autofocus, "Find the value that brings the scan into focus"
-        )
         self.solve = Choice(
             {"the radius": "radius", "the sound speed": "sound_speed", "the time offset": "time_offset"}
         )
-        self.run_button = button("Reconstruct", self.reconstruct)
-        self.curve, self.scores = Plot("Click to try a value"), ScoreLine()
+        self.run_button, self.scores = button("Reconstruct", self.reconstruct), ScoreLine()
         self._focusing = row(self.focus_button, self.solve, even=True)
         self._main = Form(
             {
-                "Scan": row(self.scan, button("Open…", self._open)),
+                "Scan": row(self.scan, button("Open…", self.open)),
                 "Radius": self.radius,
                 "SNR": row(self.snr, self.noise),
                 "Method": row(self.method, self.run_button),
@@ -87,120 +65,64 @@ class BackprojectionWidget(Panel):
                 "_": self._focusing,
             }
         )
-        self.rig = RigForm(
-            {
-                "_": button(
-                    "Show the detectors", self.show_detectors, "A wrong direction of turn mirrors the image"
-                )
-            }
-        )
-        self.grid, self.cleaning = GridForm(), CleaningForm()
-        self._rig_fold = folded("Rig", self.rig)
-        self.copy_button = button("Copy as Python", self._copy)
-        folds = self._rig_fold, folded("Image grid", self.grid), folded("Cleaning", self.cleaning)
-        self.lay_out(self._main, self.curve, self.scores, *folds, footer=self.copy_button)
+        self.grid, self.cleaning, self.options = GridForm(), CleaningForm(), MethodForm()
+        self.tissue = TissueForm(self.viewer)
+        self._rig_fold = folded("Rig", Form({"_": self.rig, "_detectors": self.detectors_button}))
+        self._tissue_fold = folded("Tissue", self.tissue)
+        folds = folded("The method's options", self.options), self._tissue_fold, self._rig_fold
+        more = folded("Image grid", self.grid), folded("Cleaning", self.cleaning)
+        self.lay_out(self._main, self.curve, self.scores, *folds, *more, footer=self.copy_button)
 
-        self.scan.changed.connect(self._load)
-        self.radius.moved.connect(partial(self.reconstruct, sliding=True))
         self.snr.moved.connect(self._on_snr)
-        self.curve.picked.connect(self._pick)
-        self.rig.changed.connect(self._on_rig)
-        for signal in (
-            self.noise.toggled,
-            self.method.currentIndexChanged,
-            self.grid.changed,
-            self.cleaning.changed,
-        ):
+        self.method.currentIndexChanged.connect(self._arrange)
+        changes = self.noise.toggled, self.method.currentIndexChanged
+        for signal in (*changes, self.grid.changed, self.cleaning.changed, self.options.changed):
             signal.connect(lambda *_: self.reconstruct())
         self.truth.changed.connect(self._refresh)
         self._load()
 
-    @property
-    def result(self) -> Layer:
-        """The layer that shows the chosen scan's image, if there is one."""
-        layer = self._results.get(self.scan.chosen())
-        return layer if layer is not None and layer in self.viewer.layers else None
-
-    def reconstruct(self, *, sliding: bool = False, message: str = "") -> None:
-        """Form the image in the background, and put it in its layer."""
-        with self.refusals():
-            if not sliding or self._frame is None:
-                self._truth = None if self.truth.chosen() is None else image_of(self.truth.chosen())
-            request, preview = self._request(self._truth), self._preview
-            self.jobs.submit(
-                lambda progress: _Frame(
-                    preview.raw(request), request.radius, preview.image(request, progress)
-                ),
-                partial(self._show, message),
-                keep_running=sliding,
-            )
-            self._mark()
-
-    def autofocus(self) -> None:
-        """Find the focus in the background. If there is none, nothing changes."""
-        with self.refusals():
-            request, solve, preview = self._request(None).for_autofocus(), self.solve.chosen(), self._preview
-            self.say("Focusing…")
-            self.jobs.submit(lambda _: autofocus(preview.scan(request), solve=solve), self._focused)
-
-    def show_detectors(self) -> None:
-        """Add a layer of the detectors, with the first one and the direction of turn marked."""
-        with self.refusals():
-            detectors = self._request(None).for_autofocus().raw().detectors
-            self._detectors = place(self.viewer, detectors_data(detectors), self._detectors)
-            look_at(self.viewer, [self._detectors, *filter(None, [self.result])])
-
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a scan that was just opened or simulated, and to its truth."""
-        if is_sinogram(layer) and layer != self.scan.chosen():
-            self.scan.put(layer)
-            self._load()
-        elif (
+        """Turn to a new scan, and to its truth."""
+        super().layer_added(layer)
+        if (
             self._source
             and self.truth.chosen() is None
             and layer == truth_for(self.viewer, self.scan.chosen())
         ):
             self.truth.put(layer)
 
-    def layer_edited(self, layer: Layer) -> None:
-        """Follow a scan that was simulated again."""
-        if layer == self.scan.chosen() and self._shown_data is not layer.data:
-            self._load()
-            self._refresh()
+    def _focus_arguments(self) -> dict[str, Any]:
+        return {"solve": self.solve.chosen()}
 
-    def _request(self, truth: Image | None) -> Request:
-        if self._source is None:
-            raise PatsrError("There is no scan. Open one, or make one with the Simulator.")
-        return Request(
-            self._source,
-            self.rig.timing() | {"detectors": self.rig.detectors(self._settled)},
-            self.radius.box.si() if self.rig.has_radius else None,
-            self.cleaning.arguments(),
-            self.snr.box.si() if self.noise.isChecked() else None,
-            self.method.chosen(),
-            self.grid.grid() or (truth.grid if truth else None),
-        )
+    def _request(self) -> Request:
+        snr = self.snr.box.si() if self.noise.isChecked() else None
+        return replace(super()._request(), cleaning=self.cleaning.arguments(), snr=snr)
+
+    def _image_request(self, sliding: bool) -> Request:
+        if not sliding or self._frame is None:
+            self._truth = None if self.truth.chosen() is None else image_of(self.truth.chosen())
+        method, options = self.method.chosen(), self.options.arguments()
+        if method == "time-reversal" and (medium := self.tissue.medium()):
+            options["medium"] = medium
+        grid = self.grid.grid() or (self._truth.grid if self._truth else None)
+        return replace(self._request(), method=method, grid=grid, options=options)
 
     def _load(self) -> None:
-        """Show the chosen scan's rig."""
-        self.jobs.cancel()
-        layer = self.scan.chosen()
-        self._preview, self._source, self._frame, self._shown_data = Preview(), None, None, None
-        self._results = {scan: result for scan, result in self._results.items() if scan in self.viewer.layers}
-        self.curve.draw({})
         self.scores.score(None, None)
-        self.copy_button.setEnabled(False)
-        self.say("")
-        with self.refusals():
-            if layer is not None and (source := signals_of(layer)) is not None:
-                self._source, self._shown_data = source, layer.data
-                self.radius.put(self.rig.load(source) or self.radius.box.si())
-                self._settled = self.radius.box.si()
-                self.truth.put(truth_for(self.viewer, layer))
-                if isinstance(source, Recording):
-                    self._rig_fold.expand(animate=False)
-                    self.say(_UNSTATED)
+        super()._load()
+
+    def _take(self, layer: Layer, source: Scan | Recording) -> None:
+        self._source = source
+        self.radius.put(self.rig.load(source) or self.radius.box.si())
+        self.truth.put(truth_for(self.viewer, layer))
+        if isinstance(source, Recording):
+            self._rig_fold.expand(animate=False)
+            self.say(_UNSTATED)
+
+    def _arrange(self, *_: object) -> None:
         self._main.reveal(self.rig.has_radius, self.radius, self._focusing)
+        self.options.offer(self.method.chosen())
+        self._tissue_fold.setVisible(self.method.chosen() == "time-reversal")
 
     def _refresh(self) -> None:
         if self.result is not None:
@@ -212,65 +134,10 @@ class BackprojectionWidget(Panel):
         else:
             self.noise.setChecked(True)
 
-    def _on_rig(self) -> None:
-        self._main.reveal(self.rig.has_radius, self.radius, self._focusing)
-        self._settled = self.radius.box.si()
-        self.reconstruct()
+    def _show(self, message: str, frame: Frame, *, over_truth: bool = False) -> None:
+        super()._show(message, frame, over_truth=self.truth.chosen() is not None)
+        self.grid.follow(frame.image.grid)
+        self.scores.score(frame.image, None if frame.image.in_decibels else self._truth)
 
-    def _control(self) -> Quantity:
-        control: Quantity = self.radius.box if self._solved == "radius" else getattr(self.rig, self._solved)
-        return control
-
-    def _mark(self) -> None:
-        self.curve.mark(self._control().value())
-
-    def _pick(self, value: float) -> None:
-        self._control().setValue(value)
-
-    def _focused(self, focus: Focus) -> None:
-        self._solved, kind = focus.solved, UNKNOWNS[focus.solved]
-        self._control().put(getattr(focus, focus.solved))
-        self.radius.put(focus.radius)
-        self._settled = focus.radius
-        self.curve.draw(
-            {"focus": (focus.curve.values / kind.scale, focus.curve.scores)}, kind.shown or kind.unit
-        )
-        self.reconstruct(message=f"Focused: {focus}.")
-
-    def _show(self, message: str, frame: _Frame) -> None:
-        sinogram, before, shown = self.scan.chosen(), self._frame, self.result
-        self._frame = frame
-        if before is None or before.raw is not frame.raw:
-            # The layer takes on the rig, for the console and the other widgets. Its signals are the same.
-            described = layer_data(frame.raw)
-            self._shown_data = described[0]
-            place(self.viewer, described, sinogram)
-        if (radius := frame.radius) and (circle := frame.raw.detectors.circle):
-            sinogram.metadata[KEY] = (
-                frame.raw if circle.radius == radius else calibrate(frame.raw, radius=radius)
-            )
-        described = layer_data(frame.image, over_truth=self.truth.chosen() is not None)
-        self._results[sinogram] = layer = place(self.viewer, described, shown)
-        if shown is None or before is None or before.image.grid != frame.image.grid:
-            look_at(self.viewer, [layer])
-            self.grid.follow(frame.image.grid)
-        self.scores.score(frame.image, self._truth)
-        self.copy_button.setEnabled(True)
-        self.say(message)
-
-    def _copy(self) -> None:
-        if self._frame:
-            settings = self._frame.image.settings
-            if not settings.complete:  # start from the sinogram's layer, which has the rig
-                settings = Settings(settings.steps[len(self._frame.raw.settings.steps) :])
-            self.copy(settings.to_python(layer_code(self.scan.chosen())) + "pat.show(image)\n")
-
-    def _open(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in LOADERS)
-        if path := QFileDialog.getOpenFileName(self, "Open a scan", "", f"Scans ({patterns});;All files (*)")[
-            0
-        ]:
-            self.say("Reading…")
-            self.jobs.submit(
-                lambda _: read_layers(path), lambda found: [place(self.viewer, one) for one in found]
-            )
+    def _preamble(self) -> str:
+        return self.tissue.script() if self._frame and "medium" in self._frame.request.options else ""

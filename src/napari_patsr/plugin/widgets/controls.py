@@ -155,6 +155,13 @@ class LayerChoice(Choice):
             self.changed.emit()
 
 
+def asking(kind: Range, value: float, decimals: int = 3, step: float = 1.0, tip: str = "") -> Quantity:
+    """Return a `Quantity` that reads "not set" at zero."""
+    box = Quantity(kind._replace(low=0), value, decimals, step, tip)
+    box.setSpecialValueText("not set")
+    return box
+
+
 def count_box(value: int, low: int, high: int, special: str = "", tip: str = "") -> QSpinBox:
     """Return a box for a whole number. Its lowest value reads `special`, if that is given."""
     box = QSpinBox()

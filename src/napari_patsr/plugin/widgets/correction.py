@@ -1,32 +1,31 @@
 """The Correction widget."""
 
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from qtpy.QtWidgets import QCheckBox
 
-from ...core.arrays import Floats, Progress, to_numpy
+from ...core.arrays import to_numpy
 from ...core.errors import PatsrError
-from ...core.grid import Grid
 from ...core.image import Image
 from ...core.measures import profile
-from ...core.metrics import compare
-from ...core.resampling import resample
-from ...core.scan import Scan
-from ...core.settings import Settings, stamped
-from ...learning.cards import models
-from ...learning.correction import UnfitError, correct
-from ...reconstruction.imaging import reconstruct
-from ..appearance import MM, layer_data
+from ...core.settings import Settings
+from ...core.stacks import Index, frame_of
+from ...learning.architecture import LIMITED_VIEWS
+from ...learning.cards import model_card, models
+from ...learning.correction import UnfitError
+from ..appearance import MM, STACK, layer_data
+from ..comparison import Correction, Outcome
 from ..layers import (
     Layer,
     Viewer,
+    frame_in_view,
     is_picture,
     is_reconstruction,
     is_shapes,
     is_sinogram,
-    item_of,
     look_at,
     place,
     truth_for,
@@ -34,28 +33,24 @@ from ..layers import (
 from ..sources import from_layer, image_of, placement_of
 from .controls import Choice, Form, LayerChoice, button, folded, note, row
 from .forms import GridForm
-from .panel import Panel, layer_code
+from .panel import Panel, bring_up, layer_code
 from .plot import Plot
 
 _SHOWN = ("Input", "Result", "Truth", "Difference")
 
 
-class _Outcome(NamedTuple):
-    """The images by their role, each scaled to the truth or else to the result, and the text about them."""
-
-    images: dict[str, Image]
-    scaled: dict[str, Image]
-    text: str
-
-
 class CorrectionWidget(Panel):
     """Corrects a scan or an image, and lays the result over the back-projection and the truth."""
+
+    limited = False  # whether this is the widget for limited views
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.layers: dict[str, Layer] = {}
-        self._outcome: _Outcome | None = None
+        self._outcome: Outcome | None = None
         self._script = ""
+        self._job: tuple[Callable[..., Outcome], Callable[[Outcome], None]] | None = None
+        self._index: Index = ()
         self.source = LayerChoice(
             self.viewer,
             lambda layer: is_sinogram(layer) or (is_picture(layer) and layer not in self.layers.values()),
@@ -65,7 +60,10 @@ class CorrectionWidget(Panel):
         self.truth = LayerChoice(
             self.viewer, lambda layer: is_picture(layer) and not is_reconstruction(layer), {"None": None}
         )
-        self.refocus, self.check = QCheckBox("Refocus first"), QCheckBox("Check against the data")
+        self.refocus, self.check = (
+            QCheckBox("Refine the speed" if self.limited else "Refocus first"),
+            QCheckBox("Check against the data"),
+        )
         for box in (self.refocus, self.check):
             box.setChecked(True)
         self.run_button = button("Correct", self.run)
@@ -103,12 +101,16 @@ class CorrectionWidget(Panel):
             part.hide()
         self.list_models()
         self.source.changed.connect(self._on_source)
+        self.follow(self.viewer.dims.events.current_step, self._on_step)
         for layer in self.viewer.layers:
             self.layer_added(layer)
 
     def list_models(self, choose: str | None = None) -> None:
         """List the shipped models and the user's own anew."""
-        choose, names = choose or self.model.chosen(), models()
+        choose, names = (
+            choose or self.model.chosen(),
+            [name for name in models() if _suits(name, self.limited)],
+        )
         self.model.offer([("Automatic", None), *zip(names, names, strict=True)])
         self.model.put(choose if choose in names else None)
 
@@ -129,11 +131,6 @@ class CorrectionWidget(Panel):
         with self.refusals():
             if (layer := self.source.chosen()) is None:
                 raise PatsrError("There is nothing to correct. Open a scan, or make one with the Simulator.")
-            if not isinstance(item_of(layer), Scan | Image | None):
-                raise PatsrError(
-                    "This file does not say how it was taken. Reconstruct it in the Back-projection "
-                    "widget first."
-                )
             source, truth = from_layer(layer), self.truth.chosen()
             truth = None if truth is None else image_of(truth)
             how: dict[str, Any] = {
@@ -142,15 +139,37 @@ class CorrectionWidget(Panel):
                 "check": self.check.isChecked(),
             }
             how["grid"] = self.grid.grid() or (truth.grid if truth else None)
+            self.jobs.cancel()
+            self._outcome = None
             self.train_button.hide()
             self.say("Correcting… The first time, loading the network takes a few seconds.")
-            self.jobs.submit(
-                partial(_work, source, truth, how), partial(self._show, layer, len(source.settings.steps))
+            self._job = (
+                Correction(source, truth, how).outcome,
+                partial(self._show, layer, len(source.settings.steps)),
             )
+            self._submit()
+
+    def _submit(self) -> None:
+        if self._job and (layer := self.source.chosen()) is not None:
+            work, done = self._job
+            self._index = frame_in_view(self.viewer, layer)
+            self.jobs.submit(partial(work, self._index), done, keep_running=True)
+
+    def _on_step(self, _: object) -> None:
+        """Follow the slider: a long stack is corrected a frame at a time."""
+        layer, outcome = self.source.chosen(), self._outcome
+        if outcome is None or layer is None or self.layers.get("Result") not in self.viewer.layers:
+            return
+        if outcome.stack is None:
+            self._profile()
+        elif self._index != frame_in_view(self.viewer, layer):
+            self._submit()
 
     def refuse(self, error: Exception) -> None:
         """Show the reason, and offer to train where that could help."""
         super().refuse(error)
+        if self._outcome and self._outcome.stack and (layer := self.layers.get("Result")) is not None:
+            layer.data = np.zeros_like(layer.data)  # or it would show another frame's answer
         self.train_button.setVisible(isinstance(error, UnfitError))
 
     def flip(self, role: str | None) -> None:
@@ -165,13 +184,15 @@ class CorrectionWidget(Panel):
 
     def _on_source(self) -> None:
         layer = self.source.chosen()
+        self._job = None
         scanned = layer is not None and is_sinogram(layer)
         self.refocus.setEnabled(scanned)
         self.check.setEnabled(scanned)
         if scanned:
             self.truth.put(truth_for(self.viewer, layer))
 
-    def _show(self, source: Layer, known: int, outcome: _Outcome) -> None:
+    def _show(self, source: Layer, known: int, outcome: Outcome) -> None:
+        again = self._outcome is not None
         self._outcome, result = outcome, outcome.images["Result"]
         assert result.report is not None
         if not is_sinogram(source):
@@ -179,6 +200,7 @@ class CorrectionWidget(Panel):
         for role, image in outcome.images.items():
             name = {"Input": "Before correction", "Difference": "Difference"}.get(role)
             data, look, kind = layer_data(image, name, over_truth="Truth" in outcome.scaled)
+            look["metadata"][STACK] = outcome.stack if role == "Result" else None
             if role == "Input":
                 look |= {"colormap": "bop blue", "opacity": 0.6}
             elif role == "Difference":
@@ -198,6 +220,11 @@ class CorrectionWidget(Panel):
             self.layers[role] = layer = place(self.viewer, (data, look, kind), self.layers.get(role))
             if role == "Result" and layer.name.split(" [")[0] != look["name"]:  # the name carries the verdict
                 layer.name = look["name"]
+        self.report.setText(outcome.text)
+        self._profile()
+        self.say("")
+        if again:
+            return
         self.source.refresh()
         self.flip(None)
         self.flips["Truth"].setEnabled("Truth" in outcome.scaled)
@@ -206,9 +233,7 @@ class CorrectionWidget(Panel):
         self.viewer.layers.selection.active = self.layers["Result"]
         look_at(self.viewer, [self.layers["Result"]])
         self.grid.follow(result.grid)
-        self.report.setText(outcome.text)
         self.train_button.setVisible(result.report.verdict == "physical")
-        self._profile()
         settings = (
             result.settings
             if result.settings.complete and is_sinogram(source)
@@ -216,12 +241,15 @@ class CorrectionWidget(Panel):
         )
         self._script = settings.to_python(layer_code(source)) + "pat.show(image)\n"
         self.copy_button.setEnabled(True)
-        self.say("")
 
     def _profile(self) -> None:
-        if self._outcome is None:
+        if self._outcome is None or self.layers["Result"] not in self.viewer.layers:
             return
-        frames = {role: _first(image) for role, image in self._outcome.scaled.items()}
+        index = frame_in_view(self.viewer, self.layers["Result"])
+        frames = {
+            role: frame_of(image, index) if image.axes else image
+            for role, image in self._outcome.scaled.items()
+        }
         with self.refusals():
             start, stop = self._line(frames["Result"])
             curves = {role.lower(): profile(image, start, stop) for role, image in frames.items()}
@@ -241,42 +269,17 @@ class CorrectionWidget(Panel):
         return (result.grid.x[0], y), (result.grid.x[-1], y)
 
     def _train(self) -> None:
-        _, widget = self.viewer.window.add_plugin_dock_widget("napari-patsr", "Training")
-        widget.train_for(self.source.chosen())
-        widget.parentWidget().raise_()
+        bring_up(self.viewer, "Training").train_for(self.source.chosen())
 
 
-def _first(image: Image) -> Image:
-    return Image(to_numpy(image.data).reshape(-1, *image.grid.shape)[0], image.grid)
+class LimitedViewWidget(CorrectionWidget):
+    """The same, with the models for a line or a short arc."""
+
+    limited = True
 
 
-def _work(source: Scan | Image, truth: Image | None, how: dict[str, Any], progress: Progress) -> _Outcome:
-    result = correct(source, **how, progress=progress)
-    before = reconstruct(source, grid=result.grid) if isinstance(source, Scan) else source
-    target = resample(truth or result, result.grid)
-    scaled = {
-        role: _fitted(image, target, result.grid) for role, image in (("Input", before), ("Result", result))
-    }
-    lines = [str(result.report)]
-    if truth:
-        scaled["Truth"] = Image(target, result.grid)
-        lines += [
-            f"{role}: {compare(image, truth)}" for role, image in (("Input", before), ("Result", result))
-        ]
-    difference = scaled["Result"].data - scaled["Truth" if truth else "Input"].data
-    images = {"Input": before} if isinstance(source, Scan) else {}
-    return _Outcome(
-        images
-        | {
-            "Result": result,
-            "Difference": stamped(Image(difference, result.grid, axes=result.axes), result.settings),
-        },
-        scaled,
-        "\n".join(lines),
-    )
-
-
-def _fitted(image: Image, target: Floats, grid: Grid) -> Image:
-    """Return `image` on `grid`, scaled to have the same peak as `target`."""
-    data = resample(image, grid)
-    return Image(data * (target.max() / (np.abs(data).max() or 1)), grid)
+def _suits(name: str, limited: bool) -> bool:
+    try:
+        return (model_card(name).recipe.architecture.view in LIMITED_VIEWS) == limited
+    except PatsrError:  # choosing it will say what is wrong
+        return True

@@ -1,19 +1,16 @@
-"""The folded-away settings of a scan: its rig, its image's grid and its cleaning."""
+"""The folded-away settings of a scan: its method's options, its image's grid and its cleaning."""
 
-from dataclasses import replace
 from typing import Any
 
 from qtpy.QtCore import QSignalBlocker, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSpinBox, QWidget
 
 from ...core import errors, paper
-from ...core.detectors import Detectors, Geometry, Line, Ring, recognise
-from ...core.errors import PatsrError
 from ...core.grid import Grid
-from ...core.scan import WATER, Scan
-from ...io.recording import Recording
+from ...reconstruction.beamforming import F_NUMBER
+from ...reconstruction.imaging import DYNAMIC_RANGE, STRENGTH, TAKEN_BY
 from ..preview import LIVE_PIXELS
-from .controls import Choice, Form, Quantity, count_box, row
+from .controls import Choice, Form, Quantity, asking, count_box, row
 
 
 class LiveForm(Form):
@@ -41,100 +38,39 @@ class LiveForm(Form):
         self.changed.emit()
 
 
-class RigForm(LiveForm):
-    """The detectors' layout and the timing: all of a rig but its radius."""
+class MethodForm(LiveForm):
+    """The options of `reconstruct`, of which each method takes some."""
 
-    def __init__(self, more: dict[str, QWidget] | None = None) -> None:
-        self.shape = Choice({"Ring or arc": Ring, "Line": Line})
-        self.start = Quantity(errors.ANGLE, 0, tip="Of the first detector, from +x toward +y")
-        self.span = Quantity(
-            errors.ANGLE, 360, tip="Number of detectors × step. Negative turns the other way."
-        )
-        self.pitch = Quantity(errors.SPACING, 0.1e-3, 4, 0.01)
-        self.sampling_rate = Quantity(errors.SAMPLING_RATE, paper.SAMPLING_RATE)
-        self.sound_speed = Quantity(errors.SOUND_SPEED, WATER, 2)
-        self.time_offset = Quantity(errors.TIME, 0, 4, 0.02, "Time of the first sample after the laser shot")
-        self.time_axis = Choice({"Choose…": None, "Across the columns": 1, "Down the rows": 0})
-        self._stated: Geometry | None = None
-        self._bare = False
-        rows: dict[str, QWidget] = {
-            "Detectors": self.shape,
-            "Start angle": self.start,
-            "Span": self.span,
-            "Pitch": self.pitch,
+    def __init__(self) -> None:
+        self._method = "auto"
+        self.f_number = asking(F_NUMBER, 0, 2, 0.25, "A pixel uses an aperture of its depth over this")
+        self.apodisation = Choice({"None": None, "Hann": "hann", "Hamming": "hamming"})
+        self.coherence, self.envelope = QCheckBox("Coherence factor"), QCheckBox("Envelope of the image")
+        self.decibels = asking(DYNAMIC_RANGE, 0, 0, 10, "Shows dB under the peak, down to so many")
+        self.strength = Quantity(STRENGTH, 1, 2, 0.5, "Of the regularisation, as a multiple of the default")
+        self.steps = count_box(0, 0, 10**6, "automatic")
+        rows = {
+            "f-number": self.f_number,
+            "Apodisation": self.apodisation,
+            "_c": self.coherence,
+            "_e": self.envelope,
         }
-        rows |= {
-            "Sampling rate": self.sampling_rate,
-            "Sound speed": self.sound_speed,
-            "Time offset": self.time_offset,
-        }
-        super().__init__(rows | {"Time runs": self.time_axis} | (more or {}))
+        super().__init__(rows | {"dB view": self.decibels, "Strength": self.strength, "Steps": self.steps})
 
-    @property
-    def has_radius(self) -> bool:
-        """Whether the detectors lie on a circle."""
-        return (
-            self._stated.circle is not None
-            if isinstance(self._stated, Detectors)
-            else self.shape.chosen() is Ring
-        )
+    def offer(self, method: str) -> None:
+        """Show the options of this `method`."""
+        self._method = method
+        for name in TAKEN_BY.keys() - {"medium"}:
+            self.reveal(method in TAKEN_BY[name], getattr(self, name))
 
-    def arrange(self) -> None:
-        """Show only the rows that apply."""
-        regular = not isinstance(self._stated, Detectors)
-        self.reveal(regular, self.shape)
-        self.reveal(regular and self.shape.chosen() is Ring, self.start, self.span)
-        self.reveal(regular and self.shape.chosen() is Line, self.pitch)
-        self.reveal(self._bare, self.time_axis)
-
-    def load(self, source: Scan | Recording) -> float | None:
-        """Show what `source` states, and return its radius. For the rest, the last rig's values stay."""
-        names = ("detectors", "sampling_rate", "sound_speed", "time_offset")
-        stated = (
-            dict(source.stated)
-            if isinstance(source, Recording)
-            else {name: getattr(source, name) for name in names}
-        )
-        self._bare = isinstance(source, Recording) and not source.ordered and source.signals.ndim == 2
-        if self._bare and isinstance(source, Recording):
-            self.time_axis.put(source.time_axis())
-        self._stated = detectors = recognise(stated["detectors"]) if "detectors" in stated else None
-        if isinstance(detectors, Ring | Line):
-            self.shape.put(type(detectors))
-            stated |= vars(detectors)
-        for name in ("start", "span", "pitch", *names[1:]):
-            if name in stated:
-                getattr(self, name).put(stated[name])
-        self.arrange()
-        return detectors.circle.radius if detectors and detectors.circle else None
-
-    def detectors(self, radius: float, count: int | None = None) -> Geometry:
-        """Return the detectors, at `radius` if they have one."""
-        stated = self._stated
-        if isinstance(stated, Detectors):
-            return stated.with_radius(radius) if stated.circle and stated.circle.radius != radius else stated
-        count = stated.count if stated else count
-        if self.shape.chosen() is Ring:
-            return Ring(radius, count, self.start.si(), self.span.si())
-        return (
-            replace(stated, pitch=self.pitch.si())
-            if isinstance(stated, Line)
-            else Line(self.pitch.si(), count)
-        )
-
-    def timing(self) -> dict[str, Any]:
-        """Return the other arguments of a scan."""
-        timing: dict[str, Any] = {
-            "sampling_rate": self.sampling_rate.si(),
-            "sound_speed": self.sound_speed.si(),
-        }
-        timing["time_offset"] = self.time_offset.si()
-        if self._bare:
-            if self.time_axis.chosen() is None:
-                raise PatsrError("This matrix is nearly square. Under Rig, choose which way time runs.")
-            timing["time_axis"] = self.time_axis.chosen()
-            timing["time_offset"] = timing["time_offset"] or None  # a table's own time column then counts
-        return timing
+    def arguments(self) -> dict[str, Any]:
+        """Return those that differ from the defaults."""
+        chosen: dict[str, Any] = {name: getattr(self, name).isChecked() for name in ("coherence", "envelope")}
+        chosen |= {"f_number": self.f_number.si(), "apodisation": self.apodisation.chosen()}
+        chosen |= {"decibels": self.decibels.si(), "steps": self.steps.value()}
+        chosen = {name: value for name, value in chosen.items() if value}
+        chosen |= {"strength": self.strength.si()} if self.strength.si() != 1 else {}
+        return {name: value for name, value in chosen.items() if self._method in TAKEN_BY[name]}
 
 
 class GridForm(LiveForm):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 from qtpy.QtCore import QTimer
 
 from ...core import errors
@@ -16,7 +15,7 @@ from ...core.metrics import compare
 from ..appearance import MM
 from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
 from ..shapes import shape_mask
-from ..sources import image_of, placement_of
+from ..sources import image_in_view, placement_of
 from .controls import Form, LayerChoice, button, note, row
 from .panel import Panel, layer_code
 from .plot import Plot
@@ -58,8 +57,7 @@ class MeasureWidget(Panel):
             self.layer_added(layer)
         for choice in (self.image, self.truth, self.shapes):
             choice.changed.connect(self._later)
-        self.viewer.dims.events.current_step.connect(self._later)
-        self._links.append((self.viewer.dims.events.current_step, self._later))
+        self.follow(self.viewer.dims.events.current_step, self._later)
         self._later()
 
     def draw(self, kind: str) -> None:
@@ -96,20 +94,14 @@ class MeasureWidget(Panel):
             self._show(_Report("", {}))
             return
         with self.refusals():
-            image, other = self._frame(layer), self.truth.chosen()
-            truth = None if other in (None, layer) else self._frame(other)
+            image, other = image_in_view(self.viewer, layer), self.truth.chosen()
+            truth = None if other in (None, layer) else image_in_view(self.viewer, other)
             shapes = self._drawn()
             self.jobs.submit(lambda _: _report(image, truth, shapes), self._show, keep_running=True)
 
     def _later(self, *_: object) -> None:
         if not self._soon.isActive():
             self._soon.start(100)
-
-    def _frame(self, layer: Layer) -> Image:
-        image = image_of(layer)
-        place = np.round(layer.world_to_data(self.viewer.dims.point)[:-2]).astype(int)
-        index = tuple(np.clip(place, 0, np.subtract(image.data.shape[:-2], 1)).astype(int))
-        return Image(image.data[index], image.grid, arbitrary_units=image.arbitrary_units)
 
     def _drawn(self) -> list[_Shape]:
         if (layer := self.shapes.chosen()) is None:

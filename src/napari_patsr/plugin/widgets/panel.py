@@ -1,8 +1,10 @@
 """What every dock widget has: background jobs, a status line, and lists that follow the viewer's layers."""
 
 import logging
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
@@ -10,6 +12,7 @@ from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
     QApplication,
     QDockWidget,
+    QFileDialog,
     QFrame,
     QMainWindow,
     QProgressBar,
@@ -30,15 +33,19 @@ _PATIENCE = 250  # ms that a job may take before its progress is shown
 class Panel(QWidget):
     """A dock widget whose controls scroll above a fixed status line."""
 
+    tells_time = True
+
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         self.viewer, self.jobs = viewer, Jobs(self)
         self._docked = False
         self.status, self.device = note(), note()
         self._bar = QProgressBar()
+        self._left, self._began = note(), 0.0
+        self._left.setWordWrap(False)
         self._bar.setTextVisible(False)
         self.cancel_button = button("Cancel", self._cancel)
-        self._working = row(self._bar, self.cancel_button)
+        self._working = row(self._bar, self._left, self.cancel_button)
         self._working.hide()
         self._slow = QTimer(self)
         self._slow.setSingleShot(True)
@@ -47,13 +54,15 @@ class Panel(QWidget):
         self.jobs.progressed.connect(self._on_progress)
         self.jobs.failed.connect(self.refuse)
         events = viewer.layers.events
-        self._links: list[tuple[Any, Callable[..., None]]] = [
-            (event, self._on_layers)
-            for event in (events.inserted, events.removed, events.reordered, events.renamed)
-        ]
-        self._links += [(events, self._on_any)]
-        for emitter, slot in self._links:
-            emitter.connect(slot)
+        self._links: list[tuple[Any, Callable[..., None]]] = []
+        for event in (events.inserted, events.removed, events.reordered, events.renamed):
+            self.follow(event, self._on_layers)
+        self.follow(events, self._on_any)
+
+    def follow(self, emitter: Any, slot: Callable[..., None]) -> None:
+        """Connect one of the viewer's events until this widget is closed."""
+        emitter.connect(slot)
+        self._links.append((emitter, slot))
 
     def lay_out(self, *parts: QWidget, footer: QWidget | None = None) -> None:
         """Stack `parts` from the top. With a `footer`, also name the device."""
@@ -137,6 +146,29 @@ class Panel(QWidget):
             clipboard.setText(script)
         self.say("Copied. Paste it into napari's console or a script.")
 
+    def save(
+        self, store: Callable[..., object], title: str, kinds: Mapping[str, str], path: str | None
+    ) -> None:
+        """Call ``store(path, overwrite=...)`` in the background, by default on a file that the user names.
+
+        `kinds` gives the extension for each of the dialog's filters.
+        """
+        agreed = False
+        if path is None:
+            path, kind = QFileDialog.getSaveFileName(self, title, "", ";;".join(kinds))
+            # The dialog has asked about replacing only the name as it was typed.
+            agreed = any(
+                f"*{Path(path).suffix.lower()}" in each.replace(")", " ").replace("(", " ").split()
+                for each in kinds
+            )
+            path = path if agreed or not path else path + kinds.get(kind, next(iter(kinds.values())))
+        if path:
+            self.jobs.submit(
+                lambda _: store(path, overwrite=agreed),
+                lambda _: self.say(f"Saved {path}."),
+                keep_running=True,
+            )
+
     def layer_edited(self, layer: Layer) -> None:
         """React to a change in a layer's data."""
 
@@ -160,12 +192,18 @@ class Panel(QWidget):
     def _on_busy(self, busy: bool) -> None:
         if busy:
             self._bar.setRange(0, 0)
+            self._left.clear()
             self._slow.start(_PATIENCE)
         else:
             self._slow.stop()
             self._working.hide()
 
     def _on_progress(self, done: float) -> None:
+        if done == 0:
+            self._began = time.monotonic()
+        elif self.tells_time and (spent := time.monotonic() - self._began) > 1:
+            left = spent * (1 - done) / done
+            self._left.setText(f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left")
         if done >= 1 and not self._working.isVisible():
             self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
         elif done > 0:
@@ -173,7 +211,15 @@ class Panel(QWidget):
             self._bar.setValue(round(1000 * done))
 
 
-def layer_code(layer: Layer, pixel_size: float | None = None) -> str:
+def bring_up(viewer: Viewer, name: str) -> Any:
+    """Open one of this plugin's widgets, or raise it if it is open, and return it."""
+    dock, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
+    dock.show()
+    dock.raise_()
+    return widget
+
+
+def layer_code(layer: Layer, pixel_size: float | None = None, *, labels: bool = False) -> str:
     """Return the Python that takes a scan or image from `layer`."""
     size = "" if pixel_size is None else f", pixel_size={pixel_size!r}"
-    return f"pat.from_layer(viewer.layers[{layer.name!r}]{size})"
+    return f"pat.from_layer(viewer.layers[{layer.name!r}]{size}{', labels=True' * labels})"

@@ -14,12 +14,13 @@ from ...core.settings import Settings
 from ...core.transducer import Transducer
 from ...physics.phantoms import Family, phantom
 from ...physics.simulation import line_over, simulate
-from ..appearance import layer_data
+from ..appearance import KEY, layer_data
 from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
 from ..sources import has_scale, image_of
-from .controls import Choice, Form, LayerChoice, Quantity, button, count_box, folded, row
-from .forms import RigForm
+from .controls import Choice, Form, LayerChoice, Quantity, asking, button, count_box, folded, row
 from .panel import Panel, layer_code
+from .rig import RigForm
+from .tissue import TissueForm
 
 
 class SimulatorWidget(Panel):
@@ -29,16 +30,14 @@ class SimulatorWidget(Panel):
         super().__init__(napari_viewer)
         self._sinogram: Layer = None
         self._truth: Layer = None
+        self._wave: Layer = None
         self._script: str | None = None
         phantoms = {f"Phantom: {family}": family for family in reversed(get_args(Family))}
         self.source = LayerChoice(self.viewer, lambda layer: is_picture(layer) or is_shapes(layer), phantoms)
         self.seed = count_box(
             -1, -1, 10**9, "fixed case", "Picks a random member of the family, and the noise"
         )
-        self.pixel_size = Quantity(
-            errors.SPACING._replace(low=0), 0, 4, 0.01, "This layer has no scale of its own"
-        )
-        self.pixel_size.setSpecialValueText("not set")
+        self.pixel_size = asking(errors.SPACING, 0, 4, 0.01, "This layer has no scale of its own")
         self.radius = Quantity(errors.RADIUS, paper.RADIUS)
         self.noise, self.snr = QCheckBox("Noise"), Quantity(errors.SNR, paper.SNR, 1)
         self.noise.setChecked(True)
@@ -70,7 +69,9 @@ class SimulatorWidget(Panel):
         self.run_button = button("Simulate", self.run)
         self.copy_button = button("Copy as Python", lambda: self.copy(self._script or ""))
         self.copy_button.setEnabled(False)
-        folds = folded("Rig", self.rig), folded("Transducer and waves", transducer)
+        self.tissue, self.keep_wave = TissueForm(self.viewer), QCheckBox("Keep the travelling wave")
+        tissue = Form({"_": self.tissue, "_wave": self.keep_wave})
+        folds = folded("Rig", self.rig), folded("Transducer and waves", transducer), folded("Tissue", tissue)
         self.lay_out(self._main, self.run_button, *folds, footer=self.copy_button)
         self.noise.toggled.connect(self.snr.setEnabled)
         for control in (self.frequency, self.bandwidth):
@@ -101,6 +102,11 @@ class SimulatorWidget(Panel):
                 "snr": self.snr.si() if self.noise.isChecked() else None,
                 "seed": seed or 0,
             }
+            waves: list[Image] = []
+            if medium := self.tissue.medium():
+                arguments |= {"medium": medium, "sound_speed": None}
+            if self.keep_wave.isChecked():
+                arguments["on_wave"] = waves.append
 
             def work(progress: Progress) -> tuple[Image, Scan]:
                 truth = drawn or phantom(source, seed)
@@ -113,10 +119,19 @@ class SimulatorWidget(Panel):
 
             self.say("")
             self.jobs.submit(
-                work, partial(self._show, source, None if drawn is None else layer_code(source, pixel_size))
+                work,
+                partial(
+                    self._show,
+                    source,
+                    None if drawn is None else layer_code(source, pixel_size),
+                    self.tissue.script(),
+                    waves,
+                ),
             )
 
-    def _show(self, source: Layer, code: str | None, result: tuple[Image, Scan]) -> None:
+    def _show(
+        self, source: Layer, code: str | None, preamble: str, waves: list[Image], result: tuple[Image, Scan]
+    ) -> None:
         truth, scan = result
         # A picture that has a scale is its own ground truth; anything else gets a layer in millimetres.
         if isinstance(source, str) or not (is_picture(source) and has_scale(source)):
@@ -124,9 +139,15 @@ class SimulatorWidget(Panel):
         described = layer_data(scan)
         described[1]["metadata"][TRUTH] = source.unique_id
         self._sinogram = place(self.viewer, described, self._sinogram)
-        if source in self.viewer.layers:
+        if waves:
+            data, look, kind = layer_data(waves[0], "Wave")
+            limit = 0.15 * float(abs(data[0]).max()) or 1
+            look |= {"colormap": "berlin", "contrast_limits": (-limit, limit), "metadata": {KEY: None}}
+            self._wave = place(self.viewer, (data, look, kind), self._wave)
+            look_at(self.viewer, [self._wave])
+        elif source in self.viewer.layers:
             look_at(self.viewer, [source])
         settings = scan.settings if code is None else Settings(scan.settings.steps[-1:])
-        self._script = settings.to_python(code) + "pat.show(scan, truth)\n"
+        self._script = preamble + settings.to_python(code) + "pat.show(scan, truth)\n"
         self.copy_button.setEnabled(True)
         self.say(f"Simulated {scan}.")

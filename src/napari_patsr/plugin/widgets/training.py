@@ -10,23 +10,25 @@ from ...core.arrays import Progress
 from ...core.errors import PatsrError
 from ...core.grid import Grid
 from ...core.image import Image
-from ...core.scan import Scan
 from ...learning.recipes import RECIPES
 from ...learning.trainer import Update
 from ...learning.training import run_folder, train, unfinished
 from ..appearance import KEY, layer_data
 from ..layers import Layer, Viewer, is_picture, is_sinogram, look_at, place
-from ..sources import image_of, signals_of
+from ..sources import image_of, scan_of
 from .controls import Choice, Form, LayerChoice, button, count_box, folded, note, row
 from .correction import CorrectionWidget
 from .panel import Panel, layer_code
 from .plot import Plot
+from .tissue import TissueForm
 
 _DATA = {"Simulated objects": "objects", "A folder of masks": "masks", "My pairs of layers": "pairs"}
 
 
 class TrainingWidget(Panel):
     """Trains a model in the background, with live losses and a preview layer."""
+
+    tells_time = False  # each update does
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
@@ -53,10 +55,12 @@ class TrainingWidget(Panel):
         self.cancel_button.setText("Stop")
         self.curves, self.state = Plot("The logarithm of each round's loss"), note()
         more = folded("Recipe", Form({"Recipe": self.recipe, "Rounds": self.rounds, "Seed": self.seed}))
+        self.tissue = TissueForm(self.viewer)
         self.copy_button = button("Copy as Python", self._copy)
         self.lay_out(
             self._main,
             more,
+            folded("Tissue to simulate through", self.tissue),
             row(self.start_button, self.resume_button, even=True),
             self.curves,
             self.state,
@@ -133,13 +137,10 @@ class TrainingWidget(Panel):
             return self._plain() | {
                 "pairs": [(image_of(self.inputs.chosen()), image_of(self.truths.chosen()))]
             }
+        medium = self.tissue.medium()
         if (layer := self.scan.chosen()) is None:
-            return self._plain()
-        if not isinstance(scan := signals_of(layer), Scan):
-            raise PatsrError(
-                "This file does not say how it was taken. Reconstruct it in the Back-projection widget first."
-            )
-        return self._plain() | {"scan": scan}
+            return self._plain() | {"medium": medium}
+        return self._plain() | {"scan": scan_of(layer), "medium": medium}
 
     def _follow(self) -> None:
         update, self._latest = self._latest, None
@@ -164,7 +165,7 @@ class TrainingWidget(Panel):
                 look_at(self.viewer, [self.preview])
 
     def _finished(self, name: str) -> None:
-        self.say(f"{name} is ready, and chosen in the Correction widget.")
+        self.say(f"{name} is ready, and chosen for correction.")
         for widget in QApplication.allWidgets():
             if isinstance(widget, CorrectionWidget):
                 widget.list_models(name)
@@ -185,4 +186,6 @@ class TrainingWidget(Panel):
                 words.append(
                     f"pairs=[({layer_code(self.inputs.chosen())}, {layer_code(self.truths.chosen())})]"
                 )
-            self.copy(f"import napari_patsr as pat\n\npat.train({', '.join(words)})\n")
+            start = self.tissue.script() if arguments.get("medium") else "import napari_patsr as pat\n\n"
+            words += ["medium=medium"] * bool(arguments.get("medium"))
+            self.copy(f"{start}pat.train({', '.join(words)})\n")

@@ -1,0 +1,1 @@
+"""Saved settings, run over many files."""

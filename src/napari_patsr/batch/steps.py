@@ -1,0 +1,69 @@
+"""Replaying a result's settings on another file."""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..core.channels import leave_out
+from ..core.errors import PatsrError, check_type
+from ..core.image import Image
+from ..core.scan import Scan, calibrate
+from ..core.settings import Maps, Settings, Step
+from ..io.reading import read
+from ..learning.correction import correct
+from ..physics.noise import add_noise
+from ..reconstruction.autofocus import autofocus
+from ..reconstruction.cleaning import clean
+from ..reconstruction.imaging import reconstruct
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (read, calibrate, leave_out, add_noise, clean, autofocus, reconstruct, correct)
+}
+_IMAGING = ("reconstruct", "correct")
+
+
+def for_batch(settings: Settings, *, focus: bool = False) -> Settings:
+    """Return the steps from reading a file to its image. With `focus`, each scan is autofocused too.
+
+    Settings that end on a scan, as a rig's do, go on to the default reconstruction.
+    """
+    check_type("settings", settings, Settings)
+    steps = [Step("read", {})]
+    for step in settings.steps:
+        origin = step.function in ("read", "simulate", "phantom")
+        steps = [step if step.function == "read" else Step("read", {})] if origin else [*steps, step]
+    steps += [Step("reconstruct", {})] * (steps[-1].function not in _IMAGING)
+    if focus and all(step.function != "autofocus" for step in steps):
+        # Before any cleaning, which may keep only the envelope.
+        place = next(i for i, step in enumerate(steps) if step.function in ("clean", *_IMAGING))
+        later = [
+            Step(f, {k: v for k, v in given.items() if f != "calibrate" or k != "radius"})
+            for f, given in steps[place:]
+        ]
+        steps[place:] = [Step("autofocus", {}), *later]
+    for function, arguments in steps:
+        allowed = inspect.signature(_FUNCTIONS[function]).parameters.keys() - {"rig", "lazy", "progress"}
+        if unknown := arguments.keys() - allowed:
+            raise PatsrError(
+                f"The step {function!r} takes no {', '.join(sorted(unknown))}. Correct the settings."
+            )
+        if any(isinstance(value, Maps) for value in arguments.values()):
+            raise PatsrError("These settings need a medium, which settings do not hold. Use a Python script.")
+    return Settings(tuple(steps))
+
+
+def replay(settings: Settings, path: Path) -> tuple[Scan | None, Image]:
+    """Apply what `for_batch` returned to a file. Return its last scan, and the image."""
+    first, *others = settings.steps
+    item, scan = (
+        read(path, **{name: value for name, value in first.arguments.items() if name != "path"}),
+        None,
+    )
+    for function, arguments in others:
+        scan = item if isinstance(item, Scan) else scan
+        item = _FUNCTIONS[function](item, **arguments)
+        item = getattr(item, "scan", item)
+    assert isinstance(item, Image)
+    return scan, item

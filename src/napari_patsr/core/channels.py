@@ -1,0 +1,41 @@
+"""Leaving out a scan's dead channels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .detectors import MOST_DETECTORS, Detectors
+from .errors import PatsrError, check_count, check_type
+from .scan import Scan
+from .settings import derived
+
+
+def check_channels(channels: Iterable[int], count: int = MOST_DETECTORS) -> tuple[int, ...]:
+    """Return the channels in order and once each, or refuse them."""
+    if isinstance(channels, str) or not isinstance(channels, Iterable):
+        raise PatsrError(f"The channels to leave out must be a list of numbers, not {channels!r}.")
+    return tuple(sorted({check_count("channel to leave out", i, 0, count - 1) for i in channels}))
+
+
+def parse_channels(text: str) -> tuple[int, ...]:
+    """Return the channels of a list such as "3, 17, 40-43"."""
+    channels: list[int] = []
+    for item in text.replace(",", " ").replace(";", " ").split():
+        first, _, last = item.partition("-")
+        if not (first.isdecimal() and (last or first).isdecimal() and int(first) <= int(last or first)):
+            raise PatsrError(f"{item!r} is no channel. List them from 0, as in 3, 17, 40-43.")
+        channels += range(int(first), check_channels([int(last or first)])[0] + 1)
+    return check_channels(channels)
+
+
+def leave_out(scan: Scan, channels: Iterable[int]) -> Scan:
+    """Return a scan without some `channels`, counted from 0. Their neighbours take their share."""
+    check_type("scan", scan, Scan)
+    positions = scan.detectors.positions
+    dead = check_channels(channels, len(positions))
+    if len(dead) == len(positions):
+        raise PatsrError("That would leave out every channel.")
+    kept = np.delete(np.arange(len(positions)), dead)
+    changes = {"signals": scan.signals[..., kept, :], "detectors": Detectors(positions[kept])} if dead else {}
+    result: Scan = derived(scan, "leave_out", {"channels": dead}, **changes)
+    return result

@@ -1,0 +1,59 @@
+"""Single frames of a stack, and stacks whose frames are computed only when asked for."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import Array, Floats, is_lazy, to_numpy
+from .image import Image
+from .scan import Scan
+from .settings import stamped
+
+Index = tuple[int, ...]
+Item = TypeVar("Item", Scan, Image)
+
+
+def frame_of(item: Item, index: Index) -> Item:
+    """Return one frame of a scan or an image, in memory, with the stack's record."""
+    plane = (item.signals if isinstance(item, Scan) else item.data)[index]
+    plane = np.asarray(plane) if is_lazy(plane) else plane
+    changes: dict[str, Any] = (
+        {"signals": plane, "pulse_energies": None} if isinstance(item, Scan) else {"data": plane}
+    )
+    return stamped(replace(item, axes=(), **changes), item.settings)
+
+
+def lazy_stack(leading: Index, plane: Index, compute: Callable[[Index], Array]) -> Array:
+    """Return a Dask array whose frame at each index is ``compute(index)``."""
+    from dask import array
+
+    def block(block_id: Index = ()) -> Floats:
+        return to_numpy(compute(block_id[:-2])).reshape(*[1] * len(leading), *plane)
+
+    chunks = (*((1,) * length for length in leading), *((length,) for length in plane))
+    meta = np.empty((0,) * len(chunks), np.float32)
+    # Without a name of its own, Dask would hash all that `compute` holds.
+    name = f"frames-{np.random.default_rng().bytes(16).hex()}"
+    return array.map_blocks(block, chunks=chunks, meta=meta, name=name)
+
+
+def lazy_image(scan: Scan, compute: Callable[[Index], Image]) -> Image:
+    """Return an image for each frame of `scan`. The first is computed now, and describes them all."""
+    leading = scan.signals.shape[:-2]
+    first = compute((0,) * len(leading))
+    if not leading:
+        return first
+    data = lazy_stack(leading, first.grid.shape, lambda index: (compute(index) if any(index) else first).data)
+    return stamped(replace(first, data=data, axes=scan.axes), first.settings)
+
+
+def some_frames(signals: Array, most: int) -> Array:
+    """Return all the frames of a short stack, or else about `most` that are spread over it."""
+    leading = signals.shape[:-2]
+    if math.prod(leading) <= most:
+        return signals
+    places = np.linspace(0, math.prod(leading) - 1, most).round().astype(int)
+    return np.stack([signals[tuple(map(int, np.unravel_index(i, leading)))] for i in places])

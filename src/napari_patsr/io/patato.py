@@ -1,0 +1,36 @@
+"""The HDF5 files of PATATO (Else et al., JOSS 9, 5686, 2024)."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from ..core.axes import Axis
+from ..core.errors import PatsrError
+from ..core.scan import AsStored
+from .hdf5 import dataset, numbers
+from .ithera import PHASE, stack
+from .positions import in_plane
+from .recording import Recording
+
+SIGNALS = "raw_data"
+
+
+def load(path: Path, file: h5py.File) -> Recording:
+    """Return the scan in an open file."""
+    signals = dataset(path, SIGNALS)
+    if signals.ndim != 4:
+        raise PatsrError(
+            f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
+        )
+    stated: dict[str, Any] = {}
+    for name, tag, kind in (("sampling_rate", "fs", AsStored), ("sound_speed", "speedofsound", float)):
+        if found := [value for value in (file[SIGNALS].attrs.get(tag), file.attrs.get(tag)) if value]:
+            stated[name] = kind(found[0])
+    if (positions := numbers(file, "GEOMETRY")) is not None:
+        stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
+    if numbers(file, "irf") is not None:  # it came from an iThera scanner
+        stated["phase"] = PHASE
+    wavelengths = numbers(file, "wavelengths")
+    colour = Axis("wavelength", None if wavelengths is None else tuple(wavelengths / 1e9))
+    return stack(path, signals, stated, colour, numbers(file, "OverallCorrectionFactor", "POWER"))

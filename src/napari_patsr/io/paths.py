@@ -1,0 +1,71 @@
+"""Files that appear whole or not at all, and refusals that name their file."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..core.errors import PatsrError
+
+PathLike = str | os.PathLike[str]
+
+HDF5 = (".hdf5", ".h5")
+TIFF = (".tif", ".tiff")
+PICTURES = (".png", ".svg", ".pdf")
+DRAFTS = ".patsr-draft-*"  # what a kill can leave behind
+
+
+def require_writable(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> Path:
+    """Refuse a file name that could not be written, so that a long job need not run first."""
+    with blaming(path):
+        file = Path(path).expanduser()
+        if file.suffix.lower() not in suffixes:
+            raise PatsrError(f"Its name must end in {' or '.join(suffixes)}.")
+        if not file.parent.is_dir():
+            raise PatsrError(f"There is no folder {file.parent}.")
+        if file.exists() and not overwrite:
+            raise PatsrError("It already exists. Choose another name, or ask to overwrite it.")
+        return file.resolve()
+
+
+@contextmanager
+def replacing(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> Iterator[Path]:
+    """Yield a draft beside `path`, which takes its place if all goes well."""
+    file = require_writable(path, suffixes, overwrite=overwrite)
+    draft = file.with_name(f"{DRAFTS[:-1]}{uuid.uuid4().hex}{Path(path).suffix}")
+    try:
+        with blaming(path, "written"):
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def blaming(path: PathLike, verb: str = "read") -> Iterator[None]:
+    """Turn any failure into a refusal that names the file."""
+    name = Path(path).name
+    try:
+        yield
+    except PatsrError as error:
+        raise PatsrError(f"{name}: {error}") from error
+    except Exception as error:  # the libraries raise all kinds on a damaged file
+        damaged = (
+            ""
+            if verb == "written" or isinstance(error, PermissionError)
+            else " It may be damaged or of another kind."
+        )
+        raise PatsrError(f"{name}: It cannot be {verb} ({error}).{damaged}") from error
+
+
+def existing(path: PathLike) -> Path:
+    """Return the absolute path of a file that is there and not empty."""
+    file = Path(path).expanduser().absolute()
+    if not file.is_file():
+        raise PatsrError(f"There is no such file in {file.parent}.")
+    if file.stat().st_size == 0:
+        raise PatsrError("It is empty.")
+    return file

@@ -1,0 +1,71 @@
+"""Arrays that stay in their files until a frame is needed."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, require_memory
+from ..core.errors import PatsrError
+
+_EAGER = 2**26  # bytes; a smaller stack is read at once
+MOST_FRAMES = 10**6
+
+Opener = Callable[[Path], AbstractContextManager[Any]]
+
+
+def require_room(shape: tuple[int, ...], itemsize: int) -> None:
+    """Refuse an array that a header announces, if it and its float32 copy would not fit."""
+    size = (itemsize + 4) * float(np.prod(shape, dtype=float))
+    require_memory(size, f"An array of shape {shape}", "Split the file.")
+
+
+class _Source:
+    """Opens the file for each read, so that it holds no lock and no pages, and can travel to a worker."""
+
+    def __init__(self, path: Path, opener: Opener, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._path, self._opener, self._stamp = path, opener, _stamp(path)
+        self.shape, self.dtype, self.ndim = shape, dtype, len(shape)
+
+    def __getitem__(self, index: Any) -> Floats:
+        if not self._path.exists() or _stamp(self._path) != self._stamp:
+            raise PatsrError(f"{self._path.name} was changed or moved after it was opened. Open it again.")
+        try:
+            with self._opener(self._path) as array:
+                return np.array(array[index], self.dtype)
+        except OSError as error:
+            raise PatsrError(
+                f"{self._path.name}: A frame cannot be read ({error}). It may be damaged."
+            ) from error
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None) -> Array:
+    """Return the array that `opener` gives: in memory, or for a large stack as a Dask array of frames.
+
+    A frame is the axes `plane`, by default the last two that are longer than 1.
+    """
+    with opener(path) as array:
+        shape, dtype = tuple(array.shape), np.dtype(array.dtype).newbyteorder("=")
+        if dtype.kind not in "biuf":
+            raise PatsrError(f"It must hold real numbers, not {dtype}.")
+        plane = plane or tuple(axis for axis, length in enumerate(shape) if length > 1)[-2:]
+        frames = math.prod(length for axis, length in enumerate(shape) if axis not in plane)
+        if frames == 1 or math.prod(shape) * dtype.itemsize <= _EAGER:
+            require_room(shape, dtype.itemsize)
+            return np.array(array, dtype) if isinstance(array, np.memmap) else np.asarray(array[()], dtype)
+    require_room(tuple(shape[axis] for axis in plane), dtype.itemsize)
+    if frames > MOST_FRAMES:
+        raise PatsrError(f"An array of shape {shape} is too large: the limit is {MOST_FRAMES:,} frames.")
+    from dask import array as lazy
+
+    chunks = tuple(length if axis in plane else 1 for axis, length in enumerate(shape))
+    source, meta = _Source(path, opener, shape, dtype), np.empty((0,) * len(shape), dtype)
+    return lazy.from_array(source, chunks, name=False, meta=meta)  # type: ignore[no-untyped-call,unused-ignore]

@@ -1,0 +1,50 @@
+"""Writing by file name."""
+
+from collections.abc import Mapping
+
+from ..core.errors import PatsrError
+from ..core.image import Image
+from ..core.metrics import Scores
+from ..core.scan import Scan
+from ..core.settings import Settings
+from . import ipasc, ome
+from .paths import HDF5, PICTURES, TIFF, PathLike, replacing
+from .tables import save_scores
+
+
+def write(
+    path: PathLike,
+    item: Scan | Image | Scores | Settings | Mapping[str, Image] | Mapping[str, Scores],
+    *,
+    overwrite: bool = False,
+) -> None:
+    """Store something. The file appears whole or not at all, and replaces another only with `overwrite`.
+
+    Parameters
+    ----------
+    item
+        A scan goes into IPASC HDF5 (.hdf5, .h5), an image into OME-TIFF (.ome.tif), and settings into JSON
+        (.json). Scores, alone or by name, go into a table (.csv). Images, alone or by title, also go into
+        a figure (.png, .svg, .pdf).
+    """
+    several = item if isinstance(item, Mapping) else {"": item}
+    kinds = {type(one) for one in several.values()}
+    if isinstance(item, Scan):
+        with replacing(path, HDF5, overwrite=overwrite) as draft:
+            ipasc.save(draft, item)
+    elif isinstance(item, Settings):
+        with replacing(path, (".json",), overwrite=overwrite) as draft:
+            draft.write_text(item.without_folders(but_models=True).to_json(indent=1) + "\n", encoding="utf-8")
+    elif kinds == {Scores}:
+        save_scores(path, several, overwrite=overwrite)  # type: ignore[arg-type]
+    elif isinstance(item, Image) and not str(path).lower().endswith(PICTURES):
+        with replacing(path, TIFF + PICTURES, overwrite=overwrite) as draft:
+            ome.save(draft, item)
+    elif kinds == {Image}:
+        from .figure import Panel, save_figure
+
+        save_figure(path, [Panel(*pair) for pair in several.items()], overwrite=overwrite)  # type: ignore[arg-type]
+    else:
+        raise PatsrError(
+            f"Only a scan, images, scores or settings can be written, not {type(item).__name__}."
+        )

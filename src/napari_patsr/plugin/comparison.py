@@ -1,0 +1,73 @@
+"""A correction, made ready to lay over its input and the truth."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import Floats, Progress
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.metrics import compare
+from ..core.resampling import resample
+from ..core.scan import Scan
+from ..core.settings import stamped
+from ..core.stacks import Index, frame_of
+from ..learning.correction import correct
+from ..reconstruction.imaging import reconstruct
+from .preview import is_long
+
+
+class Outcome(NamedTuple):
+    """The images by their role, the same scaled to the truth or else to the result, and the text about them.
+
+    Of a long stack they are one frame, and `stack` returns the whole result.
+    """
+
+    images: dict[str, Image]
+    scaled: dict[str, Image]
+    text: str
+    stack: Callable[[], Image] | None
+
+
+class Correction:
+    """One press of Correct, with the arguments `how`."""
+
+    def __init__(self, source: Scan | Image, truth: Image | None, how: dict[str, Any]) -> None:
+        self._source, self._truth, self._how = source, truth, how
+        self._pair: tuple[Image, Image] | None = None
+
+    def outcome(self, index: Index, progress: Progress) -> Outcome:
+        """Return the outcome; for a long stack, at this `index`."""
+        source, truth = self._source, self._truth
+        lazy = isinstance(source, Scan) and is_long(source)
+        if self._pair is None:
+            whole = correct(source, **self._how, lazy=lazy, progress=progress)
+            self._pair = (
+                reconstruct(source, grid=whole.grid, lazy=lazy) if isinstance(source, Scan) else source,
+                whole,
+            )
+        before, result = (frame_of(image, index) if lazy else image for image in self._pair)
+        truth = frame_of(truth, index) if lazy and truth and truth.axes else truth
+        grid, whole, pair = result.grid, self._pair[1], {"Input": before, "Result": result}
+        target = resample(truth or result, grid)
+        scaled = {role: _fitted(image, target, grid) for role, image in pair.items()}
+        lines = [
+            str(result.report)
+            + " That is of the first frame; each is checked as it is shown." * (lazy and any(index))
+        ]
+        if truth:
+            scaled["Truth"] = Image(target, grid)
+            lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
+        difference = Image(
+            scaled["Result"].data - scaled["Truth" if truth else "Input"].data, grid, axes=result.axes
+        )
+        images = pair if isinstance(source, Scan) else {"Result": result}
+        images |= {"Difference": stamped(difference, result.settings)}
+        return Outcome(images, scaled, "\n".join(lines), (lambda: whole) if lazy else None)
+
+
+def _fitted(image: Image, target: Floats, grid: Grid) -> Image:
+    """Return `image` on `grid`, scaled to have the same peak as `target`."""
+    data = resample(image, grid)
+    return Image(data * (target.max() / (np.abs(data).max() or 1)), grid)

@@ -1,0 +1,134 @@
+"""The Export widget."""
+
+from functools import partial
+
+import numpy as np
+from qtpy.QtWidgets import QCheckBox
+
+from ...batch.steps import for_batch
+from ...core.errors import PatsrError
+from ...core.metrics import compare
+from ...core.scan import Scan
+from ...core.settings import Settings
+from ...io.writing import write
+from ..layers import Layer, Viewer, is_picture, is_reconstruction, item_of, truths
+from ..sources import from_layer, image_in_view
+from .controls import Form, LayerChoice, button, note
+from .panel import Panel
+
+_FIGURES = {"PNG (*.png)": ".png", "PDF (*.pdf)": ".pdf", "SVG (*.svg)": ".svg"}
+
+
+class ExportWidget(Panel):
+    """Stores the layers that are selected in the layer list."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.selected = note()
+        self.truth = LayerChoice(
+            self.viewer, lambda layer: is_picture(layer) and not is_reconstruction(layer), {}
+        )
+        self.focus = QCheckBox("Autofocus each file of a batch")
+        self.copy_button = button(
+            "Copy as Python", self._copy, "A script that makes the selected layer again"
+        )
+        self.lay_out(
+            self.selected,
+            button("Save the scan or image…", self.save_layer, "As IPASC HDF5, or as OME-TIFF"),
+            button("Save a figure…", self.save_figure, "The frames in view, with their colours and contrast"),
+            Form({"Truth": self.truth}),
+            button("Save the scores…", self.save_scores, "A row of CSV for each selected image"),
+            self.focus,
+            button("Save a batch file…", self.save_batch, "For `patsr batch`: the same steps on other files"),
+            self.copy_button,
+        )
+        self.follow(self.viewer.layers.selection.events.changed, self._on_selection)
+        self._on_selection()
+        for layer in self.viewer.layers:
+            self.layer_added(layer)
+
+    def layer_added(self, layer: Layer) -> None:
+        """Turn to a new truth."""
+        if layer in truths(self.viewer):
+            self.truth.put(layer)
+
+    def save_layer(self, path: str | None = None) -> None:
+        """Store the selected scan or image, with all its frames."""
+        with self.refusals():
+            item = from_layer(self._one())
+            kinds = (
+                {"IPASC (*.hdf5 *.h5)": ".hdf5"}
+                if isinstance(item, Scan)
+                else {"OME-TIFF (*.tif *.tiff)": ".ome.tif"}
+            )
+            self.save(partial(write, item=item), "Save the layer", kinds, path)
+
+    def save_figure(self, path: str | None = None) -> None:
+        """Draw the selected images side by side."""
+        with self.refusals():
+            from ...io import figure  # Matplotlib is slow to import
+
+            panels = []
+            for layer in self._pictures():
+                limits = getattr(layer, "contrast_limits", None)
+                colours = (
+                    None if limits is None else layer.colormap.map(np.linspace(0, 1, 256) ** layer.gamma)
+                )
+                panels.append(
+                    figure.Panel(
+                        layer.name, image_in_view(self.viewer, layer), colours, limits and tuple(limits)
+                    )
+                )
+            self.save(partial(figure.save_figure, panels=panels), "Save a figure", _FIGURES, path)
+
+    def save_scores(self, path: str | None = None) -> None:
+        """Score the selected images against the truth."""
+        with self.refusals():
+            if (chosen := self.truth.chosen()) is None:
+                raise PatsrError("Choose a truth to score against.")
+            truth = image_in_view(self.viewer, chosen)
+            images = {
+                one.name: image_in_view(self.viewer, one) for one in self._pictures() if one is not chosen
+            }
+            if not images:
+                raise PatsrError("Select the images to score, besides the truth.")
+
+            def store(path: str, overwrite: bool) -> None:
+                write(
+                    path, {name: compare(image, truth) for name, image in images.items()}, overwrite=overwrite
+                )
+
+            self.save(store, "Save the scores", {"CSV (*.csv)": ".csv"}, path)
+
+    def save_batch(self, path: str | None = None) -> None:
+        """Store the selected result's steps."""
+        with self.refusals():
+            steps = for_batch(self._settings(), focus=self.focus.isChecked())
+            self.save(partial(write, item=steps), "Save a batch file", {"Settings (*.json)": ".json"}, path)
+
+    def _settings(self) -> Settings:
+        settings: Settings | None = getattr(item_of(layer := self._one()), "settings", None)
+        if settings is None or not settings.steps:
+            raise PatsrError(f"The layer {layer.name!r} has no record of how it was made.")
+        return settings
+
+    def _copy(self) -> None:
+        with self.refusals():
+            self.copy(self._settings().to_python())
+
+    def _chosen(self) -> list[Layer]:
+        return [layer for layer in self.viewer.layers if layer in self.viewer.layers.selection]
+
+    def _one(self) -> Layer:
+        if len(chosen := self._chosen()) != 1:
+            raise PatsrError("Select one layer in the layer list.")
+        return chosen[0]
+
+    def _pictures(self) -> list[Layer]:
+        if not (pictures := list(filter(is_picture, self._chosen()))):
+            raise PatsrError("Select one or more images in the layer list.")
+        return pictures
+
+    def _on_selection(self, *_: object) -> None:
+        names = ", ".join(layer.name for layer in self._chosen())
+        self.selected.setText(f"Selected: {names}" if names else "Select layers in the layer list.")
