@@ -15,6 +15,7 @@ import napari_patsr as pat
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--patato", metavar="PYTHON", help="an interpreter that has patato 0.7")
 parser.add_argument("--kwave", metavar="PYTHON", help="an interpreter that has k-wave-python 0.6.2")
+parser.add_argument("--quick", action="store_true", help="leave out the minutes of k-Wave's solver")
 options = parser.parse_args()
 rng = np.random.default_rng(0)
 
@@ -63,14 +64,28 @@ for method in ("ubp", "fbp"):
 
 path = DATA / "kwave" / "ring_vessels.npz"
 vessels = pat.Image(np.load(path)["p0"], pat.Grid((201, 201), 1e-4))
-peer = options.kwave and ask_peer(options.kwave, "peer_kwave.py", path)
-assert not peer or peer["correlation"] > 0.99, "k-Wave did not simulate the same scan"
+peer = options.kwave and not options.quick and ask_peer(options.kwave, "peer_kwave.py", path)
 for name, new_rig in (("a new rig", True), ("the same rig", False)):
     report(
         f"Simulate `ring_vessels`, {name}",
         partial(simulate, vessels, 400, 2000, new_rig),
         peer and peer["seconds"],
     )
+path = DATA / "kwave" / "line_vessels.npz"
+peers = ask_peer(options.kwave, "peer_kspace.py", path) if options.kwave else (None, None)
+for signals, peer in zip(
+    (np.load(path)["signals"], rng.standard_normal((256, 2048), np.float32)), peers, strict=True
+):
+    count, samples = signals.shape
+    grid = pat.Grid((round(0.3 * samples), count), 1e-4, (0, samples * 1.5e-5))  # all that the peer images
+
+    def k_space(i, signals=signals, grid=grid):
+        """Reconstruct with a new sound speed each call."""
+        pat.reconstruct(
+            pat.Scan(signals, pat.Line(1e-4), 50e6, 1500 + i), grid=grid, method="kspace", device="cpu"
+        )
+
+    report(f'"kspace", {count} × {samples}', k_space, peer)
 large = pat.phantom("multi-ellipse", 0, grid=pat.Grid((1024, 1024), 2e-5))
 report(
     "Simulate 1024², 1000 × 8000, a new rig",

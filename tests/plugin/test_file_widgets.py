@@ -15,7 +15,7 @@ def test_setup_asks_previews_and_saves_a_rig(viewer, dock, settle, small_scan, t
         np.save(tmp_path / name, small_scan.signals.T + 3)
     widget = dock(SetupWidget)
     (sinogram,) = viewer.open(str(tmp_path / "first.npy"), plugin="napari-patsr")
-    assert "Please give: detectors, sampling rate" in widget.summary.text()
+    assert "Asked below: detectors, sampling rate" in widget.summary.text()
     widget.rig.sampling_rate.setValue(40)
     assert (widget.status.text(), widget.result) == ("Give a rough radius.", None)
     widget.temperature.setValue(26.2)

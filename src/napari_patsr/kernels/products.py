@@ -1,4 +1,8 @@
-"""Many products of a few vectors and a matrix each, which BLAS does slower than memory allows."""
+"""Many products of a few vectors and a matrix each.
+
+Reading the matrices is all the work, so the CPU keeps them as 16-bit integers, good to 3e-5 of each one's
+peak.
+"""
 
 from functools import partial
 
@@ -8,34 +12,55 @@ from ..core.arrays import Array, Floats, on_gpu
 from .threads import compiled, share
 
 
-def times(vectors: Array, matrices: Array, *, transposed: bool = False) -> Array:
-    """Return ``vectors @ matrices`` for float32 stacks, or the same with each matrix transposed."""
-    if on_gpu(vectors) or vectors.shape[1] > 8:
-        return vectors @ (matrices.swapaxes(1, 2) if transposed else matrices)
-    result = np.zeros((*vectors.shape[:2], matrices.shape[2 - transposed]), np.float32)
-    loop = _dots if transposed else _sums
-    share(partial(loop, np.ascontiguousarray(vectors), matrices, result), len(result), pieces_each=1)
-    return result
+class Matrices:
+    """A stack of float32 matrices, on either device."""
+
+    def __init__(self, matrices: Array) -> None:
+        self._shape, self._values = matrices.shape, matrices
+        if not on_gpu(matrices):
+            self._scales = np.abs(matrices).max(axis=(1, 2), keepdims=True) / 32767 + np.float32(1e-37)
+            padded = np.pad(matrices / self._scales, ((0, 0), (0, -matrices.shape[1] % 4), (0, 0)))
+            self._values = np.ascontiguousarray(np.rint(padded), np.int16)
+
+    def times(self, vectors: Array, *, transposed: bool = False) -> Array:
+        """Return ``vectors @ matrices``, or the same with each matrix transposed."""
+        if on_gpu(vectors):
+            return vectors @ (self._values.swapaxes(1, 2) if transposed else self._values)
+        count, *sides = self._values.shape
+        takes, gives = sides[:: -1 if transposed else 1]
+        scaled = np.zeros((*vectors.shape[:2], takes), np.float32)
+        np.multiply(vectors, self._scales, out=scaled[..., : vectors.shape[2]])
+        result = np.zeros((*vectors.shape[:2], gives), np.float32)
+        share(partial(_dots if transposed else _sums, scaled, self._values, result), count, pieces_each=1)
+        return result[..., : self._shape[2 - transposed]]
 
 
 @compiled
 def _sums(vectors: Floats, matrices: Floats, result: Floats, start: int, stop: int) -> None:
     for k in range(start, stop):
-        for i in range(matrices.shape[1]):
-            row = matrices[k, i]
+        for i in range(0, matrices.shape[1], 4):
+            a, b, c, d = matrices[k, i], matrices[k, i + 1], matrices[k, i + 2], matrices[k, i + 3]
             for v in range(vectors.shape[1]):
-                factor, total = vectors[k, v, i], result[k, v]
-                for j in range(len(row)):
-                    total[j] += factor * row[j]
+                p, q, r, s = (
+                    vectors[k, v, i],
+                    vectors[k, v, i + 1],
+                    vectors[k, v, i + 2],
+                    vectors[k, v, i + 3],
+                )
+                total = result[k, v]
+                for j in range(len(total)):
+                    total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
 
 
 @compiled
 def _dots(vectors: Floats, matrices: Floats, result: Floats, start: int, stop: int) -> None:
     for k in range(start, stop):
-        for i in range(matrices.shape[1]):
-            row = matrices[k, i]
+        for i in range(0, matrices.shape[1], 4):
+            a, b, c, d = matrices[k, i], matrices[k, i + 1], matrices[k, i + 2], matrices[k, i + 3]
             for v in range(vectors.shape[1]):
-                vector, total = vectors[k, v], np.float32(0)
-                for j in range(len(row)):
-                    total += vector[j] * row[j]
-                result[k, v, i] = total
+                vector = vectors[k, v]
+                p = q = r = s = np.float32(0)
+                for j in range(len(vector)):
+                    x = vector[j]
+                    p, q, r, s = p + x * a[j], q + x * b[j], r + x * c[j], s + x * d[j]
+                result[k, v, i], result[k, v, i + 1], result[k, v, i + 2], result[k, v, i + 3] = p, q, r, s

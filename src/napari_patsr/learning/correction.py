@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -205,6 +206,12 @@ def _checked(
             progress(0.1 + 0.4 * place.stop / frames)
         answers, report = model.answer(np.concatenate(inputs))
 
+    exact = model.limited and not shown.arbitrary_units and shown.waves == 2
+    result = partial(_result, answers, shown.signals, shown, working, grid, exact=exact)
+    unchecked = replace(report, reason="the check was turned off")
+    if model.limited and not check:
+        return result(unchecked)
+
     parts = []
     for place, batch in batches(focused.signals, at_once):
         progress(0.9 + 0.1 * place.start / frames)
@@ -216,19 +223,16 @@ def _checked(
     consistency, measured, simulated = map(np.concatenate, zip(*parts, strict=True))
     if not model.limited:
         answers *= gains(measured, simulated)[:, None, None]
+    if not check:
+        return result(unchecked)
     # A frame with no signal has nothing to contradict.
     lowest = float(consistency[measured.any(axis=1)].min(initial=1))
-    if not check:
-        report = replace(report, reason="the check was turned off")
-    elif lowest >= PASS:
-        report = replace(report, verdict="consistent", consistency=lowest)
-    else:
+    if lowest < PASS:
         raise UnfitError(
             f"The answer of the model {model.name!r} contradicts the data: its consistency is {lowest:.2f}, "
             f"and {PASS} passes. Train a model for the scan, or turn the check off to see the answer."
         )
-    image = _result(answers, shown.signals, shown, working, grid, report)
-    return replace(image, arbitrary_units=not model.limited or shown.arbitrary_units or shown.waves != 2)
+    return result(replace(report, verdict="consistent", consistency=lowest))
 
 
 def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Progress) -> Floats:
@@ -251,7 +255,14 @@ def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Pro
 
 
 def _result(
-    answers: Floats, like: Array, source: Scan | Image, working: Grid, grid: Grid, report: Report
+    answers: Floats,
+    like: Array,
+    source: Scan | Image,
+    working: Grid,
+    grid: Grid,
+    report: Report,
+    *,
+    exact: bool = False,
 ) -> Image:
     data = resample(Image(answers.reshape(*like.shape[:-2], *working.shape), working), grid)
-    return Image(home_of(like).take(data), grid, axes=source.axes, arbitrary_units=True, report=report)
+    return Image(home_of(like).take(data), grid, axes=source.axes, arbitrary_units=not exact, report=report)

@@ -18,7 +18,7 @@ from ..core.arrays import Array, to_numpy
 from ..core.detectors import Geometry, Line
 from ..core.grid import Grid
 from ..kernels.device import Device, backend_for
-from ..kernels.products import times
+from ..kernels.products import Matrices
 from ..physics.operator import Operator
 
 _MOST_ENTRIES = 2**25  # in a line's tables
@@ -128,9 +128,7 @@ class _LineHearing(Hearing):
         # The response is even in the offset, so its spectrum is real.
         angles = math.tau * np.arange(self._length // 2 + 1) / self._length
         cosines = np.cos(angles[:, None] * offsets) * np.where(offsets > 0, 2, 1)
-        self._table = xp.ascontiguousarray(
-            (self.backend.take(cosines.astype(np.float32)) @ heard).swapaxes(0, 1)
-        )
+        self._table = Matrices((self.backend.take(cosines.astype(np.float32)) @ heard).swapaxes(0, 1))
         self._shift = self.backend.take(np.exp(1j * angles * (first + columns - 1)).astype(np.complex64))
 
     def forward(self, images: Array) -> Array:
@@ -144,8 +142,8 @@ class _LineHearing(Hearing):
     def _convolve(self, rows: Array, shift: Array, kept: int, *, transposed: bool) -> Array:
         backend, frames = self.backend, len(rows)
         spectra = (backend.fft.rfft(rows, self._length) * shift).transpose(2, 0, 1)
-        parts = times(
-            backend.xp.concatenate([spectra.real, spectra.imag], 1), self._table, transposed=transposed
+        parts = self._table.times(
+            backend.xp.concatenate([spectra.real, spectra.imag], 1), transposed=transposed
         )
         spectra = backend.xp.empty((frames, parts.shape[2], len(parts)), np.complex64)
         spectra.real, spectra.imag = (
@@ -162,8 +160,8 @@ class _LineHearing(Hearing):
             sums[:, i, 1:] += sums[:, i - 1, :-1]
         blocks = sums[:, columns - 1 :, columns - 1 :].copy()
         blocks[:, 1:, 1:] -= sums[:, : count - 1, : count - 1]
-        inverses = xp.linalg.inv(blocks + floor * xp.eye(count, dtype=np.float32))
-        return lambda terms: times(terms.transpose(2, 0, 1), inverses).transpose(1, 2, 0)
+        inverses = Matrices(xp.linalg.inv(blocks + floor * xp.eye(count, dtype=np.float32)))
+        return lambda terms: inverses.times(terms.transpose(2, 0, 1)).transpose(1, 2, 0)
 
 
 @lru_cache(maxsize=3)

@@ -18,9 +18,11 @@ from ..kernels.device import Device
 from .artefacts import typical_frame
 from .band import spectrum_of, transducer_of
 from .field import widened
+from .halves import has_opposites
 from .misfit import Misfit
 
-_STRENGTH = 0.005
+# Where opposite views are missing, so is the evidence for some edges, and a strong penalty would erase them.
+_STRENGTH, _LIMITED_STRENGTH = 0.15, 0.005
 FLOOR = 3e-2
 _MOST_PIXELS = 512  # along a side, where the grid is not the user's own
 
@@ -40,11 +42,12 @@ def total_variation(
             grid, max(0.999 * scan.sound_speed / (2 * transducer.top(1e-2)) / grid.pixel_size, 1)
         )
         working = widened(scan, working, _MOST_PIXELS)
+    strength *= _STRENGTH if has_opposites(scan) else _LIMITED_STRENGTH
     images = np.empty((frames, *grid.shape), np.float32)
     for place, batch in batches(scan.signals, 4):
         misfit = Misfit(batch, scan, working, transducer, device, FLOOR)
         report = part_of(progress, place.start / frames, place.stop / frames)
-        found = least_variation(misfit, steps or _steps(misfit), strength * _STRENGTH, report)
+        found = least_variation(misfit, steps or _steps(scan, misfit), strength, report)
         images[place] = resample(Image(to_numpy(found) * np.float32(misfit.unit), working), grid)
     return images
 
@@ -74,9 +77,9 @@ def least_variation(misfit: Misfit, steps: int, strength: float, progress: Progr
     return images
 
 
-def _steps(misfit: Misfit) -> int:
+def _steps(scan: Scan, misfit: Misfit) -> int:
     """Return more steps for a limited view, and fewer for a noisy or a large scan."""
-    enough = (150 if misfit.detectors.circle else 600) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
+    enough = (150 if has_opposites(scan) else 800) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
     return round(max(min(enough, 2.5e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
 
 

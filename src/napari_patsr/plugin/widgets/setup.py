@@ -37,9 +37,7 @@ class SetupWidget(ImagingPanel):
         super().__init__(napari_viewer, RigForm(), asking(errors.RADIUS, 0, 3, 0.01))
         self._others: dict[str, Any] = {}  # what a loaded rig says that no control does
         self.summary = note()
-        self.samples = asking(
-            Range(0, 1e7, "samples"), 0, 1, 1, "The radius, in samples of travel from the laser shot"
-        )
+        self.samples = asking(Range(0, 1e7), 0, 1, 1, "The radius, in samples of travel from the laser shot")
         self.temperature = asking(errors.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
         self.transducers = count_box(
             1, 1, 64, tip="That rotate together, each over a run of the angles in turn"
@@ -50,9 +48,11 @@ class SetupWidget(ImagingPanel):
         self._main = Form(
             {"Scan": row(self.scan, button("Open…", self.open_file), button("Folder…", self._open_folder))}
         )
-        self._ring = Form({"Radius": self.radius, "or": row(self.samples, self.focus_button, even=True)})
+        self._ring = Form(
+            {"Radius": self.radius, "In samples": row(self.samples, self.focus_button, even=True)}
+        )
         more = {"Water": self.temperature, "Leave out": self.dead, "Transducers": self.transducers}
-        positions = row(button("From a file…", self.load_positions), self.unit)
+        positions = row(button("From a file…", self.load_positions), self.unit, even=True)
         self._more = Form(more | {"Positions": positions, "_": self.detectors_button})
 
         self.dtype = Choice({"Not raw binary": None} | {name: name for name in raw.TYPES})
@@ -203,7 +203,7 @@ def _summary(source: Scan | Recording) -> str:
     parts = {
         "The file gives": stated,
         "Defaults": [text for text in missing if text not in needed],
-        "Please give": needed,
+        "Asked below": needed,
     }
     shape = " × ".join(map(str, source.signals.shape))
     return " ".join(

@@ -1,0 +1,111 @@
+"""Opening large files, and a study's worth of frames. Each job runs in a process of its own, for its memory."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pacfish
+import scipy.io
+from timing import DATA, median_time, row, spell
+
+import napari_patsr as pat
+
+RUN = """
+import json, re, time
+import numpy as np, napari_patsr as pat
+{imports}
+pat.read, pat.reconstruct
+rig = dict(detectors=pat.Ring(40e-3, {count}), sampling_rate=40e6)
+def memory(name): return 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+before, began = memory("VmRSS"), time.perf_counter()
+{job}
+print(json.dumps([time.perf_counter() - began, memory("VmHWM") - before, memory("VmHWM")]))
+"""
+FIRST = "np.asarray(pat.read({!r}, **rig).signals[0])"
+
+
+def run(job, count=7200, imports=""):
+    """Return a job's seconds, the memory that it added, and the process's peak."""
+    script = RUN.format(job=job, count=count, imports=imports)
+    return json.loads(
+        subprocess.run([sys.executable, "-c", script], cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+    )
+
+
+def report(name, job, peer=None, **more):
+    """Print a job's row."""
+    seconds, added, peak = run(job, **more)
+    row(
+        name,
+        spell(seconds),
+        f"{added / 1e6:.0f} MB",
+        f"{peak / 1e6:.0f} MB",
+        *((spell(peer), f"{peer / seconds:.1f}") if peer else ("", "")),
+    )
+
+
+row("Job", "Time", "Memory added", "Process", "Peer", "Ratio")
+row(*["---"] * 6)
+with tempfile.TemporaryDirectory() as name:
+    folder, rng = Path(name), np.random.default_rng(0)
+    signals = rng.standard_normal((7200, 4096), np.float32)
+    np.save(folder / "a.npy", signals)
+    scipy.io.savemat(folder / "a.mat", {"p": signals})
+    scipy.io.savemat(folder / "b.mat", {"p": signals.astype(float)})
+    for file, label in (
+        ("a.npy", ".npy, 118 MB"),
+        ("a.mat", ".mat, 118 MB"),
+        ("b.mat", ".mat of doubles, 236 MB"),
+    ):
+        report(f"7,200 × 4,096 from {label}", f"pat.read({file!r}, **rig)")
+    np.savetxt(folder / "part.csv", signals[:400], "%.5f", ",")
+    (folder / "a.csv").write_text((folder / "part.csv").read_text() * 18)
+    report(
+        "The same from text, beside `genfromtxt`",
+        "pat.read('a.csv', **rig)",
+        run("np.genfromtxt('a.csv', delimiter=',')")[0],
+    )
+
+    frame = pat.read(DATA / "measured" / "Scan_9")
+    stack = np.lib.format.open_memmap(folder / "stack.npy", "w+", np.float32, (2400, 256, 2030))
+    stack[:] = frame.signals
+    stack.flush()
+    report("The first frame of a 5 GB .npy stack", FIRST.format("stack.npy"), count=256)
+    shown = "from napari.components import ViewerModel; viewer = ViewerModel(); viewer.add_image(np.eye(2))"
+    report(
+        "The same, as a napari layer",
+        "viewer.open('stack.npy', plugin='napari-patsr')",
+        count=256,
+        imports=shown,
+    )
+    thousand = (
+        "scan = pat.read('stack.npy', **rig, phase=90); scan = pat.Scan(scan.signals[:1000], **rig, phase=90)"
+    )
+    job = f"{thousand}; pat.reconstruct(scan, grid=pat.Grid((333, 333), 75e-6))"
+    report("1,000 of its frames, cleaned and imaged to 333²", job, count=256)
+    del stack
+    (folder / "stack.npy").unlink()
+    with h5py.File(folder / "stack.hdf5", "w") as file:
+        stored = file.create_dataset("binary_time_series_data", (256, 2030, 1, 2400), np.float32)
+        for i, trace in enumerate(frame.signals):
+            stored[i] = np.repeat(trace[:, None, None], 2400, axis=2)
+    report(
+        "The first frame of a 5 GB IPASC stack, whose frames are interleaved",
+        FIRST.format("stack.hdf5"),
+        count=256,
+    )
+
+    pat.write(folder / "ours.hdf5", frame)
+    pacfish.write_data(str(folder / "theirs.hdf5"), pacfish.load_data(str(folder / "ours.hdf5")))
+    for label, path in (
+        ("`ipasc_simpa`", DATA / "formats" / "ipasc_simpa.hdf5"),
+        ("256 × 2030", folder / "theirs.hdf5"),
+    ):
+        ours, peer = (
+            median_time(lambda _, f=load, p=path: f(str(p)), 5, 1) for load in (pat.read, pacfish.load_data)
+        )
+        row(f"IPASC, {label}, beside PACFISH", spell(ours), "", "", spell(peer), f"{peer / ours:.1f}")
