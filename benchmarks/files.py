@@ -1,4 +1,4 @@
-"""Opening large files, and a study's worth of frames. Each job runs in a process of its own, for its memory."""
+"""Opening large files, and a study's worth of frames. Each job has its own process, for its memory."""
 
 import json
 import subprocess

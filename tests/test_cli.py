@@ -87,3 +87,25 @@ def test_importing_and_help_load_nothing_heavy():
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
     )
+
+
+def test_raw_binary_is_focused_once_and_its_rig_reused(patsr, small_scan, blobs):
+    (small_scan.signals * 1e4).astype("<i2").tofile("scan.bin")
+    pat.write("truth.ome.tif", blobs)
+    rig = "--dtype int16 --shape 128x-1 --radius-samples 340 --sampling-rate 40"
+    rig += " --water-temperature 26.2 --leave-out 4-5"
+    patsr(f"reconstruct scan.bin {rig} --autofocus --save-rig rig.json -o a.svg")
+    patsr("convert scan.bin --rig rig.json -o scan.hdf5")
+    assert pat.read("scan.hdf5").detectors.circle.radius == pytest.approx(12e-3, abs=3e-5)
+    patsr("reconstruct scan.hdf5 --truth truth.ome.tif --scores s.csv -o b.ome.tif")
+    assert np.loadtxt("s.csv", delimiter=",", skiprows=1, usecols=3) > 0.98
+
+
+def test_tissue_is_simulated_and_reversed(patsr, blobs):
+    pat.write("truth.ome.tif", blobs)
+    np.save("labels.npy", np.pad(np.ones((60, 50)), 35))
+    tissue = "--labels labels.npy --tissues 1=skin --map-pixel-size 0.15"
+    patsr(f"simulate truth.ome.tif --radius 8 --count 128 --ideal {tissue} --wave wave.ome.tif -o s.hdf5")
+    patsr(f"reconstruct s.hdf5 --method time-reversal {tissue} -o image.ome.tif")
+    assert pat.compare(pat.read("image.ome.tif"), blobs).correlation > 0.98
+    assert pat.read("wave.ome.tif").axes[0].name == "time"

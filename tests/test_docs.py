@@ -22,10 +22,15 @@ def test_the_python_examples_find_the_radius(page, tmp_path, monkeypatch):
     assert run_script(script)["focus"].radius == pytest.approx(43.75e-3, abs=1e-5)
 
 
+def test_the_tissue_example_sees_through_the_tissue():
+    names = run_script(*blocks("docs/tissue.md", "python"))
+    assert pat.compare(names["image"], names["truth"]).correlation > 0.9
+
+
 def test_the_shell_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (commands,) = blocks("docs/shell.md", "sh")
-    assert [main(shlex.split(line)[1:]) for line in commands.splitlines()] == [0, 0, 0]
+    assert [main(shlex.split(line)[1:]) for line in commands.splitlines()] == [0, 0, 0, 0]
 
 
 def test_links_lead_somewhere_and_every_public_name_loads():

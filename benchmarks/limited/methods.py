@@ -57,7 +57,7 @@ def image(method, scan, work, grid=GRID):
 
 
 def score(result, truth, *, fit):
-    """Return PSNR and SSIM with a data range of 1, and the correlation. With `fit`, a gain is fitted first."""
+    """Return PSNR and SSIM with a data range of 1, and the correlation. With `fit`, after a fitted gain."""
     values, truth = result.data.astype(float), truth.astype(float)
     values *= max((values * truth).sum() / (values**2).sum(), 0) if fit else 1
     return (

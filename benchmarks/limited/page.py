@@ -36,7 +36,7 @@ def patches(options):
 
 
 def scores_of(method, options, condition="The benchmark", count=None):
-    """Return a method's mean scores on the first `count` patches. Each patch's are kept in the work folder."""
+    """Return a method's mean scores on the first `count` patches. They are kept in the work folder."""
     chosen = patches(options)[:count]
     folder = pat.models()[SHIPPED[method]] if method in SHIPPED else options.work / TABLE.get(method, "")
     card = (folder / "card.json").read_bytes() if method in TABLE | SHIPPED else b""
@@ -99,12 +99,15 @@ def page(options):
         ]
     return [
         "# Limited view",
-        f"Mean PSNR (dB) / SSIM / correlation on {options.patches} patches. Delay and sum and k-space get a gain "
+        f"Mean PSNR (dB) / SSIM / correlation on {options.patches} patches. Delay and sum and "
+        "k-space get a gain "
         "fitted to each truth; the rest are scored as they come. The paper states too little for its figures "
         "to be the same test as this one.",
         table(["Method", "Here", "The paper's Table 1"], rows),
-        f"The six networks of Table 1 have the widths {recipe.architecture.widths} and a first stride of 2. Each "
-        f"saw the same {recipe.examples:,} patches for {recipe.rounds * (recipe.examples // recipe.batch):,} steps "
+        f"The six networks of Table 1 have the widths {recipe.architecture.widths} and a first "
+        "stride of 2. Each "
+        f"saw the same {recipe.examples:,} patches for "
+        f"{recipe.rounds * (recipe.examples // recipe.batch):,} steps "
         f"of {recipe.batch}, from one seed.",
         f"## Away from the benchmark, on the first {AWAY} patches",
         table(["Scan", '"tv"', "The default"], [*away, k_wave(options)]),

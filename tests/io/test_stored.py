@@ -69,6 +69,14 @@ def test_files_of_version_1_open_whole():
     assert np.allclose(pat.reconstruct(scan, grid=image.grid, method="das").data, image.data, atol=1e-7)
 
 
+def test_files_of_version_2_open_whole():
+    folder = VERSION_1.with_name("version_2")
+    scan, image = pat.read(folder / "scan.hdf5"), pat.read(folder / "image.ome.tif")
+    assert (scan.detectors, scan.pulse_energies) == (pat.Ring(9e-3, 8, offsets=(1e-4, -1e-4)), (1, 2))
+    assert np.allclose(pat.reconstruct(scan, grid=image.grid, method="das", f_number=1).data, image.data)
+    assert pat.read(VERSION_1 / "scan.hdf5", rig=folder / "rig.json").detectors == scan.detectors
+
+
 def test_pacfish_reads_our_scans_and_we_read_its_copy(tmp_path, small_scan):
     pat.write(tmp_path / "ours.hdf5", small_scan)
     theirs = pacfish.load_data(str(tmp_path / "ours.hdf5"))

@@ -78,7 +78,7 @@ def test_an_invention_is_withheld_unless_asked_for(vessels):
 @pytest.mark.parametrize(
     ("detectors", "words"),
     [
-        (pat.Line(2e-4, 128, (0, -5e-3)), "a line"),
+        (pat.Line(4e-4, 24, (0, -5e-3)), "trained for"),
         (pat.Ring(40e-3, 128, span=200), "span"),
         (pat.Ring(40e-3, 24), "number"),
     ],
@@ -127,9 +127,7 @@ def test_the_measured_discs_stay_three_discs_in_place_and_stand_out_more(data):
 
 def test_the_shipped_models_are_small_and_carded():
     assert sum(file.stat().st_size for folder in pat.models().values() for file in folder.rglob("*")) < 40e6
-    assert all(
-        pat.model_card(name).command.startswith("patsr train") for name in ("focused", "dunet", "unetc+dunet")
-    )
+    assert all(pat.model_card(name).command.startswith("patsr train") for name in pat.models())
 
 
 def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
@@ -138,13 +136,13 @@ def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
     np.savez(folder / "weights.npz", np.array([print], object))
     with pytest.raises(pat.PatsrError, match=r"weights\.npz"):
         pat.correct(vessels[1], model=folder)
-    for change, words in (({"version": 2}, "Upgrade"), ({"type": "Popen"}, "cannot be read")):
+    for change, words in (({"version": 99}, "Upgrade"), ({"type": "Popen"}, "cannot be read")):
         (folder / "card.json").write_text(json.dumps(card | change))
         with pytest.raises(pat.PatsrError, match=words):
             pat.model_card(folder)
 
 
 def test_a_blank_answer_contradicts_the_data(vessels, monkeypatch):
-    monkeypatch.setattr("napari_patsr.learning.runtime.predict", lambda _, inputs: 0 * inputs)
+    monkeypatch.setattr("napari_patsr.learning.runtime.predict", lambda _, inputs: [0 * inputs[0]])
     assert "contradicts" in pat.correct(vessels[1]).report.reason
     assert not pat.correct(vessels[1], check=False).data.any()

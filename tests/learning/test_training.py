@@ -107,7 +107,11 @@ def test_examples_are_seeded_and_moves_keep_pairs_together(tiny):
         np.array_equal(first.truths[0], other.truths[0])
         for other in (source.training(1), source.validation())
     )
-    assert min(np.corrcoef(x.ravel(), y.ravel())[0, 1] for x, y in source.batches(first, 0)) > 0.6
+    alike = []
+    source.teach(
+        first, 0, lambda inputs, truths: alike.append(np.corrcoef(inputs[0].ravel(), truths.ravel())[0, 1])
+    )
+    assert min(alike) > 0.6
 
 
 def test_the_papers_recipe_is_section_3_3_3():

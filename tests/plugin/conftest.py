@@ -3,6 +3,7 @@ import pytest
 from helpers import run_script
 from napari.components import ViewerModel
 
+from napari_patsr.plugin.jobs import Jobs
 from napari_patsr.plugin.widgets.scores import ScoreLine
 
 
@@ -31,7 +32,10 @@ def dock(viewer, qtbot):
 def settle(qtbot):
     def wait(*widgets):
         qtbot.wait(1)
-        qtbot.waitUntil(lambda: not any(widget.jobs.running for widget in widgets), timeout=120_000)
+        qtbot.waitUntil(
+            lambda: not any(jobs.running for widget in widgets for jobs in widget.findChildren(Jobs)),
+            timeout=120_000,
+        )
         qtbot.waitUntil(
             lambda: not any(line.pending for widget in widgets for line in widget.findChildren(ScoreLine))
         )

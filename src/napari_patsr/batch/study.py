@@ -165,7 +165,9 @@ def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | N
         if target.exists() and known.get("key") == key and known["row"]:
             row = known["row"]
             return row | _scores(target, truth)
-        if not target.exists():
+        if target.exists() and known.get("key") != key:
+            note.unlink(missing_ok=True)  # it must not vouch for the new image under the old settings
+        else:
             _note(note, key, None)
         last, image = replay(steps, scan)
         target.parent.mkdir(parents=True, exist_ok=True)

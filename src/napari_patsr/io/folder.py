@@ -1,5 +1,6 @@
 """A folder with one file an angle, as an oscilloscope writes them."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -37,13 +38,19 @@ def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
     signed = any(mark in file.stem for file in chosen for mark in ("_-", " -")) or any(
         f.name[0] == "-" for f in chosen
     )
-    key = natsort_keygen(lambda file: file.stem.lower(), alg=ns.FLOAT | ns.NOEXP | (ns.SIGNED * signed))
+    decimal = any(re.search(r"\d\.\d", file.stem) for file in chosen)
+    key = natsort_keygen(
+        lambda file: file.stem.lower(), alg=(ns.FLOAT * decimal) | ns.NOEXP | (ns.SIGNED * signed)
+    )
     _require_no_gap(chosen := sorted(chosen, key=key), [key(file)[1::2] for file in chosen])
     return chosen
 
 
 def _require_no_gap(files: list[Path], numbers: list[tuple[Any, ...]]) -> None:
-    """Refuse a count that skips a number: every later angle would be wrong."""
+    """Refuse a count that repeats or skips a number: every later angle would be wrong."""
+    for i in range(1, len(files)):
+        if numbers[i] == numbers[i - 1]:
+            raise PatsrError(f"{files[i - 1].name} and {files[i].name} have the same number. Renumber them.")
     if len({len(each) for each in numbers}) == 1 and numbers[0]:
         changing = [steps for steps in np.diff(numbers, axis=0).T if steps.any()]
         usual = np.median(changing[0]) if len(changing) == 1 else 0

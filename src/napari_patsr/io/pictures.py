@@ -20,7 +20,8 @@ def read_image(path: PathLike, pixel_size: float | None = None) -> Image:
                 raise PatsrError("It does not say how large its pixels are. Give a pixel size.")
             return ome.load(file)
         data = np.asarray(npy.array(file)[0]) if file.suffix.lower() == ".npy" else skimage.io.imread(file)
-        data = grey(data) if data.ndim == 3 and data.shape[-1] in (3, 4) else data
+        data = grey(data) if data.ndim >= 3 and data.shape[-1] in (3, 4) else data
+        data = data[0] if data.ndim == 3 and len(data) == 1 else data  # a GIF is a film of one frame
         return Image(data, Grid(data.shape[-2:], pixel_size))
 
 

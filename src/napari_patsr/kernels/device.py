@@ -18,7 +18,7 @@ from .threads import CORES, share
 
 Device = Literal["auto", "cpu", "cuda"]
 
-_BLOCK = 2**16  # values
+_BLOCK = 2**17  # values
 
 
 @dataclass(frozen=True, eq=False)

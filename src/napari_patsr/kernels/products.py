@@ -1,6 +1,6 @@
 """Many products of a few vectors and a matrix each.
 
-Reading the matrices is all the work, so the CPU keeps them as 16-bit integers, good to 3e-5 of each one's
+Reading the matrices is all the work, so the CPU keeps them in 16 bits, good to 3e-5 of each one's
 peak.
 """
 

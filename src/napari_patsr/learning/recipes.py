@@ -145,7 +145,7 @@ _TABLE = replace(
     fixed=True,
     examples=1500,
     passes=1,
-    rounds=8,
+    rounds=6,
     loss="mse",
 )
 

@@ -107,12 +107,9 @@ class CorrectionWidget(Panel):
 
     def list_models(self, choose: str | None = None) -> None:
         """List the shipped models and the user's own anew."""
-        choose, names = (
-            choose or self.model.chosen(),
-            [name for name in models() if _suits(name, self.limited)],
-        )
+        before, names = self.model.chosen(), [name for name in models() if _suits(name, self.limited)]
         self.model.offer([("Automatic", None), *zip(names, names, strict=True)])
-        self.model.put(choose if choose in names else None)
+        self.model.put(next((name for name in (choose, before) if name in names), None))
 
     def layer_added(self, layer: Layer) -> None:
         """Turn to a new scan and its truth."""

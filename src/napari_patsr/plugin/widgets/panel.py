@@ -163,11 +163,10 @@ class Panel(QWidget):
             )
             path = path if agreed or not path else path + kinds.get(kind, next(iter(kinds.values())))
         if path:
-            self.jobs.submit(
-                lambda _: store(path, overwrite=agreed),
-                lambda _: self.say(f"Saved {path}."),
-                keep_running=True,
-            )
+            saving = Jobs(self)  # its own, so that no later request replaces it
+            saving.failed.connect(self.refuse)
+            self.say("Saving…")
+            saving.submit(lambda _: store(path, overwrite=agreed), lambda _: self.say(f"Saved {path}."))
 
     def layer_edited(self, layer: Layer) -> None:
         """React to a change in a layer's data."""
