@@ -78,8 +78,9 @@ def test_bare_matrices(tmp_path, name, save, transposed):
         "," + table(rows=[range(12)]) + labelled(range(40)),
         "t;" + table(";", [np.arange(12) * 30.0]) + labelled(range(1, 41), ";"),
         labelled([f"row {i}" for i in range(40)]),
+        table(rows=np.column_stack([SIGNALS.T, np.arange(40) * 0.02])),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_a_table_as_people_save_it(tmp_path, text):
     (tmp_path / "scan.csv").write_bytes(text.encode())

@@ -50,8 +50,13 @@ def table(path: Path) -> Table:
     rows = _labels(values[1:, 0]) if values.shape[1] > 1 else None
     if columns is None and len(values) > 1 and (columns := _labels(values[0, rows is not None :])):
         values = values[1:]
-    if rows and (rows := _labels(values[:, 0])):
-        values = values[:, 1:]
+    # Times may also come last, or before each channel.
+    rising = np.flatnonzero((np.diff(values[:16], axis=0) > 0).all(axis=0)) if values.shape[1] > 1 else []
+    ramps = {int(i): labels for i in {*rising, *[0] * bool(rows)} if (labels := _labels(values[:, i]))}
+    rows = ramps[min(ramps)] if ramps else None
+    values = (
+        values[:, 1:] if list(ramps) == [0] else np.delete(values, list(ramps), axis=1) if ramps else values
+    )
     starts, steps = zip(*(labels or _Labels(0.0, 0.0) for labels in (rows, columns)), strict=True)
     return Table(values, starts, steps)
 

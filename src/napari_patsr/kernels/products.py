@@ -1,7 +1,6 @@
 """Many products of a few vectors and a matrix each.
 
-Reading the matrices is all the work, so the CPU keeps them in 16 bits, good to 3e-5 of each one's
-peak.
+Reading the matrices is all the work, so the CPU keeps them in 16 bits, good to 3e-5 of the peak.
 """
 
 from functools import partial
