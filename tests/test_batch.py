@@ -90,3 +90,22 @@ def test_settings_that_cannot_run_are_refused_first(study, tmp_path):
     with pytest.raises(pat.PatsrError, match="takes no metod"):
         pat.run_batch("steps.json", "in", "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_added_autofocus_leaves_the_cleaning_as_it_was(study):
+    scan = pat.read("in/a.npy", detectors=pat.Ring(11.5e-3), sampling_rate=40e6, time_offset=1e-6)
+    image = pat.reconstruct(pat.clean(scan, phase=90, time_offset=0), grid=study.grid)
+    (row,) = pat.run_batch(image.settings, "in/a.npy", "out", autofocus=True)
+    assert pat.compare(pat.read(f"out/{row['image']}"), image).correlation > 0.99
+
+
+def test_folders_of_angles_are_scans_and_the_summary_keeps_earlier_rows(tmp_path, small_scan):
+    for name in ("m1.5mm", "m2"):
+        (tmp_path / name).mkdir()
+        for i, trace in enumerate(small_scan.signals[::8]):
+            np.save(tmp_path / name / f"{i}.npy", trace)
+    rig = pat.rig_of(pat.read(tmp_path / "m2", detectors=pat.Ring(12e-3), sampling_rate=40e6))
+    for name in ("m1.5mm", "m2"):
+        (row,) = pat.run_batch(rig, tmp_path / name, tmp_path / "out")
+        assert row["image"] == f"{name}.ome.tif"
+    assert len((tmp_path / "out" / "summary.csv").read_text(encoding="utf-8").splitlines()) == 3

@@ -267,3 +267,40 @@ def test_a_damaged_file_gives_a_scan_or_a_refusal_that_names_it(tmp_path, suffix
             refusals.append(str(refusal))
     assert len(refusals) >= 15
     assert all(text.startswith((path.name, np_file.name)) for text in refusals)
+
+
+def test_a_rig_leaves_the_next_file_its_own_times_and_names(tmp_path):
+    for name, start in (("a", 500), ("b", 750)):
+        np.savetxt(
+            tmp_path / f"{name}.csv",
+            np.column_stack([(start + np.arange(40)) * 2e-8, SIGNALS.T]),
+            delimiter=",",
+        )
+        scipy.io.savemat(tmp_path / f"{name}.mat", {name: SIGNALS, "spectrum": SIGNALS * 1j})
+    assert pat.read(
+        tmp_path / "b.csv", rig=pat.rig_of(pat.read(tmp_path / "a.csv", **RING))
+    ).time_offset == pytest.approx(15e-6)
+    assert np.array_equal(
+        pat.read(tmp_path / "b.mat", rig=pat.rig_of(pat.read(tmp_path / "a.mat", **RIG))).signals, SIGNALS
+    )
+
+
+def test_a_time_column_with_too_few_digits_is_no_detector(tmp_path, rng):
+    signals = rng.integers(99, size=(600, 8))
+    np.savetxt(
+        tmp_path / "a.csv",
+        np.column_stack([(500 + np.arange(600)) * 2e-8, signals]),
+        ["%.2E"] + ["%d"] * 8,
+        ",",
+    )
+    scan = pat.read(tmp_path / "a.csv", **RIG)
+    assert np.array_equal(scan.signals, signals.T)
+    assert scan.time_offset == pytest.approx(10e-6, abs=2e-8)
+
+
+def test_other_dead_channels_than_a_rigs_stay_on_their_detectors(tmp_path):
+    signals = np.where(np.arange(12)[:, None] == 1, np.nan, SIGNALS)
+    pat.write(tmp_path / "a.hdf5", pat.Scan(signals, ring := pat.Ring(0.04, 12), 50e6))
+    rig = pat.rig_of(pat.read(tmp_path / "a.hdf5", leave_out=[1]))
+    scan = pat.read(tmp_path / "a.hdf5", rig=rig, leave_out=[1, 7])
+    assert np.allclose(scan.detectors.positions, np.delete(ring.positions, [1, 7], axis=0))

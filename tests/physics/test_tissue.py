@@ -34,8 +34,9 @@ def test_time_reversal_beats_back_projection_at_any_speed(kwave, ring_tissue):
     assert error(image.data, truth.data) < 0.1 < 0.25 < min(error(other.data, truth.data) for other in others)
 
 
-def test_time_reversal_needs_no_medium(small_scan, blobs):
-    image = pat.reconstruct(small_scan, grid=blobs.grid, method="time-reversal")
+@pytest.mark.parametrize("medium", [None, pat.Medium(pat.Grid((30, 30), 0.9e-3))])
+def test_time_reversal_needs_no_fine_medium(small_scan, blobs, medium):
+    image = pat.reconstruct(small_scan, grid=blobs.grid, method="time-reversal", medium=medium)
     assert error(image.data, pat.reconstruct(small_scan, grid=blobs.grid).data) < 0.1
     assert peak(image) == pytest.approx((2.1e-3, -1.2e-3), abs=1e-4)
 

@@ -1,12 +1,13 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from helpers import error
 
 import napari_patsr as pat
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
-from napari_patsr.plugin.widgets.correction import CorrectionWidget
+from napari_patsr.plugin.widgets.correction import CorrectionWidget, LimitedViewWidget
 from napari_patsr.plugin.widgets.training import TrainingWidget
 
 
@@ -44,6 +45,25 @@ def test_an_unsuited_scan_gets_the_reason_and_an_offer_to_train(viewer, dock, se
     assert "does not suit" in widget.report.text() + widget.status.text()
     assert not widget.train_button.isHidden()
     assert ("Not corrected (physical)" in viewer.layers) == (model == "Automatic")
+
+
+def test_a_long_stack_is_corrected_as_its_slider_moves(viewer, dock, settle):
+    scan = pat.from_layer(viewer.open_sample("napari-patsr", "limited-view")[0])
+    viewer.layers.clear()
+    pat.show(pat.Scan(scan.signals * np.arange(1, 21)[:, None, None], scan.detectors, 25e6), viewer=viewer)
+    viewer.dims.set_current_step(0, 0)
+    widget = dock(LimitedViewWidget)
+    assert [widget.model.itemText(i) for i in range(widget.model.count())] == [
+        "Automatic",
+        "dudounet",
+        "recurrent",
+    ]
+    widget.run_button.click()
+    settle(widget)
+    first = viewer.layers["Corrected"].data
+    viewer.dims.set_current_step(0, 9)
+    settle(widget)
+    assert error(viewer.layers["Corrected"].data, 10 * first) < 0.02
 
 
 def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny, monkeypatch):

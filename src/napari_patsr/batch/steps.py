@@ -36,13 +36,15 @@ def for_batch(settings: Settings, *, focus: bool = False) -> Settings:
         steps = [step if step.function == "read" else Step("read", {})] if origin else [*steps, step]
     steps += [Step("reconstruct", {})] * (steps[-1].function not in _IMAGING)
     if focus and all(step.function != "autofocus" for step in steps):
-        # Before any cleaning, which may keep only the envelope.
-        place = next(i for i, step in enumerate(steps) if step.function in ("clean", *_IMAGING))
-        later = [
-            Step(f, {k: v for k, v in given.items() if f != "calibrate" or k != "radius"})
-            for f, given in steps[place:]
+        # Autofocus needs the pulses' phase, so an envelope waits for it.
+        envelope = [Step("clean", {"envelope": True})] * any(
+            f == "clean" and "envelope" in given for f, given in steps
+        )
+        steps = [
+            Step(f, {k: v for k, v in given.items() if (f, k) != ("clean", "envelope")}) for f, given in steps
         ]
-        steps[place:] = [Step("autofocus", {}), *later]
+        place = next(i for i, step in enumerate(steps) if step.function in _IMAGING)
+        steps[place:place] = [Step("autofocus", {}), *envelope]
     for function, arguments in steps:
         allowed = inspect.signature(_FUNCTIONS[function]).parameters.keys() - {"rig", "lazy", "progress"}
         if unknown := arguments.keys() - allowed:

@@ -22,10 +22,11 @@ from ..core.metrics import compare
 from ..core.settings import Settings, require_version
 from ..io.paths import DRAFTS, PathLike, blaming, replacing
 from ..io.pictures import read_image
-from ..io.reading import LOADERS
+from ..io.reading import LOADERS, is_one_scan
 from ..io.rigs import read_settings
 from ..io.tables import save_table
 from ..io.writing import write
+from ..learning.cards import CARD, find_model
 from .steps import for_batch, replay
 
 VERSION = 1
@@ -89,18 +90,18 @@ def run_batch(
     top = Path(os.path.commonpath([place.parent if place in scans else place for place in places]))
     jobs = [(scan, scan.relative_to(top), folder, steps, truth, overwrite) for scan in scans]
     rows: dict[str, Row] = {}
-    saved = time.monotonic()
+    earlier, saved = _earlier(folder), time.monotonic()
     try:
         for row in _rows(jobs, scheduler):
             rows[row["scan"]] = row
             if time.monotonic() - saved > 10:
-                _summarise(folder, rows)
+                _summarise(folder, earlier | rows)
                 saved = time.monotonic()
             if progress:
                 progress(len(rows) / len(jobs))
     finally:
         if rows:
-            _summarise(folder, rows)
+            _summarise(folder, earlier | rows)
     return [rows[name] for name in sorted(rows)]
 
 
@@ -108,11 +109,12 @@ def _scans(place: Path, pattern: str | None, steps: Settings, output: Path) -> I
     """Yield a file, an iThera folder, or the scans within any other folder."""
     if not place.exists():
         raise PatsrError(f"There is no {place}.")
-    if place.is_file() or any(place.glob("*.msot")):
+    arguments = steps.steps[0].arguments
+    if place.is_file() or is_one_scan(place, arguments):
         yield place
         return
-    source = steps.steps[0].arguments.get("path")
-    suffix = PureWindowsPath(source).suffix.lower() if source else None
+    suffix = PureWindowsPath(arguments.get("path", "")).suffix.lower()
+    suffixes = [suffix] if suffix in LOADERS or (suffix and "shape" in arguments) else LOADERS
     for entry in place.iterdir():
         name = entry.name.lower()
         if (
@@ -122,15 +124,9 @@ def _scans(place: Path, pattern: str | None, steps: Settings, output: Path) -> I
         ):
             continue
         if entry.is_dir():
-            series = fnmatch(name, pattern.lower()) if pattern else suffix == ""
-            series &= not any(inner.is_dir() for inner in entry.iterdir())
-            if series or not entry.is_symlink():
-                yield from [entry] if series else _scans(entry, pattern, steps, output)
-        elif (
-            fnmatch(name, pattern.lower())
-            if pattern
-            else entry.suffix.lower() in ([suffix] if source else LOADERS)
-        ):
+            if not entry.is_symlink() or is_one_scan(entry, arguments):  # a link could lead round in a circle
+                yield from _scans(entry, pattern, steps, output)
+        elif fnmatch(name, pattern.lower()) if pattern else entry.suffix.lower() in suffixes:
             yield entry
 
 
@@ -155,7 +151,12 @@ def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | N
     target = folder / name.with_name(f"{name.name}.ome.tif")
     note = folder / _NOTES / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
     try:
-        files = sorted(scan.iterdir()) if scan.is_dir() else [scan]
+        files = (
+            sorted(scan.iterdir())
+            if scan.is_dir()
+            else [scan, *filter(Path.exists, [scan.with_suffix(".bin")])]
+        )
+        files += [find_model(given["model"]) / CARD for _, given in steps.steps if "model" in given]
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         key = hashlib.sha256(f"{steps.to_json()} {stamps}".encode()).hexdigest()
         known: Row = json.loads(note.read_text(encoding="utf-8")) if note.exists() else {"version": VERSION}
@@ -163,8 +164,7 @@ def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | N
         if target.exists() and known.get("key") != key and not overwrite:
             raise PatsrError(f"{target.name} was made from other settings or data. Ask to overwrite it.")
         if target.exists() and known.get("key") == key and known["row"]:
-            row = known["row"]
-            return row | _scores(target, truth)
+            return dict(known["row"]) | _scores(target, truth)
         if target.exists() and known.get("key") != key:
             note.unlink(missing_ok=True)  # it must not vouch for the new image under the old settings
         else:
@@ -196,6 +196,16 @@ def _scores(image: Path, truth: Image | None) -> Row:
 def _note(path: Path, key: str, row: Row | None) -> None:
     with replacing(path, (".json",), overwrite=True) as draft:
         draft.write_text(json.dumps({"version": VERSION, "key": key, "row": row}), encoding="utf-8")
+
+
+def _earlier(folder: Path) -> dict[str, Row]:
+    """Return the rows of the images that are already there, so that the summary goes on listing them."""
+    with blaming(folder / _NOTES):
+        rows = (
+            json.loads(note.read_text(encoding="utf-8"))["row"]
+            for note in (folder / _NOTES).glob("[!.]*.json")
+        )
+        return {row["scan"]: row for row in rows if row and (folder / row["image"]).exists()}
 
 
 def _summarise(folder: Path, rows: dict[str, Row]) -> None:

@@ -33,7 +33,10 @@ def open_medium(options: argparse.Namespace) -> Medium | None:
         if options.tissues or power or options.map_pixel_size:
             raise PatsrError("Tissue needs --labels or a map, such as --speed-map.")
         return None
-    images: dict[str, Any] = {name: read_image(file, options.map_pixel_size) for name, file in files.items()}
+    images: dict[str, Any] = {
+        name: read_image(file, options.map_pixel_size, labels=name == "labels")
+        for name, file in files.items()
+    }
     if "labels" not in images:
         return Medium.from_maps(**({_MAPS[name]: image for name, image in images.items()} | power))
     if len(images) > 1:

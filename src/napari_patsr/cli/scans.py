@@ -65,12 +65,11 @@ def open_scan(options: argparse.Namespace) -> Scan:
     from ..io.paths import blaming
     from ..io.raw import parse_shape
     from ..io.reading import one_recording, read_positions
-    from ..io.rigs import LAYOUT, arguments_of
+    from ..io.rigs import LAYOUT, arguments_of, overridden
 
     if options.water_temperature is not None and options.sound_speed:
         raise PatsrError("Give the sound speed or the water's temperature, not both.")
-    rig = arguments_of(options.rig) if options.rig else {}
-    rig |= given(
+    rig = given(
         options, "variable", "time_axis", "dtype", "header", "sampling_rate", "sound_speed", "time_offset"
     )
     for name, value, convert in (
@@ -80,6 +79,7 @@ def open_scan(options: argparse.Namespace) -> Scan:
         ("detectors", options.positions, partial(read_positions, unit=options.positions_unit)),
     ):
         rig |= {} if value is None else {name: convert(value)}
+    rig = overridden(arguments_of(options.rig), rig) if options.rig else rig
     recording = one_recording(options.scan, **{name: rig.pop(name, None) for name in ("variable", *LAYOUT)})
     with blaming(options.scan):
         known = {"sound_speed": WATER, **recording.stated, **rig}

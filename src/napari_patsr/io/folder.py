@@ -18,8 +18,8 @@ from .stored import require_room
 Trace = tuple[Floats, float, dict[str, Any]]
 
 
-def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
-    """Return the files that are named alike but for their numbers, in natural order."""
+def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
+    """Return the files that are named alike but for their numbers."""
     files = [file for file in folder.iterdir() if file.is_file() and not file.name.startswith((".", "~$"))]
     files = [file for file in files if suffixes is None or file.suffix.lower() in suffixes]
     stems = {file: "".join(c for c in file.name.lower() if c not in "0123456789.-") for file in files}
@@ -33,7 +33,12 @@ def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
         raise PatsrError(
             f"It holds two series of files, such as {first} and {second}. Give each its own folder."
         )
-    chosen = [file for file in files if stems[file] == common[0][0]]
+    return sorted(file for file in files if stems[file] == common[0][0])
+
+
+def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
+    """Return those files in natural order."""
+    chosen = named_alike(folder, suffixes)
     # Names may hold angles, such as 1.25 and 1.5, or -10 and -5 after a separator.
     signed = any(mark in file.stem for file in chosen for mark in ("_-", " -")) or any(
         f.name[0] == "-" for f in chosen
@@ -52,17 +57,20 @@ def _require_no_gap(files: list[Path], numbers: list[tuple[Any, ...]]) -> None:
         if numbers[i] == numbers[i - 1]:
             raise PatsrError(f"{files[i - 1].name} and {files[i].name} have the same number. Renumber them.")
     if len({len(each) for each in numbers}) == 1 and numbers[0]:
-        changing = [steps for steps in np.diff(numbers, axis=0).T if steps.any()]
-        usual = np.median(changing[0]) if len(changing) == 1 else 0
-        if (
-            usual
-            and np.isclose(changing[0], usual).mean() > 0.8
-            and (gaps := changing[0] > 1.9 * usual).any()
-        ):
-            before, after = files[gaps.argmax() :][:2]
-            raise PatsrError(
-                f"A file is missing between {before.name} and {after.name}. Restore it, or renumber."
-            )
+        for steps in np.diff(numbers, axis=0).T:
+            usual = np.median(steps)
+            if (
+                usual > 0
+                and np.isclose(steps, usual).mean() > 0.8
+                and steps.min() > 0
+                and (gaps := steps > 1.9 * usual).any()
+            ):
+                before, after = files[gaps.argmax() :][:2]
+                raise PatsrError(
+                    f"A file is missing between {before.name} and {after.name}. Restore it, or renumber."
+                )
+            if usual:  # the first number that changes is the count; later ones may be the time of day
+                return
 
 
 def load(folder: Path, files: list[Path], trace_of: Callable[[Path], Trace]) -> Recording:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats, require_memory
-from ..core.errors import SAMPLING_RATE, PatsrError
+from ..core.errors import SAMPLING_RATE, TIME, PatsrError
 from .recording import Recording, choose
 from .stored import require_room
 from .text import is_ramp
@@ -25,15 +25,22 @@ def tdms(path: Path) -> dict[str, Traces]:
         for group in file.groups():
             channels = [one for one in group.channels() if len(one) > 3 and one.dtype.kind in "iuf"]
             require_room((sum(map(len, channels)),), 16)
-            if traces := [trace for one in channels if not is_ramp(trace := one[:])]:
-                properties = next(one.properties for one in reversed(channels))
-                stacked, each = _stacked(traces, group.name), int(properties.get("wf_samples") or 0)
-                if 3 < each < stacked.shape[1] and len(traces) == 1 and stacked.size % each == 0:
-                    stacked = stacked.reshape(-1, each)  # a shot was appended at a time
-                found[group.name] = (
-                    stacked,
-                    _timing(properties.get("wf_increment"), properties.get("wf_start_offset")),
+            if traces := {one.name: trace for one in channels if not is_ramp(trace := one[:])}:
+                properties = channels[-1].properties
+                timing = _timing(properties.get("wf_increment"), properties.get("wf_start_offset"))
+                stacked, each = (
+                    _stacked(list(traces.values()), group.name),
+                    int(properties.get("wf_samples") or 0),
                 )
+                if not 3 < each < stacked.shape[1] or stacked.shape[1] % each:
+                    found[group.name] = stacked, timing
+                elif len(traces) > 3:  # a shot was appended at a time: of an array, or of a few transducers
+                    found[group.name] = stacked.reshape(len(traces), -1, each).swapaxes(0, 1), timing
+                else:
+                    found |= {
+                        f"{group.name}/{name}": (trace.reshape(-1, each), timing)
+                        for name, trace in traces.items()
+                    }
     if len(found) > 1 and all(len(traces) == 1 for traces, _ in found.values()):
         return {"groups": (_stacked([t[0] for t, _ in found.values()], "it"), next(iter(found.values()))[1])}
     return found
@@ -54,7 +61,12 @@ def lvm(path: Path) -> dict[str, Traces]:
         )
         if (announced := segment.get("Samples", [0])[0]) > (held := segments[-1].shape[1]):
             raise PatsrError(f"It is cut short: a segment announces {announced} samples and holds {held}.")
-    return {"signals": (_stacked(segments, "it"), _timing(stored[0].get("Delta_X", [None])[0], None))}
+    return {
+        "signals": (
+            _stacked(segments, "it"),
+            _timing(stored[0].get("Delta_X", [None])[0], stored[0].get("X0", [None])[0]),
+        )
+    }
 
 
 def load(path: Path, variable: str | None) -> list[Recording]:
@@ -76,4 +88,6 @@ def _timing(step: float | None, start: float | None) -> dict[str, Any]:
     """Return the timing, unless the step is LabVIEW's stand-in of one second."""
     if not step or not SAMPLING_RATE.low <= 1 / step <= SAMPLING_RATE.high:
         return {}
-    return {"sampling_rate": float(f"{1 / step:.9g}")} | ({"time_offset": float(start)} if start else {})
+    return {"sampling_rate": float(f"{1 / step:.9g}")} | (
+        {"time_offset": float(start)} if start and abs(start) < TIME.high else {}
+    )

@@ -34,5 +34,7 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, Floats]]:
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix that could be a sinogram."""
     found = arrays(path, variable)
-    names = choose({name: array.shape for name, array in found.items()}, variable)
+    names = choose(
+        {name: array.shape for name, array in found.items() if variable or array.dtype.kind != "c"}, variable
+    )
     return [Recording(path, found[name], name, column_major=True) for name in names]

@@ -1,6 +1,7 @@
 """Images from files: this package's own, or any picture with a stated pixel size."""
 
 import numpy as np
+import PIL.Image
 import skimage
 
 from ..core.arrays import Floats
@@ -11,15 +12,26 @@ from . import npy, ome
 from .paths import TIFF, PathLike, blaming, existing
 
 
-def read_image(path: PathLike, pixel_size: float | None = None) -> Image:
-    """Read an image that `write` stored or, given a `pixel_size`, any picture, centred on the origin."""
+def read_image(path: PathLike, pixel_size: float | None = None, *, labels: bool = False) -> Image:
+    """Read an image that `write` stored or, given a `pixel_size`, any picture, centred on the origin.
+
+    With `labels`, a picture with a palette keeps its indices.
+    """
     with blaming(path):
         file = existing(path)
-        if pixel_size is None:
-            if file.suffix.lower() not in TIFF:
-                raise PatsrError("It does not say how large its pixels are. Give a pixel size.")
+        suffix = file.suffix.lower()
+        if suffix in TIFF and (pixel_size is None or ome.is_ours(file)):
             return ome.load(file)
-        data = np.asarray(npy.array(file)[0]) if file.suffix.lower() == ".npy" else skimage.io.imread(file)
+        if pixel_size is None:
+            raise PatsrError("It does not say how large its pixels are. Give a pixel size.")
+        if suffix == ".npy":
+            data = np.asarray(npy.array(file)[0])
+        elif labels and suffix not in TIFF:
+            with PIL.Image.open(file) as picture:
+                data = np.array(picture)
+        else:
+            data = skimage.io.imread(file)
+        data = data[..., [0, 0, 0, 1]] if data.ndim == 3 and data.shape[-1] == 2 else data
         data = grey(data) if data.ndim >= 3 and data.shape[-1] in (3, 4) else data
         data = data[0] if data.ndim == 3 and len(data) == 1 else data  # a GIF is a film of one frame
         return Image(data, Grid(data.shape[-2:], pixel_size))

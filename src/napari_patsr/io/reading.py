@@ -1,6 +1,6 @@
 """Reading by file name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from . import folder, hdf5, ipasc, ithera, labview, matlab, npy, ome, patato, po
 from .paths import HDF5, TIFF, PathLike, blaming, existing
 from .pictures import read_image
 from .recording import Recording
-from .rigs import LAYOUT, OF_SCAN, arguments_of
+from .rigs import LAYOUT, OF_SCAN, arguments_of, overridden
 
 _TEXT = (".txt", ".csv", ".tsv", ".dat")
 _LABVIEW = (".tdms", ".lvm")
@@ -79,8 +79,8 @@ def read(
     variable
         Which matrix to take from a file that holds several; for a folder, which trace of each file.
     time_axis
-        Of a bare matrix. By default the number of detectors settles it, or else time is the axis that
-        is at least twice as long as the other.
+        Of a bare matrix, not counting axes of length 1. By default the number of detectors settles it, or
+        else time is the axis that is at least twice as long as the other.
     leave_out
         Dead channels, counted from 0.
     dtype, shape, header
@@ -88,7 +88,7 @@ def read(
         fastest last and -1 for one length; and the number of bytes before them.
     """
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
-    given = (arguments_of(rig) if rig is not None else {}) | given
+    given = given if rig is None else overridden(arguments_of(rig), given)
     if is_image(path):
         return read_image(path)
     recording = one_recording(path, given.get("variable"), **{name: given.get(name) for name in LAYOUT})
@@ -144,7 +144,21 @@ def recordings(
             raise PatsrError(
                 f"Scans are read from {', '.join(LOADERS)} files. For raw binary, give its type and shape."
             )
-        return load(file, variable)
+        every = load(file, variable)
+        # The next file's only matrix may have another name.
+        return [replace(every[0], variable=variable)] if len(every) == 1 else every
+
+
+def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
+    """Tell whether a folder is an iThera scan, or has one file an angle, given the `arguments` of `read`."""
+    variable, dtype, header = (arguments.get(name) for name in ("variable", "dtype", "header"))
+    if any(map(_is_msot, place.iterdir())):
+        return True
+    try:
+        _trace(folder.named_alike(place, None if dtype else LOADERS)[0], variable, dtype, header)
+    except PatsrError:
+        return False
+    return "shape" not in arguments
 
 
 def one_recording(

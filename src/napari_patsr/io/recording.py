@@ -58,8 +58,6 @@ class Recording:
     def __post_init__(self) -> None:
         signals = self.signals if self.ordered else self.signals.squeeze()
         require_planes("scan", signals, "(detector, time)")
-        if isinstance(signals, np.ndarray):
-            require_finite("scan", signals)
         object.__setattr__(self, "signals", signals)
 
     @property
@@ -125,7 +123,11 @@ class Recording:
                 :,
             ]
         scan = Scan(signals, **rig)
-        scan = channels.leave_out(scan, dead) if dead and not only_kept else scan
+        if dead and not only_kept:
+            given.setdefault("detectors", scan.detectors)  # so that a rig can still tell of every channel
+            scan = channels.leave_out(scan, dead)
+        if isinstance(scan.signals, np.ndarray):
+            require_finite("scan", scan.signals)
         given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
         given |= {"leave_out": dead or None, **self.layout}
         return stamped(scan, self.history.then("read", path=str(self.path), variable=self.variable, **given))

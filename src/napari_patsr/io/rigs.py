@@ -55,28 +55,45 @@ def rig_of(scan: Scan) -> Settings:
         kept = np.delete(kept, channels)
     detectors, dead = scan.detectors, tuple(np.setdiff1d(every, kept).tolist())
     if dead and isinstance(
-        whole := arguments.get("detectors"), Ring | Line
+        whole := arguments.get("detectors"), Ring | Line | Detectors
     ):  # say it briefly if that is the same
-        whole = replace(whole, count=len(every))
+        whole = whole if isinstance(whole, Detectors) else replace(whole, count=len(every))
         whole = (
             whole.with_radius(round(detectors.circle.radius, 10))
             if isinstance(whole, Ring) and detectors.circle
             else whole
         )
-        detectors = whole if np.allclose(whole.positions[kept], detectors.positions, 0, 1e-9) else detectors
+        detectors = (
+            whole
+            if whole.count == len(every) and np.allclose(whole.positions[kept], detectors.positions, 0, 1e-9)
+            else detectors
+        )
     if (
         not isinstance(detectors, Detectors)
         and not dead
         and not getattr(arguments.get("detectors"), "count", True)
     ):
         detectors = replace(detectors, count=None)  # any number of angles
-    arguments |= {name: getattr(scan, name) for name in ("sound_speed", "time_offset", "transducer")}
-    arguments |= {
-        "detectors": detectors,
-        "sampling_rate": float(scan.sampling_rate),
-        "leave_out": dead or None,
-    }
+    steps = scan.settings.steps
+    changed = {name for _, given in steps for name in (*given, given.get("solve"))}
+    # A table's own time column goes on counting in the next table.
+    timing = [
+        name for name in ("sampling_rate", "time_offset") if name in changed or "time_axis" not in arguments
+    ]
+    arguments |= {name: float(getattr(scan, name)) for name in ("sound_speed", *timing)}
+    arguments |= {"detectors": detectors, "transducer": scan.transducer, "leave_out": dead or None}
     return Settings().then("read", **arguments)
+
+
+def overridden(rig: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Return a rig's arguments with the `given` ones in their place."""
+    dead = set(rig.get("leave_out", ()))
+    other = "detectors" not in given and set(given.get("leave_out", dead)) != dead
+    if dead and other and isinstance(rig.get("detectors"), Detectors):
+        raise PatsrError(
+            "This rig's positions go with its own dead channels. To leave out others, give the detectors too."
+        )
+    return rig | given
 
 
 def arguments_of(rig: PathLike | Settings) -> dict[str, Any]:

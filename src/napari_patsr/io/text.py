@@ -51,7 +51,8 @@ def table(path: Path) -> Table:
     if columns is None and len(values) > 1 and (columns := _labels(values[0, rows is not None :])):
         values = values[1:]
     # Times may also come last, or before each channel.
-    rising = np.flatnonzero((np.diff(values[:16], axis=0) > 0).all(axis=0)) if values.shape[1] > 1 else []
+    some = values[:: len(values) // 16 + 1]
+    rising: Any = np.flatnonzero((np.diff(some, axis=0) >= 0).all(axis=0)) if values.shape[1] > 1 else []
     ramps = {int(i): labels for i in {*rising, *[0] * bool(rows)} if (labels := _labels(values[:, i]))}
     rows = ramps[min(ramps)] if ramps else None
     values = (
@@ -176,7 +177,12 @@ def _labels(labels: Floats) -> _Labels | None:
     if len(labels) < 8 or not np.isfinite(labels).all() or labels[-1] == labels[0]:
         return None
     even, step = np.linspace(labels[0], labels[-1], len(labels), retstep=True)
-    if np.abs(labels - even).max() > 0.25 * abs(step):
+    if np.abs(labels - even).max() <= 0.25 * abs(step):
+        counted = labels[0] == 1 and step == 1
+        return _Labels(0.0 if counted else round(float(labels[0] / step), 3), float(step))
+    # Labels printed with too few digits climb in stairs. They give no exact step.
+    stairs = np.diff(labels)
+    if stairs.min() < 0 or not np.abs(labels - even).max() <= stairs.max() < np.ptp(labels) / 7:
         return None
-    counted = labels[0] == 1 and step == 1
-    return _Labels(0.0 if counted else round(float(labels[0] / step), 3), float(step))
+    step, start = np.polyfit(np.arange(len(labels)), labels, 1)
+    return _Labels(0.0 if labels[0] == 0 else round(start / step, 1), 0.0)

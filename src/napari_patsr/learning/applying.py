@@ -17,7 +17,7 @@ from ..core.scan import Scan
 from ..io.paths import PathLike
 from ..kernels.device import Device
 from ..reconstruction.band import transducer_of
-from ..reconstruction.field import default_grid, widened
+from ..reconstruction.field import covering, default_grid, widened
 from ..reconstruction.misfit import Misfit
 from ..reconstruction.variation import explains
 from .architecture import LIMITED_VIEWS, SIDE
@@ -30,12 +30,13 @@ _MOST_PIXELS = 2048**2
 
 @dataclass(frozen=True)
 class Model:
-    """A model's name, folder and card, and the tissue that it was trained in."""
+    """A model's name, folder and card, the tissue that it was trained in, and any class that is settled."""
 
     name: str
     folder: Path
     card: Card
     medium: Medium | None
+    family: str | None = None
 
     @classmethod
     def named(cls, model: PathLike) -> "Model":
@@ -87,7 +88,10 @@ class Model:
             shift = (np.subtract(asked.corner, grid.corner) / size + 0.5001) % 1 - 0.5001
             shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
         grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
-        if transducer_of(scan).center_frequency is None and not explains(scan, grid, device):
+        if transducer_of(scan).center_frequency is not None:
+            top = grid.y[0] if isinstance(scan.detectors, Line) else -math.inf
+            grid = covering(grid, (asked.x[0], max(asked.y[0], top)), (asked.x[-1], asked.y[-1]))
+        elif not explains(scan, grid, device):
             grid = widened(scan, grid, beyond=True)
         # Rows are added away from a line, and columns on both sides.
         down, across = (-length % stride for length in grid.shape)
@@ -104,9 +108,10 @@ class Model:
         folder, report = self.folder, Report("unchecked", self.name)
         if self.card.recipe.architecture.network == "unetc":
             chances = predict(folder, [centred(inputs, (1, 2))])[0].mean(axis=0)
-            family = self.card.recipe.families[int(chances.argmax())]
+            families = self.card.recipe.families
+            family = self.family or families[int(chances.argmax())]
             folder = find_model(folder / family)
-            report = replace(report, family=family, probability=float(chances.max()))
+            report = replace(report, family=family, probability=float(chances[families.index(family)]))
         answers = predict(folder, [np.concatenate([inputs, inputs[:, :, ::-1]]) if mirror else inputs])[0][
             ..., 0
         ]

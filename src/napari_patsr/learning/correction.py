@@ -20,7 +20,7 @@ from ..io.paths import PathLike
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from ..reconstruction.artefacts import typical_frame
 from ..reconstruction.autofocus import autofocus
-from ..reconstruction.band import transducer_of
+from ..reconstruction.band import transducer_of, with_band
 from ..reconstruction.cleaning import clean
 from ..reconstruction.halves import has_opposites
 from ..reconstruction.imaging import Method, reconstruct
@@ -152,17 +152,23 @@ def _from_scan(
         if model.limited and refocus and not has_opposites(scan):
             slip = speed_error(focused, model.field(focused), device)
         if model.limited:
+            shown = focused = with_band(shown)
             typical = replace(shown, signals=typical_frame(shown), axes=())
             working = model.limited_grid_for(grid, retimed(typical, slip), device)
         else:
             working = model.grid_for(grid)
 
         def answer(index: Index | None) -> Image:
+            nonlocal model
             seen = retimed(shown if index is None else frame_of(shown, index), slip)
             sharp = seen if shown is focused else focused if index is None else frame_of(focused, index)
-            return _checked(
+            image = _checked(
                 seen, sharp, model, working, grid, check, device, (lambda _: None) if lazy else progress
             )
+            model = replace(
+                model, family=image.report.family if image.report else None
+            )  # one specialist serves a stack
+            return image
 
         image = lazy_image(shown, answer) if lazy else answer(None)
         assert image.report is not None

@@ -30,7 +30,7 @@ def _readable(path: Path) -> bool:
     if not path.is_dir():
         return path.suffix.lower() in _CLAIMED
     try:
-        return any(path.glob("*.msot")) or bool(folder.series(path, _CLAIMED))
+        return any(path.glob("*.msot")) or bool(folder.named_alike(path, _CLAIMED))
     except PatsrError:
         return False
 

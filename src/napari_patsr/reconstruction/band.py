@@ -1,12 +1,14 @@
 """The band of a scan that does not state it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import FREQUENCY
 from ..core.scan import Scan
+from ..core.settings import stamped
 from ..core.transducer import Transducer
 from ..kernels.device import CPU
 from .artefacts import typical_frame
@@ -26,6 +28,17 @@ def band_of(scan: Scan, frame: Floats | None = None) -> tuple[float, float]:
     frequencies, power = spectrum_of(scan, frame)
     middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
     return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
+
+
+def highest_heard(scan: Scan) -> float:
+    """Return the frequency above which a scan has under a ten-thousandth of its peak power."""
+    frequencies, power = spectrum_of(scan)
+    return float(frequencies[max(np.flatnonzero(power >= 1e-4 * power.max())[-1], 1)])
+
+
+def with_band(scan: Scan) -> Scan:
+    """Return a stack with its one `transducer_of`, so that its frames agree when taken alone."""
+    return stamped(replace(scan, transducer=transducer_of(scan)), scan.settings)
 
 
 def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:

@@ -90,6 +90,11 @@ def widened(scan: Scan, grid: Grid, most: int | None = None, *, beyond: bool = F
     elif beyond and isinstance(scan.detectors, Line):
         low[0] -= half / 2
         high += half / 2, min(max(scan.reach[1] - 2 * half, 0), half)
+    return covering(grid, tuple(low), tuple(high), most)
+
+
+def covering(grid: Grid, low: tuple[float, ...], high: tuple[float, ...], most: int | None = None) -> Grid:
+    """Extend `grid` to the corners `low` and `high`, each (x, y)."""
     first, last = np.array(grid.corner), np.array([grid.x[-1], grid.y[-1]])
     before, after = (np.floor(np.maximum(gap, 0) / grid.pixel_size) for gap in (first - low, high - last))
     columns, rows = grid.shape[::-1] + before + after

@@ -17,6 +17,7 @@ from ..core.settings import Maps, Settings, stamped
 from ..core.stacks import frame_of, lazy_image
 from ..kernels.device import Device, backend_for, home_of, memory_guard
 from .backprojection import Projection, filtered
+from .band import with_band
 from .beamforming import Beam, Beamformer
 from .cleaning import clean
 from .field import default_grid
@@ -133,6 +134,7 @@ def reconstruct(
         whole = (
             clean(scan, lazy=True, device=device) if method in ("auto", "tv") and not scan.cleaned else scan
         )
+        whole = with_band(whole) if method == "tv" else whole
         image = lazy_image(whole, lambda index: formed(frame_of(whole, index), None))
     else:
         image = formed(scan, progress)

@@ -18,6 +18,7 @@ from ..physics.operator import require_reach
 from ..physics.solver import Solver
 from ..physics.stepping import choose_step
 from ..physics.tissue import around, require_stable
+from .band import highest_heard
 from .field import aperture
 from .filters import apply_gain, band_gain, padded_frequencies
 
@@ -36,7 +37,9 @@ def reverse(
     corners = np.clip(
         [grid.corner, (grid.x[-1], grid.y[-1])], medium.grid.center - half, medium.grid.center + half
     )
-    domain = Domain(medium, np.vstack([positions, corners]), 1, backend)
+    finest = max(grid.pixel_size, scan.sound_speed / (2 * highest_heard(scan)))
+    split = max(math.ceil(medium.grid.pixel_size / finest - 0.25), 1)
+    domain = Domain(medium, np.vstack([positions, corners]), split, backend)
     size, speeds = domain.grid.pixel_size, medium.speed_at(positions)
     places = corners[0] + (corners[1] - corners[0]) * np.random.default_rng(0).random((256, 2))
     duration, top = float(scan.times[-1]), float(speeds.min()) / (2 * size)

@@ -12,7 +12,7 @@ from ..core.arrays import Floats, batches, to_numpy
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.settings import stamped
-from ..kernels.device import Device
+from ..kernels.device import Device, home_of
 from .artefacts import typical_frame
 from .band import transducer_of
 from .misfit import Misfit
@@ -57,7 +57,7 @@ def retimed(scan: Scan, error: float) -> Scan:
     for place, batch in batches(scan.signals, 8):
         curve = interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)
         signals.reshape(-1, *batch.shape[1:])[place] = _at(curve, scan, error)
-    return stamped(replace(scan, signals=signals), scan.settings)
+    return stamped(replace(scan, signals=home_of(scan.signals).take(signals)), scan.settings)
 
 
 def _at(curve: interpolate.BSpline, scan: Scan, error: float) -> Floats:

@@ -16,7 +16,7 @@ from ..core.resampling import resample
 from ..core.scan import Scan
 from ..kernels.device import Device
 from .artefacts import typical_frame
-from .band import spectrum_of, transducer_of
+from .band import highest_heard, transducer_of
 from .field import widened
 from .halves import has_opposites
 from .misfit import Misfit
@@ -85,8 +85,7 @@ def _steps(scan: Scan, misfit: Misfit) -> int:
 
 def _fine_enough(scan: Scan, grid: Grid) -> Grid:
     """Split the pixels if ideal detectors heard shorter waves than such pixels can send."""
-    frequencies, power = spectrum_of(scan)
-    top = frequencies[np.flatnonzero(power >= 1e-4 * power.max())[-1]]
+    top = highest_heard(scan)
     split = min(top * 2 * grid.pixel_size / scan.sound_speed / 0.75, _MOST_PIXELS / max(grid.shape))
     return _scaled(grid, 1 / max(split, 1))
 

@@ -51,6 +51,7 @@ class CorrectionWidget(Panel):
         self._script = ""
         self._job: tuple[Callable[..., Outcome], Callable[[Outcome], None]] | None = None
         self._index: Index = ()
+        self._corrected: Layer = None
         self.source = LayerChoice(
             self.viewer,
             lambda layer: is_sinogram(layer) or (is_picture(layer) and layer not in self.layers.values()),
@@ -137,7 +138,7 @@ class CorrectionWidget(Panel):
             }
             how["grid"] = self.grid.grid() or (truth.grid if truth else None)
             self.jobs.cancel()
-            self._outcome = None
+            self._outcome, self._corrected = None, layer
             self.train_button.hide()
             self.say("Correcting… The first time, loading the network takes a few seconds.")
             self._job = (
@@ -181,7 +182,7 @@ class CorrectionWidget(Panel):
 
     def _on_source(self) -> None:
         layer = self.source.chosen()
-        self._job = None
+        self._job = self._job if layer is self._corrected else None
         scanned = layer is not None and is_sinogram(layer)
         self.refocus.setEnabled(scanned)
         self.check.setEnabled(scanned)

@@ -55,7 +55,7 @@ class ExportWidget(Panel):
     def save_layer(self, path: str | None = None) -> None:
         """Store the selected scan or image, with all its frames."""
         with self.refusals():
-            item = from_layer(self._one())
+            item = from_layer(self._one(), labels=True)
             kinds = (
                 {"IPASC (*.hdf5 *.h5)": ".hdf5"}
                 if isinstance(item, Scan)

@@ -207,7 +207,7 @@ class ImagingPanel(Panel):
 
     def _focused(self, focus: Focus) -> None:
         self._solved, kind = focus.solved, UNKNOWNS[focus.solved]
-        self._control().put(getattr(focus, focus.solved))
+        self.rig.fill({focus.solved: getattr(focus, focus.solved)})
         self.radius.put(focus.radius)
         self._settled, self.rig.offsets = focus.radius, getattr(focus.scan.detectors, "offsets", ())
         self.curve.draw(
@@ -217,6 +217,8 @@ class ImagingPanel(Panel):
 
     def _show(self, message: str, frame: Frame, *, over_truth: bool = False) -> None:
         before, shown, self._frame = self._frame, self.result, frame
+        if frame.request.rig["time_offset"] is None:
+            self.rig.time_offset.put(frame.raw.time_offset)
         sinogram = self._tell(frame, changed=before is None or before.raw is not frame.raw)
         described = layer_data(frame.image, over_truth=over_truth)
         described[1]["metadata"][STACK] = frame.stack

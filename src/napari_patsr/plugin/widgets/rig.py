@@ -50,7 +50,12 @@ class RigForm(LiveForm):
         rows: dict[str, QWidget] = {"Detectors": self.shape, "Start angle": self.start, "Span": self.span}
         rows |= {"Pitch": self.pitch, "Sampling rate": self.sampling_rate, "Sound speed": self.sound_speed}
         rows |= {"Time offset": self.time_offset, "Time runs": self.time_axis, "Elements": self.count}
+        self._own_offset = False  # whether the user has set one, in place of a table's time column
+        self.time_offset.valueChanged.connect(self._on_offset)
         super().__init__(rows | (more or {}))
+
+    def _on_offset(self) -> None:
+        self._own_offset = True
 
     @property
     def has_radius(self) -> bool:
@@ -91,11 +96,14 @@ class RigForm(LiveForm):
             )
             self.time_axis.put(source.time_axis())
         unknown = _DEFAULTS | {"pitch": 0, "sampling_rate": 0} if afresh else {}
-        return self.fill({**unknown, **source.stated})
+        radius = self.fill({**unknown, **source.stated})
+        self._own_offset = not any(source.first_labels)
+        return radius
 
     def fill(self, arguments: Mapping[str, Any]) -> float | None:
         """Show some arguments of `read`, and return the detectors' radius."""
         values = dict(arguments)
+        self._own_offset |= "time_offset" in values
         if "detectors" in values:
             self._stated = detectors = recognise(values["detectors"])
             self.offsets = getattr(detectors, "offsets", ())
@@ -135,7 +143,7 @@ class RigForm(LiveForm):
             if self.time_axis.chosen() is None and not self.count.value():
                 raise PatsrError("The matrix's shape does not tell which way time runs. Choose that.")
             timing["time_axis"] = self.time_axis.chosen()
-            timing["time_offset"] = timing["time_offset"] or None  # a table's own time column then counts
+            timing["time_offset"] = timing["time_offset"] if self._own_offset else None
         return timing
 
 

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QFileDialog, QLineEdit
 
 from ...core import errors
 from ...core.channels import parse_channels
-from ...core.errors import Range
+from ...core.errors import PatsrError, Range
 from ...core.scan import Scan, water_speed
 from ...io import raw
 from ...io.positions import UNITS
@@ -36,6 +36,7 @@ class SetupWidget(ImagingPanel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, RigForm(), asking(errors.RADIUS, 0, 3, 0.01))
         self._others: dict[str, Any] = {}  # what a loaded rig says that no control does
+        self._dead_of_positions: tuple[int, ...] | None = None  # that a loaded rig left out
         self.summary = note()
         self.samples = asking(Range(0, 1e7), 0, 1, 1, "The radius, in samples of travel from the laser shot")
         self.temperature = asking(errors.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
@@ -124,6 +125,7 @@ class SetupWidget(ImagingPanel):
         with QSignalBlocker(self.transducers):
             self.transducers.setValue(len(self.rig.offsets) or 1)
         if "leave_out" in arguments:
+            self._dead_of_positions = tuple(arguments["leave_out"]) or None
             self.dead.setText(", ".join(map(str, arguments["leave_out"])))
             self._others = {
                 name: arguments[name] for name in arguments.keys() & {"transducer", "waves", "phase"}
@@ -157,6 +159,16 @@ class SetupWidget(ImagingPanel):
         if self._source is not None and self.rig.has_radius and not self._settled:
             self._settled = self.radius.box.si()
         request = super()._request()
+        kept = request.rig["detectors"].count
+        if (
+            isinstance(request.source, Recording)
+            and self._dead_of_positions not in (None, parse_channels(self.dead.text()))
+            and kept not in (None, *request.source.signals.shape)
+        ):
+            raise PatsrError(
+                "These positions go with the rig's own dead channels. Open the file again to leave "
+                "out others."
+            )
         others = self._others if isinstance(request.source, Recording) else {}
         return replace(
             request, rig={**others, **request.rig, "leave_out": parse_channels(self.dead.text()) or None}
@@ -196,8 +208,9 @@ def _summary(source: Scan | Recording) -> str:
     names = {
         name: name.replace("_", " ") for name in ("detectors", "sampling_rate", "sound_speed", "time_offset")
     }
-    stated = [text for name, text in names.items() if name in source.stated]
-    missing = [text for name, text in names.items() if name not in source.stated]
+    given = {*source.stated, *["time_offset"] * any(source.first_labels)}
+    stated = [text for name, text in names.items() if name in given]
+    missing = [text for name, text in names.items() if name not in given]
     needed = [text for text in missing if text in ("detectors", "sampling rate")]
     needed += ["time axis"] * (source.time_axis() is None)
     parts = {
