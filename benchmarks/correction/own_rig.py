@@ -21,7 +21,7 @@ RIGS = {
         pat.Grid((128, 128), 0.1e-3, (0, 6.45e-3)),
     ),
 }
-MINUTES = 6
+MINUTES = 3
 
 
 def scanned(rig, seed):

@@ -40,7 +40,7 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
         trials = [i for i in (best - 1, best, best + 1) if i not in left]
         signals = np.array([_at(curve, scan, i * _STEP)[:, kept] for i in trials])
         misfit = Misfit(signals, short, grid, transducer, device, FLOOR)
-        found = misfit.share_left(least_variation(misfit, 30, 0, lambda _: None))
+        found = misfit.share_left(least_variation(misfit, 30))
         left |= dict(zip(trials, to_numpy(found).tolist(), strict=True))
         before, here, after = (left[best + i] for i in (-1, 0, 1))
         if here <= min(before, after):

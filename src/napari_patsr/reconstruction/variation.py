@@ -3,6 +3,9 @@
 The aim is ``misfit + μ TV``, by FISTA (Beck and Teboulle, IEEE Trans. Image Process. 18, 2419, 2009) with one
 step of its inner, dual iteration each time. μ follows the misfit that is left, as in the square-root lasso,
 so it settles by itself at the level of the noise and of whatever else the model cannot explain.
+
+Without opposite views, a faint haze can stand in for a vessel that is hardly heard. There the aim also has a
+term ``Σ log(1 + 3x / level)``, which favours a dark ground; it is met by reweighting (Candès et al., 2008).
 """
 
 import math
@@ -21,8 +24,8 @@ from .field import widened
 from .halves import has_opposites
 from .misfit import Misfit
 
-# Where opposite views are missing, so is the evidence for some edges, and a strong penalty would erase them.
-_STRENGTH, _LIMITED_STRENGTH = 0.15, 0.005
+# The weights of the variation and of the dark ground. Strong TV would erase what a limited view misses.
+_ALL_ROUND, _LIMITED = (0.15, 0.0), (0.015, 0.08)
 FLOOR = 3e-2
 _MOST_PIXELS = 512  # along a side, where the grid is not the user's own
 
@@ -42,12 +45,14 @@ def total_variation(
             grid, max(0.999 * scan.sound_speed / (2 * transducer.top(1e-2)) / grid.pixel_size, 1)
         )
         working = widened(scan, working, _MOST_PIXELS)
-    strength *= _STRENGTH if has_opposites(scan) else _LIMITED_STRENGTH
+    smooth, dark = (strength * weight for weight in (_ALL_ROUND if has_opposites(scan) else _LIMITED))
     images = np.empty((frames, *grid.shape), np.float32)
     for place, batch in batches(scan.signals, 4):
         misfit = Misfit(batch, scan, working, transducer, device, FLOOR)
         report = part_of(progress, place.start / frames, place.stop / frames)
-        found = least_variation(misfit, steps or _steps(scan, misfit), strength, report)
+        # Noise raises the misfit, but a limited view's penalties should grow more slowly than that.
+        ease = min((1e-4 / (misfit.noise + 1e-12)) ** 0.33, 1) if dark else 1
+        found = least_variation(misfit, steps or _steps(scan, misfit), ease * smooth, ease * dark, report)
         images[place] = resample(Image(to_numpy(found) * np.float32(misfit.unit), working), grid)
     return images
 
@@ -55,31 +60,40 @@ def total_variation(
 def explains(scan: Scan, grid: Grid, device: Device) -> bool:
     """Tell whether sources on `grid` can account for a clean `scan`. Any outside it would spoil a fit."""
     misfit = Misfit(typical_frame(scan)[None], scan, grid, transducer_of(scan), device, FLOOR)
-    left = misfit.share_left(least_variation(misfit, 20, 0, lambda _: None))
+    left = misfit.share_left(least_variation(misfit, 20))
     return float(left.max()) < 0.02 + 1.5 * misfit.noise
 
 
-def least_variation(misfit: Misfit, steps: int, strength: float, progress: Progress) -> Array:
-    """Return the images after so many `steps`."""
+def least_variation(
+    misfit: Misfit, steps: int, smooth: float = 0, dark: float = 0, progress: Progress | None = None
+) -> Array:
+    """Return the images after so many `steps`, with these weights of the two penalties."""
     xp = misfit.backend.xp
     images = ahead = misfit.blank()
     flow = xp.zeros((2, *images.shape), np.float32)  # the dual variable: a vector of length μ at most
     for step in range(steps):
         downhill, left = misfit.descent(ahead)
-        target, bound = ahead + downhill, strength * left + np.float32(1e-15)
+        target, bound = ahead + downhill, smooth * left + np.float32(1e-15)
+        if dark:
+            cubes = images * images * images
+            level = (cubes * images).sum(axis=(1, 2), keepdims=True) / (
+                cubes.sum(axis=(1, 2), keepdims=True) + 1e-30
+            ) + 1e-15
+            target -= dark * left * level / (level + 3 * images)
         rough = xp.maximum(target + _divergence(flow), 0)
         flow[0, :, :-1] += (rough[:, 1:] - rough[:, :-1]) / 8
         flow[1, :, :, :-1] += (rough[:, :, 1:] - rough[:, :, :-1]) / 8
         flow *= bound / xp.maximum(xp.sqrt(flow[0] ** 2 + flow[1] ** 2), bound)
         images, before = xp.maximum(target + _divergence(flow), 0), images
         ahead = images + step / (step + 3) * (images - before)
-        progress((step + 1) / steps)
+        if progress:
+            progress((step + 1) / steps)
     return images
 
 
 def _steps(scan: Scan, misfit: Misfit) -> int:
     """Return more steps for a limited view, and fewer for a noisy or a large scan."""
-    enough = (150 if has_opposites(scan) else 800) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
+    enough = (150 if has_opposites(scan) else 400) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
     return round(max(min(enough, 2.5e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
 
 
