@@ -1,4 +1,7 @@
-"""Opening large files, and a study's worth of frames. Each job has its own process, for its memory."""
+"""Opening large files, and a study's worth of frames.
+
+Each job has its own process, for its memory. Words on the command line pick jobs by name.
+"""
 
 import json
 import subprocess
@@ -38,7 +41,10 @@ def run(job, count=7200, imports=""):
 
 def report(name, job, peer=None, **more):
     """Print a job's row."""
+    if not all(word in name for word in sys.argv[1:]):
+        return
     seconds, added, peak = run(job, **more)
+    peer = peer and run(peer)[0]
     row(
         name,
         spell(seconds),
@@ -67,7 +73,7 @@ with tempfile.TemporaryDirectory() as name:
     report(
         "The same from text, beside `genfromtxt`",
         "pat.read('a.csv', **rig)",
-        run("np.genfromtxt('a.csv', delimiter=',')")[0],
+        "np.genfromtxt('a.csv', delimiter=',')",
     )
 
     frame = pat.read(DATA / "measured" / "Scan_9")
@@ -75,9 +81,12 @@ with tempfile.TemporaryDirectory() as name:
     stack[:] = frame.signals
     stack.flush()
     report("The first frame of a 5 GB .npy stack", FIRST.format("stack.npy"), count=256)
-    shown = "from napari.components import ViewerModel; viewer = ViewerModel(); viewer.add_image(np.eye(2))"
+    shown = (
+        "import npe2; npe2.PluginManager.instance().discover(); from napari.components import ViewerModel\n"
+    )
+    shown += "viewer = ViewerModel(); viewer.add_image(np.eye(2)); import napari; napari.current_viewer()"
     report(
-        "The same, as a napari layer",
+        "The first frame of that, as a napari layer",
         "viewer.open('stack.npy', plugin='napari-patsr')",
         count=256,
         imports=shown,
@@ -86,7 +95,7 @@ with tempfile.TemporaryDirectory() as name:
         "scan = pat.read('stack.npy', **rig, phase=90); scan = pat.Scan(scan.signals[:1000], **rig, phase=90)"
     )
     job = f"{thousand}; pat.reconstruct(scan, grid=pat.Grid((333, 333), 75e-6))"
-    report("1,000 of its frames, cleaned and imaged to 333²", job, count=256)
+    report("1,000 frames of the .npy stack, cleaned and imaged to 333²", job, count=256)
     del stack
     (folder / "stack.npy").unlink()
     with h5py.File(folder / "stack.hdf5", "w") as file:

@@ -3,6 +3,7 @@ import pytest
 
 import napari_patsr as pat
 from napari_patsr.learning.architecture import DUNET, UNET, UNETC
+from napari_patsr.learning.networks import keras
 from napari_patsr.learning.networks.building import build
 from napari_patsr.learning.networks.layers import Transposed
 
@@ -19,7 +20,9 @@ def test_the_papers_dunet_has_its_sizes():
     [(UNET, (2, 128, 128, 1)), (UNETC, (2, 3)), (pat.Architecture("dunet", (4, 8), 2), (2, 128, 128, 1))],
 )
 def test_each_network_builds_and_answers(architecture, shape, rng):
-    answer = np.array(build(architecture)(rng.standard_normal((2, 128, 128, 1), np.float32)))
+    answer = np.array(
+        keras.tree.flatten(build(architecture)([rng.standard_normal((2, 128, 128, 1), np.float32)]))[0]
+    )
     assert answer.shape == shape
     assert (answer.min() >= 0) == (architecture.network != "unet")
 

@@ -51,7 +51,7 @@ def test_neither_a_full_disk_nor_nans_cost_the_checkpoint(tiny, tmp_path, monkey
 
     for target, name, spoiler, words in (
         (np, "savez", fill_the_disk, "No space"),
-        (fitting.Fitter, "run", lambda *_: np.nan, "NaN"),
+        (fitting.Fitter, "learn", lambda *_: (np.nan, []), "NaN"),
     ):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, spoiler)

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
+from qtpy.compat import isalive
 from qtpy.QtCore import QCoreApplication, QObject, Signal
 
 from ..core.arrays import Progress
@@ -22,6 +24,23 @@ class _Job:
     stale: threading.Event = field(default_factory=threading.Event)
 
 
+class _Post(QObject):
+    """Carries calls to the GUI thread. It outlives the widgets: emitting from a dying one crashes."""
+
+    sent = Signal(object, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sent.connect(self._deliver)
+
+    def _deliver(self, receiver: QObject, call: Callable[[], object]) -> None:
+        if isalive(receiver):
+            call()
+
+
+_post = cache(_Post)
+
+
 class Jobs(QObject):
     """Runs one job at a time off the GUI thread. A newer request replaces a waiting one.
 
@@ -31,12 +50,11 @@ class Jobs(QObject):
     busy = Signal(bool)
     progressed = Signal(float)
     failed = Signal(object)
-    _ended = Signal(object, object, object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._jobs: list[_Job] = []  # the running one, then any that waits
-        self._ended.connect(self._finish)
+        self._post = _post()
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self.cancel)
 
@@ -71,9 +89,9 @@ class Jobs(QObject):
 
     def _run(self, job: _Job) -> None:
         def progress(done: float) -> None:
-            if job.stale.is_set():
+            if job.stale.is_set() or not isalive(self):
                 raise _CancelledError
-            self.progressed.emit(done)  # raises if the widget is gone, which also ends the job
+            self._post.sent.emit(self, lambda: self.progressed.emit(done))
 
         result, error = None, None
         try:
@@ -83,8 +101,8 @@ class Jobs(QObject):
             pass
         except Exception as caught:
             error = caught
-        with suppress(RuntimeError, AttributeError):  # the widget was closed meanwhile
-            self._ended.emit(job, result, error)
+        with suppress(RuntimeError):  # the application has quit
+            self._post.sent.emit(self, partial(self._finish, job, result, error))
 
     def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
         self._jobs.remove(job)
