@@ -56,7 +56,10 @@ class Fitter:
             def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
                 answer, *others = keras.tree.flatten(y_pred)
                 total = ops.mean(loss(y, answer))
-                return total + information_loss(encoder([y]), *others) if encoder else total
+                if encoder:
+                    return total + information_loss(encoder([y]), *others)
+                # Keras warns of weights with no gradient, as those of μ(z₂) would be.
+                return total + 0 * ops.mean(others[-1]) if network == "dudounet" else total
 
             def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
                 # Only metrics come back from a step of training, and the next step needs these.
