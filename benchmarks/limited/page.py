@@ -75,6 +75,7 @@ def page(options):
     away = [[name, *(scores_of(m, options, name, AWAY) for m in ("tv", "default"))] for name in CONDITIONS]
     recipe = pat.model_card(options.work.absolute() / TABLE["DuDoUnet"]).recipe
 
+    psnr = {name: float(found.split()[0]) for name, found, _ in rows if name in TABLE}
     scans = [scanned(patch, seed)[1] for seed, patch in enumerate(patches(options)[:7])]
     times = [
         [label, spell(median_time(lambda i, m=method: image(m, scans[i], options.work), 5))]
@@ -109,6 +110,10 @@ def page(options):
         f"saw the same {recipe.examples:,} patches for "
         f"{recipe.rounds * (recipe.examples // recipe.batch):,} steps "
         f"of {recipe.batch}, from one seed.",
+        f"From the best PSNR down: {', '.join(sorted(psnr, key=psnr.get, reverse=True))}. Mutual information "
+        f"changes it by {psnr['DuDoUnet+MI'] - psnr['DuDoUnet']:+.2f} dB. With one short run each, "
+        "tenths of a "
+        "decibel say little.",
         f"## Away from the benchmark, on the first {AWAY} patches",
         table(["Scan", '"tv"', "The default"], [*away, k_wave(options)]),
         f"## Time for one image, on the {pat.device_name()}",
