@@ -19,6 +19,7 @@ from ..core.metrics import correlation
 from ..core.scan import Scan
 from ..kernels.device import Backend, Device
 from ..physics.simulation import simulate
+from ..reconstruction.halves import has_opposites
 from .views import Spectra
 
 PASS = 0.75
@@ -45,6 +46,8 @@ def compare_with_data(
     timing = {
         name: getattr(scan, name) for name in ("sampling_rate", "samples", "sound_speed", "time_offset")
     }
+    # From one side, how the waves fade with distance shapes the image, so their kind matters.
+    timing["waves"] = 2 if medium or has_opposites(scan) else scan.waves or 3
     made = simulate(
         Image(backend.take(answers), grid), scan.detectors, **timing, medium=medium, device=device
     )
