@@ -35,7 +35,7 @@ def test_text_stays_text_in_a_script():
 @pytest.mark.parametrize(
     ("stored", "words"),
     [
-        ({"version": 2, "steps": []}, "Upgrade"),
+        ({"version": 99, "steps": []}, "Upgrade"),
         ({"version": 1, "steps": [{"function": "exec", "arguments": {}}]}, "does not know"),
         ({"version": 1, "steps": [{"function": "clean", "arguments": {"a=print(1),b": 1}}]}, "does not know"),
         (
