@@ -24,7 +24,10 @@ def test_the_python_examples_find_the_radius(page, tmp_path, monkeypatch):
 
 def test_the_tissue_example_sees_through_the_tissue():
     names = run_script(*blocks("docs/tissue.md", "python"))
-    assert pat.compare(names["image"], names["truth"]).correlation > 0.9
+    truth, scan = names["truth"], names["scan"]
+    in_water = pat.reconstruct(pat.simulate(truth, scan.detectors), grid=truth.grid)
+    assert pat.compare(names["image"], in_water).correlation > 0.98
+    assert pat.compare(pat.reconstruct(scan, grid=truth.grid), in_water).correlation < 0.8
 
 
 def test_the_shell_examples_run(tmp_path, monkeypatch):

@@ -84,7 +84,11 @@ def open_scan(options: argparse.Namespace) -> Scan:
     with blaming(options.scan):
         known = {"sound_speed": WATER, **recording.stated, **rig}
         if "sampling_rate" not in known:
-            raise PatsrError("The file does not state its sampling rate. Give --sampling-rate, in MHz.")
+            layout = "detectors" in known or given(options, "radius", "radius_samples", "pitch")
+            also = "" if layout else ", and --radius for a ring or --pitch for a line, in mm"
+            raise PatsrError(
+                f"The file does not state its sampling rate. Give --sampling-rate, in MHz{also}."
+            )
         if options.radius_samples:  # counted from the laser shot
             options.radius = options.radius_samples * known["sound_speed"] / known["sampling_rate"]
         detectors = _detectors(options, recognise(known["detectors"]) if "detectors" in known else None)
