@@ -23,9 +23,12 @@ def spectrum_of(scan: Scan, frame: Floats | None = None) -> tuple[Floats, Floats
     return np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate), power
 
 
-def band_of(scan: Scan, frame: Floats | None = None) -> tuple[float, float]:
+def band_of(scan: Scan) -> tuple[float, float]:
     """Return the mean frequency of a scan's power above the noise, and its standard deviation."""
-    frequencies, power = spectrum_of(scan, frame)
+    return _moments(*spectrum_of(scan))
+
+
+def _moments(frequencies: Floats, power: Floats) -> tuple[float, float]:
     middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
     return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
 
@@ -43,7 +46,8 @@ def with_band(scan: Scan) -> Scan:
 
 def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
     """Tell whether a scan's power reaches down to the longest waves, as that of ideal 2D waves does."""
-    (frequencies, power), (middle, width) = spectrum_of(scan, frame), band_of(scan, frame)
+    frequencies, power = spectrum_of(scan, frame)
+    middle, width = _moments(frequencies, power)
     # Their power over the frequency is the source's own spectrum, which is highest for the longest waves.
     own = power[1:] / frequencies[1:]
     low, high = (

@@ -32,3 +32,8 @@ def apply_gain(signals: Array, gain: Floats, backend: Backend) -> Array:
     spectra = backend.rfft(signals, length)
     spectra *= backend.take(gain.astype(np.complex64))
     return backend.irfft(spectra, length)[..., : signals.shape[-1]]
+
+
+def turned(signals: Array, degrees: float, backend: Backend) -> Array:
+    """Return `signals` with every frequency given the same `turn`."""
+    return apply_gain(signals, np.full(len(padded_frequencies(signals.shape[-1], 1)), turn(degrees)), backend)

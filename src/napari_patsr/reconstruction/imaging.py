@@ -21,7 +21,7 @@ from .band import with_band
 from .beamforming import Beam, Beamformer
 from .cleaning import clean
 from .field import default_grid
-from .filters import apply_gain, band_gain, padded_frequencies, turn
+from .filters import apply_gain, band_gain, padded_frequencies, turn, turned
 from .kspace import KSpace
 from .reversal import reverse
 from .variation import total_variation
@@ -254,8 +254,7 @@ class _Job:
                 traces = apply_gain(traces, self._gain, backend)
             traces = filtered(traces, scan, self._filter, backend)
             if self._envelope:
-                quarter = np.full(len(padded_frequencies(scan.samples, 1)), turn(90))
-                traces = traces + 1j * apply_gain(traces, quarter, backend)
+                traces = traces + 1j * turned(traces, 90, backend)
             yield place, traces
             found |= backend.xp is not np and has_signal(batch)
         require_signal(found)

@@ -9,7 +9,7 @@ from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.transducer import Transducer
 from ..kernels.device import Device
-from .filters import apply_gain, padded_frequencies, turn
+from .filters import turned
 from .hearing import hearing_for
 from .phase import NATURAL
 
@@ -56,8 +56,7 @@ class Misfit:
         self.unit = (float(abs(signals).max()) or 1.0) * hearing.scale
         signals = signals * (hearing.scale / self.unit)
         if scan.waves is None:  # cleaning left its pulses symmetric
-            gain = np.full(len(padded_frequencies(scan.samples, 1)), turn(-NATURAL[waves]))
-            signals = apply_gain(signals, gain, backend)
+            signals = turned(signals, -NATURAL[waves], backend)
         self._terms = hearing.terms(signals[..., :samples] / hearing.scale)
         power = to_numpy((backend.fft.dct(signals[..., :samples])[..., 1:] ** 2).mean(axis=(0, 1)))
         self.noise = float(np.quantile(power, 0.15) / (power.mean() or 1))
