@@ -1,22 +1,68 @@
-"""Time PATATO's back-projection: frames, detectors, samples, pixels. Run in PATATO's environment."""
+"""Time one of PATATO's jobs on the files in the current folder. Run in PATATO's environment."""
 
+import json
 import sys
 
 import numpy as np
+import patato
 from patato.recon import ReferenceBackprojection
-from timing import median_time
+from patato.recon.fourier_transform_rec import FFTReconstruction
+from patato.recon.model_based.model_based import ModelBasedReconstruction
+from timing import usual_time
 
-frames, detectors, samples, pixels = map(int, sys.argv[1:])
-signals = np.random.default_rng(0).standard_normal((frames, detectors, samples), np.float32)
-angles = np.arange(detectors) * 2 * np.pi / detectors
-directions = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-shape, field = (pixels, pixels, 1), (0.025, 0.025, 0)
-method = ReferenceBackprojection(shape, field)
-print(
-    median_time(
-        lambda i: np.asarray(
-            method.reconstruct(signals, 40e6, (0.0405 + i * 1e-5) * directions, shape, field, 1500.0)
-        ),
-        repeats=15 if frames == 1 else 3,
+
+def load():
+    """Read the signals and the geometry."""
+
+    def work(i):
+        scan = patato.PAData.from_hdf5("mouse.hdf5", "r")
+        np.asarray(scan.get_time_series().raw_data), np.asarray(scan.get_scan_geometry())
+        scan.close()
+
+    return work
+
+
+def _case():
+    case = np.load("case.npz")
+    pixels = int(case["pixels"])
+    width = (pixels - 1) * float(case["pixel_size"])
+    positions = np.pad(case["positions"], ((0, 0), (0, 1)))
+    signals = case["signals"].reshape(-1, *case["signals"].shape[-2:])
+    return signals, float(case["sampling_rate"]), positions, (pixels, pixels, 1), (width, width, 0)
+
+
+def clean():
+    """Remove the offset, keep a band and take the Hilbert transform, with no interpolation."""
+    signals, rate, positions, *_ = _case()
+    step = patato.PreProcessor(time_factor=1, detector_factor=1, irf=False, lp_filter=7e6, hp_filter=50e3)
+    step.pre_compute_filter(signals.shape[-1], rate)
+    return lambda i: np.asarray(step._run(signals, positions, None)[0])
+
+
+def _with_new_radius(kind):
+    signals, rate, positions, *grid = _case()
+    method = kind(*grid)
+    return lambda i: np.asarray(method.reconstruct(signals, rate, positions * (1 + i * 1e-5), *grid, 1500.0))
+
+
+def back_project():
+    """Delay and sum."""
+    return _with_new_radius(ReferenceBackprojection)
+
+
+def fourier():
+    """Its exact method for 2D waves on a ring."""
+    return _with_new_radius(FFTReconstruction)
+
+
+def model_based():
+    """Build the model, and solve with total variation in 10 × 5 iterations."""
+    signals, rate, positions, *grid = _case()
+    rig = {"geometry": positions, "fs": rate, "nt": signals.shape[-1], "c": 1500.0}
+    how = {"regulariser": "TV", "reg_lambda": (1, 1), "iter_lim": (10, 5), "gpu": False}
+    return lambda i: ModelBasedReconstruction(*grid, dict(rig), **how).reconstruct(
+        signals, rate, positions, *grid
     )
-)
+
+
+print(json.dumps({"seconds": usual_time(globals()[sys.argv[1]]())}))

@@ -11,14 +11,24 @@ HERE = Path(__file__).parent
 DATA = Path(os.environ.get("PATSR_DATA", HERE.parents[1] / "shared" / "data"))
 
 
+def seconds_of(work, *arguments):
+    """Return how long one call takes."""
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
 def median_time(work, repeats=15, warm_up=2):
     """Return the median seconds of ``work(i)``, each call with another i."""
-    seconds = []
-    for i in range(warm_up + repeats):
-        start = time.perf_counter()
-        work(i)
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[warm_up:])
+    return statistics.median([seconds_of(work, i) for i in range(warm_up + repeats)][warm_up:])
+
+
+def usual_time(work):
+    """Return the median of two seconds' calls after a first one, or that one's time if it is very long."""
+    seconds = [seconds_of(work, 0)]
+    while seconds[0] < 30 and sum(seconds[1:]) < 2 and len(seconds) < 26:
+        seconds.append(seconds_of(work, len(seconds)))
+    return statistics.median(seconds[1:] or seconds)
 
 
 def ask_peer(python, script, *arguments):
@@ -36,4 +46,4 @@ def row(*cells):
 
 def spell(seconds):
     """Return a time with three digits."""
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1e3:.3g} ms"
