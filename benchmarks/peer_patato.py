@@ -12,11 +12,16 @@ from timing import usual_time
 
 
 def load():
-    """Read the signals and the geometry."""
+    """Read the signals as float32, and how they were taken."""
 
     def work(i):
         scan = patato.PAData.from_hdf5("mouse.hdf5", "r")
-        np.asarray(scan.get_time_series().raw_data), np.asarray(scan.get_scan_geometry())
+        np.asarray(scan.get_time_series().raw_data, np.float32), np.asarray(scan.get_scan_geometry())
+        (
+            scan.get_speed_of_sound(),
+            np.asarray(scan.get_wavelengths()),
+            np.asarray(scan.get_overall_correction_factor()),
+        )
         scan.close()
 
     return work

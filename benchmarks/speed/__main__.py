@@ -1,4 +1,4 @@
-"""Time each feature in Python, its widget and the shell, at its usual size and ten times that, beside its peer.
+"""Time each feature in Python, its widget and the shell, at two sizes, beside its peer.
 
 Run as ``python -m benchmarks.speed``, on Linux with a display. A whole run writes docs/results/speed.md.
 """

@@ -157,8 +157,8 @@ class Water(Feature):
     @property
     def command(self):
         """The same, with the number of detectors."""
-        count = self.scan.detectors.count
-        return f"simulate truth.ome.tif --count {count} --samples 2000 --ideal --no-noise -o out.hdf5 --overwrite"
+        rig = f"--count {self.scan.detectors.count} --samples 2000 --ideal --no-noise"
+        return f"simulate truth.ome.tif {rig} -o out.hdf5 --overwrite"
 
     def source(self):
         """Return k-Wave's source."""

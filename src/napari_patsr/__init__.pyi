@@ -20,8 +20,8 @@ from .core.scan import calibrate as calibrate
 from .core.scan import water_speed as water_speed
 from .core.settings import Settings as Settings
 from .core.transducer import Transducer as Transducer
+from .io.positions import read_positions as read_positions
 from .io.reading import read as read
-from .io.reading import read_positions as read_positions
 from .io.rigs import read_settings as read_settings
 from .io.rigs import rig_of as rig_of
 from .io.writing import write as write
@@ -44,5 +44,5 @@ from .reconstruction.autofocus import Focus as Focus
 from .reconstruction.autofocus import autofocus as autofocus
 from .reconstruction.cleaning import clean as clean
 from .reconstruction.field import default_grid as default_grid
-from .reconstruction.imaging import Backprojector as Backprojector
 from .reconstruction.imaging import reconstruct as reconstruct
+from .reconstruction.one_pass import Backprojector as Backprojector

@@ -106,3 +106,11 @@ def test_the_tissue_solver(blobs):
         pat.simulate(blobs, pat.Ring(8e-3, 32), medium=medium, device=name) for name in ("cpu", "cuda")
     )
     assert error(on_gpu.signals, on_cpu.signals) < 1e-4
+
+
+@pytest.mark.parametrize("model", ["focused", "unetc+dunet", "recurrent", "dudounet"])
+def test_the_networks(model):
+    rig = pat.model_card(model).recipe.rig
+    scan = pat.simulate(pat.phantom("vasculature", 5, grid=rig.grid), **rig.arguments(), snr=40, seed=0)
+    on_cpu, on_gpu = (pat.correct(scan, model=model, grid=rig.grid, device=name) for name in ("cpu", "cuda"))
+    assert error(on_gpu.data, on_cpu.data) < 2e-2

@@ -8,10 +8,10 @@ from helpers import bare, error
 import napari_patsr as pat
 from napari_patsr.learning.cards import load_medium
 from napari_patsr.learning.datasets import Source
+from napari_patsr.learning.fitting import keras
+from napari_patsr.learning.fitting.fitter import information_loss
+from napari_patsr.learning.fitting.layers import Fourier, build
 from napari_patsr.learning.masks import pictures_in, vessel_patch
-from napari_patsr.learning.networks import keras
-from napari_patsr.learning.networks.building import build
-from napari_patsr.learning.networks.dudounet import Fourier, information_loss
 from napari_patsr.learning.rigs import LINE
 
 TRUTH = pat.phantom("vasculature", 81, grid=LINE.grid)
@@ -104,7 +104,7 @@ def test_the_information_loss_is_equations_6_and_7(rng):
 @pytest.mark.parametrize("network", ["plain-unet", "ynet", "deunet", "dudounet"])
 def test_each_network_uses_both_inputs(network, rng):
     model, x = (
-        build(pat.Architecture(network, (8, 8, 8), view="dual")),
+        build(pat.Architecture(network, (8, 8, 8), view="dual")).model,
         rng.random((2, 16, 24, 2), np.float32),
     )
     model.set_weights([w + 0.5 * (w.shape == (1,)) for w in model.get_weights()])  # clear of the clipping

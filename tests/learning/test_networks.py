@@ -1,30 +1,77 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
+from helpers import error
 
 import napari_patsr as pat
-from napari_patsr.learning.architecture import DUNET, UNET, UNETC
-from napari_patsr.learning.networks import keras
-from napari_patsr.learning.networks.building import build
-from napari_patsr.learning.networks.layers import Transposed
+from napari_patsr.kernels.device import CPU
+from napari_patsr.learning.architecture import CHANNELS, DUNET
+from napari_patsr.learning.cards import Card, save_model
+from napari_patsr.learning.fitting import keras
+from napari_patsr.learning.fitting.layers import Transposed, build
+from napari_patsr.learning.runtime import predict
+
+VIEWS = {"recurrent": "misfit", "autoencoder": "truth"} | dict.fromkeys(
+    ("dudounet", "ynet", "deunet"), "dual"
+)
 
 
 def test_the_papers_dunet_has_its_sizes():
-    model = build(DUNET)
+    model = build(DUNET).model
     widths = [layer.output.shape[-1] for layer in model.operations if hasattr(layer.output, "shape")]
     assert max(widths) == 1024
     assert model.count_params() == pytest.approx(14e6, rel=0.01)
 
 
-@pytest.mark.parametrize(
-    ("architecture", "shape"),
-    [(UNET, (2, 128, 128, 1)), (UNETC, (2, 3)), (pat.Architecture("dunet", (4, 8), 2), (2, 128, 128, 1))],
-)
-def test_each_network_builds_and_answers(architecture, shape, rng):
-    answer = np.array(
-        keras.tree.flatten(build(architecture)([rng.standard_normal((2, 128, 128, 1), np.float32)]))[0]
+@pytest.mark.parametrize("fold", [1, 2, 4])
+@pytest.mark.parametrize("name", ["dunet", "unetc", "unet", "plain-unet", *VIEWS])
+def test_a_stored_network_answers_as_keras_does(name, fold, tiny, rng, tmp_path):
+    architecture = pat.Architecture(name, (4, 8), fold, view=VIEWS.get(name, "das"))
+    network = build(architecture)
+    network.load(
+        [
+            w.astype(np.float16) if w.ndim > 1 else w + rng.uniform(0.1, 0.3, w.shape)
+            for w in network.weights()
+        ]
     )
-    assert answer.shape == shape
-    assert (answer.min() >= 0) == (architecture.network != "unet")
+    save_model(
+        tmp_path, Card(replace(tiny, architecture=architecture), 1e-4, "", "", "", 0), network.weights()
+    )
+    rows, columns = (128, 128) if name == "unetc" else (16, 24)
+    shapes = [(2, rows, columns, CHANNELS[architecture.view]), (2, rows // fold, columns // fold, 4)]
+    inputs = [rng.standard_normal(shape, np.float32) for shape in shapes[: len(network.model.inputs)]]
+    expected = keras.tree.flatten(network.model(inputs))
+    for ours, theirs in zip(predict(tmp_path, CPU, inputs), expected, strict=True):
+        assert ours == pytest.approx(np.array(theirs), abs=2e-5)
+
+
+def test_a_branched_model_of_version_2_answers_as_it_did():
+    folder = Path(__file__).with_name("version_2")
+    inputs = np.random.default_rng(0).standard_normal((1, 8, 12, 2), np.float32)
+    assert error(predict(folder, CPU, [inputs])[0], np.load(folder / "answer.npy")) < 1e-5
+
+
+def test_another_networks_weights_are_refused(vessels, tmp_path):
+    folder = shutil.copytree(pat.models()["focused"], tmp_path / "model")
+    shutil.copy(pat.models()["dunet"] / "weights.npz", folder)
+    with pytest.raises(pat.PatsrError, match="not those of the network"):
+        pat.correct(vessels[1], model=folder)
+
+
+def test_the_shipped_models_run_without_keras():
+    script = """
+import sys, napari_patsr as pat
+from napari_patsr.learning.cards import load_weights
+[load_weights(card.parent) for folder in pat.models().values() for card in folder.rglob("card.json")]
+pat.correct(pat.phantom("vasculature"))
+print(*{"keras", "tensorflow"} & set(sys.modules), end="")
+"""
+    assert not subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
 
 
 @pytest.mark.parametrize("size", [2, 3])

@@ -5,9 +5,9 @@ import pytest
 import skimage.io
 
 import napari_patsr as pat
-from napari_patsr.learning import fitting
 from napari_patsr.learning.cards import load_arrays
 from napari_patsr.learning.datasets import Source
+from napari_patsr.learning.fitting.fitter import Fitter
 from napari_patsr.learning.runs import load_checkpoint
 
 
@@ -51,7 +51,7 @@ def test_neither_a_full_disk_nor_nans_cost_the_checkpoint(tiny, tmp_path, monkey
 
     for target, name, spoiler, words in (
         (np, "savez", fill_the_disk, "No space"),
-        (fitting.Fitter, "learn", lambda *_: (np.nan, []), "NaN"),
+        (Fitter, "learn", lambda *_: (np.nan, []), "NaN"),
     ):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, spoiler)

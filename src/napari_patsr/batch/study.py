@@ -16,7 +16,7 @@ from typing import Any
 
 from ..core.arrays import Progress
 from ..core.cluster import client_for
-from ..core.errors import PatsrError
+from ..core.errors import PatsrError, explained
 from ..core.image import Image
 from ..core.metrics import compare
 from ..core.settings import Settings, require_version
@@ -142,7 +142,7 @@ def _rows(jobs: list[tuple[Any, ...]], scheduler: str | None) -> Iterator[Row]:
             try:
                 yield future.result()
             except Exception as error:  # such as a scan that kills every worker that tries it
-                yield {"scan": names[future], "error": f"{type(error).__name__}: {error}"}
+                yield {"scan": names[future], "error": explained(error)}
 
 
 def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | None, overwrite: bool) -> Row:
@@ -184,9 +184,7 @@ def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | N
         _note(note, key, row)
         return row | _scores(target, truth)
     except Exception as error:  # one bad file must not stop a study
-        return row | {
-            "error": str(error) if isinstance(error, PatsrError) else f"{type(error).__name__}: {error}"
-        }
+        return row | {"error": explained(error)}
 
 
 def _scores(image: Path, truth: Image | None) -> Row:

@@ -6,10 +6,11 @@ The commands import the heavy libraries only when they run, so that ``--help`` i
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, get_args
 
 from ..core import errors
 from ..core.arrays import Progress
+from ..core.choices import Device
 from ..core.errors import PatsrError, Range
 
 
@@ -47,7 +48,7 @@ def add_rig(parser: argparse.ArgumentParser, note: str) -> tuple[Any, Any]:
 def add_running(parser: argparse.ArgumentParser) -> None:
     """Add the options of any command that computes and writes."""
     parser.add_argument("--overwrite", action="store_true", help="replace output files that exist")
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument("--device", choices=get_args(Device), default="auto")
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Form the image of a scan, after finding its radius if asked."""
 
 import argparse
-from typing import Any
+from typing import Any, get_args
 
 from ..core import errors
+from ..core.choices import Method, Unknown
 from .media import add_medium, open_medium
 from .options import add_quantity, add_running, given, progress_bar
 from .scans import add_scan, deliver, grid_for, open_scan, open_truth
@@ -15,15 +16,13 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--autofocus", action="store_true", help="find the radius, taking the stated one as a guess"
     )
-    parser.add_argument(
-        "--solve", choices=("radius", "sound-speed", "time-offset"), help="what autofocus finds"
-    )
+    unknowns = [name.replace("_", "-") for name in get_args(Unknown)]
+    parser.add_argument("--solve", choices=unknowns, help="what autofocus finds")
     parser.add_argument("--transducers", type=int, metavar="N", help="autofocus a radius for each of so many")
     parser.add_argument(
         "--save-rig", metavar="FILE", help="store the rig as focused (.json), to use as --rig"
     )
-    methods = ("auto", "das", "ubp", "fbp", "dmas", "kspace", "tv", "time-reversal")
-    parser.add_argument("--method", choices=methods, default="auto")
+    parser.add_argument("--method", choices=get_args(Method), default="auto")
     add_running(parser)
     group = parser.add_argument_group("the method's options")
     group.add_argument(

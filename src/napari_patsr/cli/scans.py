@@ -63,8 +63,9 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 def open_scan(options: argparse.Namespace) -> Scan:
     """Read the scan that the options describe."""
     from ..io.paths import blaming
+    from ..io.positions import read_positions
     from ..io.raw import parse_shape
-    from ..io.reading import one_recording, read_positions
+    from ..io.reading import one_recording
     from ..io.rigs import LAYOUT, arguments_of, overridden
 
     if options.water_temperature is not None and options.sound_speed:

@@ -3,15 +3,16 @@
 import argparse
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 from ..core import errors, paper
+from ..core.choices import Family
 from ..core.detectors import Line, Ring
 from ..core.transducer import Transducer
 from .media import add_medium, open_medium
 from .options import add_quantity, add_rig, add_running, given, progress_bar, require_no_angles
 
-_FAMILIES = ("two-point", "multi-ellipse", "vasculature")
+_FAMILIES = get_args(Family)
 
 
 def describe(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,11 @@ class PatsrError(ValueError):
     """A refusal. Its message names the cause and the remedy."""
 
 
+def explained(error: BaseException) -> str:
+    """Return a refusal's message, or any other error's with its kind."""
+    return str(error) if isinstance(error, PatsrError) else f"{type(error).__name__}: {error}"
+
+
 class Range(NamedTuple):
     """The values of a quantity that a real rig could have. Outside them, the unit was mistyped.
 

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from .arrays import Floats, require_finite, to_numpy
 from .errors import PatsrError, check_type
@@ -23,7 +23,9 @@ def profile(image: Image, start: Point, stop: Point) -> tuple[Floats, Floats]:
     inside = ((places > -0.5) & (places < np.subtract(plane.shape, 0.5))).all(axis=1)
     if inside.sum() < 16:
         raise PatsrError("The line covers less than two pixels of the image. Draw it across the feature.")
-    return shares[inside] * length, ndimage.map_coordinates(plane, places[inside].T, order=1, mode="nearest")
+    return shares[inside] * length, scipy.ndimage.map_coordinates(
+        plane, places[inside].T, order=1, mode="nearest"
+    )
 
 
 def fwhm(image: Image, start: Point, stop: Point) -> float:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from skimage.metrics import structural_similarity
+import skimage
 
 from .arrays import Floats, require_finite, to_numpy
 from .errors import PatsrError, check_type
@@ -90,4 +90,8 @@ def _score(frame: Floats, wanted: Floats, span: float, gain: float | None) -> tu
     scaled = frame if gain is None else frame * gain
     error = np.mean((scaled - wanted) ** 2)
     psnr = 10 * math.log10(span**2 / error) if error else math.inf
-    return psnr, structural_similarity(scaled, wanted, data_range=span), correlation(frame, wanted)
+    return (
+        psnr,
+        skimage.metrics.structural_similarity(scaled, wanted, data_range=span),
+        correlation(frame, wanted),
+    )

@@ -1,7 +1,7 @@
 """An image on another grid."""
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from .arrays import Floats, to_numpy
 from .grid import Grid
@@ -21,7 +21,7 @@ def resample(image: Image, grid: Grid) -> Floats:
     return np.array(planes, np.float32).reshape(*data.shape[:-2], *grid.shape)
 
 
-def _weights(old: Floats, old_size: float, new: Floats, new_size: float) -> sparse.csr_array:
+def _weights(old: Floats, old_size: float, new: Floats, new_size: float) -> "scipy.sparse.csr_array":
     """Return how much of each old pixel lies in a box about each new one.
 
     A box no smaller than an old pixel makes this linear interpolation on a finer grid.
@@ -33,4 +33,4 @@ def _weights(old: Floats, old_size: float, new: Floats, new_size: float) -> spar
     )
     rows, taps = np.nonzero((overlap > 0) & (pixels >= 0) & (pixels < len(old)))
     entries = overlap[rows, taps] / (2 * half), (rows, pixels[rows, taps].astype(int))
-    return sparse.csr_array(entries, (len(new), len(old)))
+    return scipy.sparse.csr_array(entries, (len(new), len(old)))

@@ -24,6 +24,7 @@ from .settings import Settings, derived
 from .transducer import Transducer
 
 WATER = 1500.0  # m/s
+TIMING = ("sampling_rate", "sound_speed", "time_offset")
 
 
 def water_speed(celsius: float) -> float:
@@ -161,6 +162,11 @@ class Scan:
     def times(self) -> Floats:
         """Each sample's time after the laser shot."""
         return self.time_offset + np.arange(self.samples) / self.sampling_rate
+
+    @property
+    def timing(self) -> dict[str, Any]:
+        """The arguments of `Scan` and `simulate` that relate samples to distances."""
+        return {name: getattr(self, name) for name in TIMING}
 
     @property
     def sample_length(self) -> float:

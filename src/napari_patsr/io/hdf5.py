@@ -65,9 +65,6 @@ def load(path: Path, file: h5py.File, variable: str | None) -> list[Recording]:
     """Return each matrix that could be a sinogram."""
     recordings = []
     for name in choose(shapes_in(file), variable):
-        signals, matlab = (
-            dataset(path, name),
-            "MATLAB_class" in file[name].attrs,
-        )  # which stores axes in reverse
+        signals, matlab = dataset(path, name), "MATLAB_class" in file[name].attrs  # MATLAB reverses the axes
         recordings.append(Recording(path, signals.T if matlab else signals, name, column_major=matlab))
     return recordings

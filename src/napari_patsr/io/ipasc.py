@@ -19,9 +19,8 @@ from ..core.scan import AsStored, Scan
 from ..reconstruction.field import default_grid
 from .extras import pack, unpack
 from .hdf5 import dataset, numbers
-from .ithera import stack
 from .positions import in_plane
-from .recording import Recording
+from .recording import Recording, stack
 
 SIGNALS = "binary_time_series_data"
 _EXTRAS = "napari_patsr"
@@ -119,12 +118,17 @@ def _describe(group: h5py.Group, scan: Scan, seen: tuple[float, float]) -> None:
         else np.empty((2, 0)),
         "angular_response": np.empty((2, 0)),
     }
-    for i, (position, normal) in enumerate(zip(positions, normals, strict=True)):
-        element = group.create_group(f"{i:010d}")
-        element.update(
-            shared, detector_position=np.append(position, 0), detector_orientation=np.append(normal, 0)
-        )
-        shared = shared if i else {name: element[name] for name in shared}
+    group.create_group(first := "0" * 10).update(shared)
+    vectors = {b"detector_position": positions, b"detector_orientation": normals}
+    vectors = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in vectors.items()}
+    space = h5py.h5s.create_simple((3,))
+    # h5py's low level is several times as fast for so many small datasets.
+    for i in range(len(positions)):
+        element = h5py.h5g.create(group.id, b"%010d" % i) if i else group[first].id
+        for name in shared if i else ():
+            element.links.create_hard(name.encode(), group.id, f"{first}/{name}".encode())
+        for label, values in vectors.items():
+            h5py.h5d.create(element, label, h5py.h5t.IEEE_F64LE, space).write(space, space, values[i].copy())
 
 
 def _wavelength_axis(axes: tuple[Axis, ...]) -> int | None:

@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ..core.arrays import Array, Floats
+from ..core.arrays import Floats
 from ..core.axes import Axis
 from ..core.errors import PatsrError, check_count
 from ..core.scan import water_speed
 from . import raw
 from .positions import in_plane
-from .recording import Recording
+from .recording import Recording, stack
 
 PHASE = 90.0  # these detectors need the Hilbert transform
 
@@ -49,18 +49,3 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     energies = values("ScanFrames/DataModelScanFrame/Frame/POWER")[: math.prod(shape[:2])]
     signals = raw.mapped(binary, np.dtype("<u2"), shape, 0)
     return [stack(path, signals, stated, Axis("wavelength", tuple(wavelengths / 1e9)), energies)]
-
-
-def stack(
-    path: Path, signals: Array, stated: dict[str, Any], colour: Axis, energies: Floats | None
-) -> Recording:
-    """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value."""
-    kept = [length > 1 for length in signals.shape[:2]]
-    stated = stated | {
-        "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
-    }
-    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 1 and (energies > 0).all():
-        stated["pulse_energies"] = tuple(energies)
-    return Recording(
-        path, signals[tuple(slice(None) if keep else 0 for keep in kept)], stated=stated, ordered=True
-    )

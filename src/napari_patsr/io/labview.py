@@ -11,6 +11,7 @@ from .recording import Recording, choose
 from .stored import require_room
 from .text import is_ramp
 
+SUFFIXES = (".tdms", ".lvm")
 Traces = tuple[Floats, dict[str, Any]]
 
 

@@ -9,9 +9,9 @@ from ..core.axes import Axis
 from ..core.errors import PatsrError
 from ..core.scan import AsStored
 from .hdf5 import dataset, numbers
-from .ithera import PHASE, stack
+from .ithera import PHASE
 from .positions import in_plane
-from .recording import Recording
+from .recording import Recording, stack
 
 SIGNALS = "raw_data"
 
@@ -24,12 +24,13 @@ def load(path: Path, file: h5py.File) -> Recording:
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
         )
     stated: dict[str, Any] = {}
+    holders = file[SIGNALS].attrs, file.attrs
     for name, tag, kind in (("sampling_rate", "fs", AsStored), ("sound_speed", "speedofsound", float)):
-        if found := [value for value in (file[SIGNALS].attrs.get(tag), file.attrs.get(tag)) if value]:
-            stated[name] = kind(found[0])
+        if found := next(filter(None, (holder.get(tag) for holder in holders)), None):
+            stated[name] = kind(found)
     if (positions := numbers(file, "GEOMETRY")) is not None:
         stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
-    if numbers(file, "irf") is not None:  # it came from an iThera scanner
+    if "irf" in file:  # it came from an iThera scanner
         stated["phase"] = PHASE
     wavelengths = numbers(file, "wavelengths")
     colour = Axis("wavelength", None if wavelengths is None else tuple(wavelengths / 1e9))

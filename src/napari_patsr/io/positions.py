@@ -7,6 +7,8 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.detectors import Detectors
 from ..core.errors import PatsrError, check_choice
+from .contents import small_arrays
+from .paths import PathLike, blaming, existing
 
 UNITS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6}
 
@@ -27,15 +29,23 @@ def in_plane(positions: Floats, thickness: Floats | None = None) -> Detectors:
     )
 
 
-def is_list(shape: tuple[int, ...]) -> bool:
-    """Tell whether an array of this shape could be positions."""
-    return len(shape) == 2 and min(shape) in (2, 3) and max(shape) > 3
+def read_positions(path: PathLike, *, variable: str | None = None, unit: str = "m") -> Detectors:
+    """Read the detectors from a list of x, y and perhaps z in a MATLAB, NumPy, HDF5 or text file.
+
+    Parameters
+    ----------
+    unit
+        Of the file's numbers: "m", "cm", "mm" or "µm".
+    """
+    with blaming(path):
+        check_choice("unit", unit, UNITS)
+        found = small_arrays(
+            existing(path), lambda shape: len(shape) == 2 and 2 <= min(shape) <= 3 < max(shape)
+        )
+        return _only({name: array for name, array in found.items() if variable in (None, name)}, unit)
 
 
-def from_arrays(arrays: Mapping[str, Floats], unit: str) -> Detectors:
-    """Return the one list of positions among a file's `arrays`."""
-    check_choice("unit", unit, UNITS)
-    lists = {name: array for name, array in arrays.items() if is_list(array.shape)}
+def _only(lists: Mapping[str, Floats], unit: str) -> Detectors:
     if len(lists) != 1:
         raise PatsrError(
             f"It holds several lists of positions: {', '.join(lists)}. Name the variable to read."

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..core import channels
-from ..core.arrays import Array, require_finite, require_planes
+from ..core.arrays import Array, Floats, require_finite, require_planes
+from ..core.axes import Axis
 from ..core.detectors import recognise
 from ..core.errors import SAMPLING_RATE, PatsrError, check_choice
 from ..core.scan import Scan
@@ -106,7 +107,8 @@ class Recording:
                 f"Give them, for example {', '.join(examples[name] for name in missing)}."
             )
         # The detectors may be all the channels, or only those that are kept.
-        count = recognise(rig["detectors"]).count
+        rig["detectors"] = recognise(rig["detectors"])
+        count = rig["detectors"].count
         lengths = self.signals.shape[-2:-1] if self.ordered else self.signals.shape
         only_kept = count is not None and count not in lengths and count + len(dead) in lengths
         detector_axes, time_axis = self._axes(count and count + only_kept * len(dead), time_axis)
@@ -117,16 +119,12 @@ class Recording:
                 rate = SAMPLING_RATE.check("sampling rate", rig["sampling_rate"])
                 rig.setdefault("time_offset", self.first_labels[time_axis] / rate)
         if only_kept:
-            signals = signals[
-                ...,
-                np.delete(np.arange(signals.shape[-2]), channels.check_channels(dead, signals.shape[-2])),
-                :,
-            ]
+            signals = np.delete(signals, channels.check_channels(dead, signals.shape[-2]), axis=-2)
         scan = Scan(signals, **rig)
         if dead and not only_kept:
             given.setdefault("detectors", scan.detectors)  # so that a rig can still tell of every channel
             scan = channels.leave_out(scan, dead)
-        if isinstance(scan.signals, np.ndarray):
+        if isinstance(scan.signals, np.ndarray) and self.signals.dtype.kind == "f":
             require_finite("scan", scan.signals)
         given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
         given |= {"leave_out": dead or None, **self.layout}
@@ -186,3 +184,18 @@ def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[
     if not (names := [name for name, shape in shapes.items() if sum(length > 3 for length in shape) >= 2]):
         raise PatsrError(f"It holds no matrix of signals. Its numeric variables: {listed}.")
     return names
+
+
+def stack(
+    path: Path, signals: Array, stated: dict[str, Any], colour: Axis, energies: Floats | None
+) -> Recording:
+    """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value."""
+    kept = [length > 1 for length in signals.shape[:2]]
+    stated = stated | {
+        "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
+    }
+    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 1 and (energies > 0).all():
+        stated["pulse_energies"] = tuple(energies)
+    return Recording(
+        path, signals[tuple(slice(None) if keep else 0 for keep in kept)], stated=stated, ordered=True
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.detectors import Detectors, Line, Ring
+from ..core.detectors import Detectors, Geometry, Ring
 from ..core.errors import PatsrError, check_type
 from ..core.scan import Scan
 from ..core.settings import Settings
@@ -39,50 +39,45 @@ def read_settings(path: PathLike) -> Settings:
 def rig_of(scan: Scan) -> Settings:
     """Return how to read another file from a scan's rig, as it is calibrated now. `write` stores that."""
     check_type("scan", scan, Scan)
+    steps = scan.settings.steps
+    if any("average" in given for _, given in steps):
+        raise PatsrError("This scan's shots were averaged. Take the rig from the scan before that.")
     arguments: dict[str, Any] = {}
     left_out: list[tuple[int, ...]] = []
-    for function, given in scan.settings.steps:
+    for function, given in steps:
         if function == "read":
-            arguments, left_out = (
-                {k: v for k, v in given.items() if k != "path"},
-                [given.get("leave_out", ())],
-            )
+            arguments = {name: value for name, value in given.items() if name != "path"}
+            left_out = [given.get("leave_out", ())]
         left_out += [given["channels"]] if function == "leave_out" else []
-        if "average" in given:
-            raise PatsrError("This scan's shots were averaged. Take the rig from the scan before that.")
-    kept = every = np.arange(len(scan.detectors.positions) + sum(map(len, left_out)))
+    detectors, dead = _as_stated(scan.detectors, arguments.get("detectors"), left_out)
+    changed = {name for _, given in steps for name in (*given, given.get("solve"))} | {"sound_speed"}
+    # A table's own time column goes on counting in the next table.
+    timing = {
+        name: float(v) for name, v in scan.timing.items() if name in changed or "time_axis" not in arguments
+    }
+    rig = {"detectors": detectors, "transducer": scan.transducer, "leave_out": dead or None}
+    return Settings().then("read", **arguments | timing | rig)
+
+
+def _as_stated(
+    detectors: Geometry, stated: Geometry | None, left_out: list[tuple[int, ...]]
+) -> tuple[Geometry, tuple[int, ...]]:
+    """Return the detectors in the brief form that was `stated`, if that still fits, and the dead channels."""
+    kept = every = np.arange(len(detectors.positions) + sum(map(len, left_out)))
     for channels in left_out:
         kept = np.delete(kept, channels)
-    detectors, dead = scan.detectors, tuple(np.setdiff1d(every, kept).tolist())
-    if dead and isinstance(
-        whole := arguments.get("detectors"), Ring | Line | Detectors
-    ):  # say it briefly if that is the same
-        whole = whole if isinstance(whole, Detectors) else replace(whole, count=len(every))
-        whole = (
-            whole.with_radius(round(detectors.circle.radius, 10))
-            if isinstance(whole, Ring) and detectors.circle
-            else whole
-        )
-        detectors = (
-            whole
-            if whole.count == len(every) and np.allclose(whole.positions[kept], detectors.positions, 0, 1e-9)
-            else detectors
-        )
-    if (
-        not isinstance(detectors, Detectors)
-        and not dead
-        and not getattr(arguments.get("detectors"), "count", True)
-    ):
-        detectors = replace(detectors, count=None)  # any number of angles
-    steps = scan.settings.steps
-    changed = {name for _, given in steps for name in (*given, given.get("solve"))}
-    # A table's own time column goes on counting in the next table.
-    timing = [
-        name for name in ("sampling_rate", "time_offset") if name in changed or "time_axis" not in arguments
-    ]
-    arguments |= {name: float(getattr(scan, name)) for name in ("sound_speed", *timing)}
-    arguments |= {"detectors": detectors, "transducer": scan.transducer, "leave_out": dead or None}
-    return Settings().then("read", **arguments)
+    dead = tuple(np.setdiff1d(every, kept).tolist())
+    if stated is None:
+        return detectors, dead
+    if not dead:
+        if stated.count is None and not isinstance(detectors, Detectors):
+            detectors = replace(detectors, count=None)  # any number of angles
+        return detectors, dead
+    whole = stated if isinstance(stated, Detectors) else replace(stated, count=len(every))
+    if isinstance(whole, Ring) and detectors.circle:
+        whole = whole.with_radius(round(detectors.circle.radius, 10))
+    fits = whole.count == len(every) and np.allclose(whole.positions[kept], detectors.positions, 0, 1e-9)
+    return whole if fits else detectors, dead
 
 
 def overridden(rig: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

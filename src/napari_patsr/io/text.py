@@ -11,6 +11,7 @@ from ..core.arrays import Floats, require_memory
 from ..core.errors import PatsrError
 from .recording import Recording
 
+SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+|nan|inf)([eE][-+]?\d+)?\s*", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but not a spreadsheet's #DIV/0! or #N/A
 _EDGES = " \t\r;,"

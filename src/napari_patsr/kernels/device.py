@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..core.arrays import Array, on_gpu, require_memory, to_numpy
+from ..core.choices import Device
 from ..core.errors import PatsrError, check_choice
 from . import cpu, cuda
 from .rays import Rays
 from .threads import CORES, share
-
-Device = Literal["auto", "cpu", "cuda"]
 
 _BLOCK = 2**17  # values
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats, Progress, require_finite
+from ..core.choices import Device
 from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
@@ -15,7 +16,7 @@ from ..core.medium import Medium
 from ..core.report import Report
 from ..core.scan import Scan
 from ..io.paths import PathLike
-from ..kernels.device import Device
+from ..kernels.device import Backend
 from ..reconstruction.band import transducer_of
 from ..reconstruction.field import covering, default_grid, widened
 from ..reconstruction.misfit import Misfit
@@ -24,6 +25,7 @@ from .architecture import LIMITED_VIEWS, SIDE
 from .cards import Card, find_model, load_medium, model_card
 from .iteration import iterate
 from .objects import centred
+from .runtime import predict
 
 _MOST_PIXELS = 2048**2
 
@@ -98,23 +100,20 @@ class Model:
         center = np.add(grid.center, np.multiply((across % 2, down), size / 2)).round(12)
         return Grid(_allowed(grid.shape[0] + down, grid.shape[1] + across), size, tuple(center))
 
-    def answer(self, inputs: Floats, *, mirror: bool = False) -> tuple[Floats, Report]:
+    def answer(self, inputs: Floats, backend: Backend, *, mirror: bool = False) -> tuple[Floats, Report]:
         """Return the network's images, averaged with those of the `mirror` images if asked.
 
         One specialist serves a whole stack.
         """
-        from .runtime import predict
-
         folder, report = self.folder, Report("unchecked", self.name)
         if self.card.recipe.architecture.network == "unetc":
-            chances = predict(folder, [centred(inputs, (1, 2))])[0].mean(axis=0)
+            chances = predict(folder, backend, [centred(inputs, (1, 2))])[0].mean(axis=0)
             families = self.card.recipe.families
             family = self.family or families[int(chances.argmax())]
             folder = find_model(folder / family)
             report = replace(report, family=family, probability=float(chances[families.index(family)]))
-        answers = predict(folder, [np.concatenate([inputs, inputs[:, :, ::-1]]) if mirror else inputs])[0][
-            ..., 0
-        ]
+        shown = np.concatenate([inputs, inputs[:, :, ::-1]]) if mirror else inputs
+        answers = predict(folder, backend, [shown])[0][..., 0]
         if mirror:
             answers = (answers[: len(inputs)] + answers[len(inputs) :, :, ::-1]) / 2
         require_finite("model's answer", answers)
@@ -122,12 +121,8 @@ class Model:
 
     def iterate(self, misfit: Misfit, progress: Progress) -> Floats:
         """Return a recurrent network's images."""
-        from .runtime import predict
-
-        recipe = self.card.recipe
-        answers = iterate(
-            misfit, recipe.architecture, partial(predict, self.folder), 2 * recipe.passes, progress
-        )
+        recipe, network = self.card.recipe, partial(predict, self.folder, misfit.backend)
+        answers = iterate(misfit, recipe.architecture, network, recipe.steps, progress)
         require_finite("model's answer", answers)
         return answers
 

@@ -18,8 +18,9 @@ from ..core.settings import decode, encode, require_version, storable
 from ..io.paths import PathLike, blaming, replacing
 from .recipes import Recipe
 
-VERSION = 2
+VERSION = 3
 CARD, WEIGHTS, MEDIUM = "card.json", "weights.npz", "medium.npz"
+_BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
 
 
 @storable
@@ -106,10 +107,24 @@ def model_card(model: PathLike) -> Card:
 
 def save_model(folder: Path, card: Card, weights: list[Floats]) -> None:
     """Store a model, its kernels in half precision. The card goes last, as it is what makes a model."""
-    small = {f"{i:04d}": w.astype(np.float16) if w.ndim > 1 else w for i, w in enumerate(weights)}
+    small = {f"made {i:04d}": w.astype(np.float16) if w.ndim > 1 else w for i, w in enumerate(weights)}
     save_arrays(folder / WEIGHTS, small)
     with replacing(folder / CARD, (".json",), overwrite=True) as draft:
         draft.write_text(json.dumps({"version": VERSION} | encode(card), indent=1) + "\n", encoding="utf-8")
+
+
+def load_weights(folder: Path) -> list[Floats]:
+    """Return a model's weights, in the order in which its layers are made."""
+    stored, architecture = load_arrays(folder / WEIGHTS), model_card(folder).recipe.architecture
+    with blaming(folder / WEIGHTS):
+        weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
+        # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
+        if "made 0000" not in stored and architecture.network in _BRANCHED:
+            from .fitting.layers import build
+
+            (network := build(architecture)).model.set_weights(weights)
+            return network.weights()
+        return weights
 
 
 def save_medium(folder: Path, medium: Medium) -> None:

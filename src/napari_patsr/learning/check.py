@@ -7,17 +7,18 @@ above the noise. It is taken with the answer's own spectrum, which makes it an e
 correlation with the truth, and with half the weight nearer the data's, where detail counts for more.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats, to_numpy
+from ..core.choices import Device
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
 from ..core.metrics import correlation
 from ..core.scan import Scan
-from ..kernels.device import Backend, Device
+from ..kernels.device import Backend
 from ..physics.simulation import simulate
 from ..reconstruction.halves import has_opposites
 from .views import Spectra
@@ -43,14 +44,10 @@ def compare_with_data(
     medium: Medium | None = None,
 ) -> Comparison:
     """Compare `answers` on `grid` with the `measured` frames of a clean, focused `scan`."""
-    timing = {
-        name: getattr(scan, name) for name in ("sampling_rate", "samples", "sound_speed", "time_offset")
-    }
     # From one side, how the waves fade with distance shapes the image, so their kind matters.
-    timing["waves"] = 2 if medium or has_opposites(scan) else scan.waves or 3
-    made = simulate(
-        Image(backend.take(answers), grid), scan.detectors, **timing, medium=medium, device=device
-    )
+    waves = 2 if medium or has_opposites(scan) else scan.waves or 3
+    rig: dict[str, Any] = scan.timing | {"samples": scan.samples, "waves": waves}
+    made = simulate(Image(backend.take(answers), grid), scan.detectors, **rig, medium=medium, device=device)
     simulated = Spectra(made.signals, made, grid, backend)
     # With this spectrum, the back-projection of 2D waves is the answer itself.
     own = np.sqrt(simulated.power * measured.cycles)

@@ -1,38 +1,32 @@
 """Correcting a scan or an image with a trained network."""
 
-import math
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..core.arrays import Array, Floats, Progress, batches, part_of, require_finite, require_memory, to_numpy
-from ..core.detectors import Line
+from ..core.arrays import (
+    Progress,
+    ignore,
+    part_of,
+)
+from ..core.choices import Device
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.report import Report
-from ..core.resampling import resample
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import stamped
 from ..core.stacks import Index, frame_of, lazy_image
 from ..io.paths import PathLike
-from ..kernels.device import Device, backend_for, home_of, memory_guard
+from ..kernels.device import memory_guard
 from ..reconstruction.artefacts import typical_frame
 from ..reconstruction.autofocus import autofocus
-from ..reconstruction.band import transducer_of, with_band
+from ..reconstruction.band import with_band
 from ..reconstruction.cleaning import clean
 from ..reconstruction.halves import has_opposites
-from ..reconstruction.imaging import Method, reconstruct
-from ..reconstruction.misfit import Misfit
+from ..reconstruction.imaging import reconstruct
 from ..reconstruction.speed import retimed, speed_error
+from .answering import UnfitError, answer_image, answer_scan
 from .applying import Model
-from .check import PASS, compare_with_data, gains
-from .views import Spectra, unit_peak, view
-
-
-class UnfitError(PatsrError):
-    """A model that does not suit a scan, or whose answer contradicts it. Training for the scan may help."""
 
 
 def correct(
@@ -68,7 +62,7 @@ def correct(
         Whether a scan's frames are to be a Dask array, each corrected when it is asked for. The report is
         then the first frame's, and a later frame that fails the check raises.
     device
-        For the physics: "auto", "cpu" or "cuda". Keras chooses its own.
+        "auto", "cpu" or "cuda".
     progress
         Called with the fraction done.
     """
@@ -81,194 +75,101 @@ def correct(
         network = Model.named(model or "recurrent")
     else:
         network = Model.named(model or ("focused" if refocus and isinstance(source, Scan) else "unetc+dunet"))
-    progress = progress or (lambda _: None)
+    progress = progress or ignore
     with memory_guard():
         if isinstance(source, Image):
-            image = _from_image(source, network, grid or source.grid)
+            image = answer_image(source, network, grid or source.grid, device)
         else:
-            image = _from_scan(source, network, grid, refocus, check, model is None, lazy, device, progress)
+            # A model with a medium knows its rig, and tissue would mislead the search.
+            job = _Job(network, grid, refocus and network.medium is None, check, lazy, device, progress)
+            image = job.run(source, fall_back=model is None)
     progress(1)
     off = {name: False for name, value in (("refocus", refocus), ("check", check)) if not value}
     return stamped(image, source.settings.then("correct", model=model and str(model), grid=image.grid, **off))
 
 
-def _from_image(image: Image, model: Model, grid: Grid) -> Image:
-    if model.view != "das":
-        raise PatsrError(
-            f"The model {model.name!r} needs the scan itself. "
-            'For a back-projection from a ring, "unetc+dunet" does not.'
-        )
-    working = model.grid_for(grid)
-    planes = resample(image, working).reshape(-1, *working.shape)
-    require_finite("image", planes)
-    if not np.ptp(to_numpy(image.data)) or not planes.any():
-        raise PatsrError("The image is flat, or lies outside the grid, so there is nothing to correct.")
-    answers, report = model.answer(unit_peak(planes)[..., None])
-    answers *= np.abs(planes).max(axis=(1, 2), keepdims=True)
-    return _result(
-        answers,
-        image.data,
-        image,
-        working,
-        grid,
-        replace(report, reason="there is no scan to compare it with"),
-    )
+class _Views(NamedTuple):
+    """A clean scan in focus and as a network is shown it, with the radius found or why none was."""
+
+    focused: Scan
+    shown: Scan
+    radius: float | None = None
+    trouble: str | None = None
 
 
-def _from_scan(
-    scan: Scan,
-    model: Model,
-    grid: Grid | None,
-    refocus: bool,
-    check: bool,
-    fall_back: bool,
-    lazy: bool,
-    device: Device,
-    progress: Progress,
-) -> Image:
-    focused, trouble, radius = None, None, None
-    refocus &= model.medium is None  # such a model knows its rig, and tissue would mislead the search
-    if has_opposites(scan) and model.medium is None and (refocus or check or scan.phase is None):
+@dataclass(frozen=True)
+class _Job:
+    """The correction of a scan, with the arguments of `correct`."""
+
+    model: Model
+    grid: Grid | None
+    refocus: bool
+    check: bool
+    lazy: bool
+    device: Device
+    progress: Progress
+
+    def run(self, scan: Scan, *, fall_back: bool) -> Image:
+        views = self._views(scan)
+        self.progress(0.1)
         try:
-            focus = autofocus(scan, device=device)
-            focused, radius = focus.scan, focus.radius if refocus else None
-        except PatsrError as error:
-            trouble = str(error) if refocus else None
-    if focused is None:
-        shown = focused = scan if scan.cleaned else clean(scan, device=device)
-    else:
-        shown = focused if refocus else calibrate(focused, detectors=scan.detectors)
-    progress(0.1)
+            if self.check:
+                self._require_fit(views)
+            return self._answer(views)
+        except UnfitError as error:
+            if not fall_back:
+                raise
+            report = Report("physical", self.model.name, str(error), radius=views.radius)
+        how: dict[str, Any] = {"grid": self.grid, "lazy": self.lazy, "device": self.device}
+        how["method"] = "auto" if has_opposites(scan) else "tv"
+        return replace(
+            reconstruct(views.focused, **how, progress=part_of(self.progress, 0.1, 1)), report=report
+        )
 
-    rig, asked = model.card.recipe.rig, grid
-    try:
-        if check and rig and (objection := rig.objection(focused)):
+    def _views(self, scan: Scan) -> _Views:
+        trouble, wanted = None, self.refocus or self.check or scan.phase is None
+        if wanted and has_opposites(scan) and self.model.medium is None:
+            try:
+                focus = autofocus(scan, device=self.device)
+            except PatsrError as error:
+                trouble = str(error) if self.refocus else None
+            else:
+                if self.refocus:
+                    return _Views(focus.scan, focus.scan, focus.radius)
+                return _Views(focus.scan, calibrate(focus.scan, detectors=scan.detectors))
+        scan = scan if scan.cleaned else clean(scan, device=self.device)
+        scan = with_band(scan) if self.model.limited else scan
+        return _Views(scan, scan, trouble=trouble)
+
+    def _require_fit(self, views: _Views) -> None:
+        rig, name = self.model.card.recipe.rig, self.model.name
+        if rig and (objection := rig.objection(views.focused)):
             raise UnfitError(
-                f"The model {model.name!r} does not suit this scan: {objection}. Train one for the scan."
+                f"The model {name!r} does not suit this scan: {objection}. Train one for the scan."
             )
-        if check and trouble:
-            raise UnfitError(trouble)
-        grid, slip = grid or model.field(shown), 0.0
-        if model.limited and refocus and not has_opposites(scan):
-            slip = speed_error(focused, model.field(focused), device)
+        if views.trouble:
+            raise UnfitError(views.trouble)
+
+    def _answer(self, views: _Views) -> Image:
+        (focused, shown, radius, _), model, device = views, self.model, self.device
+        grid, slip = self.grid or model.field(shown), 0.0
         if model.limited:
             shown = focused = with_band(shown)
-            typical = replace(shown, signals=typical_frame(shown), axes=())
+            typical = replace(shown, signals=typical_frame(shown), axes=(), pulse_energies=None)
+            if self.refocus and not has_opposites(shown):
+                slip = speed_error(typical, model.field(shown), device)
             working = model.limited_grid_for(grid, retimed(typical, slip), device)
         else:
             working = model.grid_for(grid)
 
-        def answer(index: Index | None) -> Image:
+        def answer(index: Index | None, progress: Progress = ignore) -> Image:
             nonlocal model
             seen = retimed(shown if index is None else frame_of(shown, index), slip)
             sharp = seen if shown is focused else focused if index is None else frame_of(focused, index)
-            image = _checked(
-                seen, sharp, model, working, grid, check, device, (lambda _: None) if lazy else progress
-            )
-            model = replace(
-                model, family=image.report.family if image.report else None
-            )  # one specialist serves a stack
-            return image
+            image = answer_scan(seen, sharp, model, working, grid, self.check, device, progress)
+            assert image.report is not None
+            model = replace(model, family=image.report.family)  # one specialist serves a stack
+            speed = shown.sound_speed * (1 + slip) if slip else None
+            return replace(image, report=replace(image.report, radius=radius, sound_speed=speed))
 
-        image = lazy_image(shown, answer) if lazy else answer(None)
-        assert image.report is not None
-        speed = scan.sound_speed * (1 + slip) if slip else None
-        return replace(image, report=replace(image.report, radius=radius, sound_speed=speed))
-    except UnfitError as error:
-        if not fall_back:
-            raise
-        method: Method = "auto" if has_opposites(scan) else "tv"
-        image = reconstruct(
-            focused, grid=asked, method=method, lazy=lazy, device=device, progress=part_of(progress, 0.1, 1)
-        )
-        return replace(image, report=Report("physical", model.name, str(error), radius=radius))
-
-
-def _checked(
-    shown: Scan,
-    focused: Scan,
-    model: Model,
-    working: Grid,
-    grid: Grid,
-    check: bool,
-    device: Device,
-    progress: Progress,
-) -> Image:
-    """Show the network one scan, and hold its answer against the same signals in focus."""
-    backend, frames = backend_for(device), math.prod(shown.signals.shape[:-2])
-    require_memory(
-        4 * frames * (4 * working.size + grid.size), "This correction", "Use fewer pixels or frames."
-    )
-    at_once = backend.frames_at_once(4 * math.prod(shown.signals.shape[-2:]))
-    spectra = None
-    if model.limited:
-        answers = _limited(shown, model, working, device, part_of(progress, 0.1, 0.9))
-        report = Report("unchecked", model.name)
-    else:
-        inputs = []
-        for place, batch in batches(shown.signals, at_once):
-            spectra = Spectra(batch, shown, working, backend)
-            inputs.append(view(model.view, batch, shown, working, backend, spectra))
-            progress(0.1 + 0.4 * place.stop / frames)
-        answers, report = model.answer(np.concatenate(inputs))
-
-    exact = model.limited and not shown.arbitrary_units and shown.waves == 2
-    result = partial(_result, answers, shown.signals, shown, working, grid, exact=exact)
-    unchecked = replace(report, reason="the check was turned off")
-    if model.limited and not check:
-        return result(unchecked)
-
-    parts = []
-    for place, batch in batches(focused.signals, at_once):
-        progress(0.9 + 0.1 * place.start / frames)
-        if spectra is None or shown is not focused or frames > at_once:
-            spectra = Spectra(batch, focused, working, backend)
-        parts.append(
-            compare_with_data(answers[place], spectra, focused, working, backend, device, model.medium)
-        )
-    consistency, measured, simulated = map(np.concatenate, zip(*parts, strict=True))
-    if not model.limited:
-        answers *= gains(measured, simulated)[:, None, None]
-    if not check:
-        return result(unchecked)
-    # A frame with no signal has nothing to contradict.
-    lowest = float(consistency[measured.any(axis=1)].min(initial=1))
-    if lowest < PASS:
-        raise UnfitError(
-            f"The answer of the model {model.name!r} contradicts the data: its consistency is {lowest:.2f}, "
-            f"and {PASS} passes. Train a model for the scan, or turn the check off to see the answer."
-        )
-    return result(replace(report, verdict="consistent", consistency=lowest))
-
-
-def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Progress) -> Floats:
-    """Return a limited-view model's answers, in the units that explain the data."""
-    transducer, frames, answers = transducer_of(scan), math.prod(scan.signals.shape[:-2]), []
-    for place, batch in batches(scan.signals, 4):
-        misfit, report = (
-            Misfit(batch, scan, grid, transducer, device),
-            part_of(progress, place.start / frames, place.stop / frames),
-        )
-        if model.view == "misfit":
-            images = model.iterate(misfit, report)
-        else:
-            inputs = view(model.view, batch, scan, grid, misfit.backend)
-            images, _ = model.answer(inputs, mirror=isinstance(scan.detectors, Line))
-            images *= to_numpy(misfit.gains(misfit.backend.take(images))) * np.float32(misfit.unit)
-            report(1)
-        answers.append(images * to_numpy(batch.any(axis=(1, 2), keepdims=True)))
-    return np.concatenate(answers)
-
-
-def _result(
-    answers: Floats,
-    like: Array,
-    source: Scan | Image,
-    working: Grid,
-    grid: Grid,
-    report: Report,
-    *,
-    exact: bool = False,
-) -> Image:
-    data = resample(Image(answers.reshape(*like.shape[:-2], *working.shape), working), grid)
-    return Image(home_of(like).take(data), grid, axes=source.axes, arbitrary_units=not exact, report=report)
+        return lazy_image(shown, answer) if self.lazy else answer(None, self.progress)

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..core.arrays import Array, Floats, to_numpy
+from ..core.choices import Family
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
 from ..core.scan import Scan, calibrate
 from ..kernels.device import Backend, backend_for
-from ..physics.phantoms import Family, phantom
+from ..physics.phantoms import phantom
 from ..physics.simulation import simulate
 from ..reconstruction.artefacts import without_offset
 from ..reconstruction.filters import apply_gain, band_gain, padded_frequencies, turn
@@ -98,18 +99,9 @@ class Source:
         rng = np.random.default_rng([_TRAINING, recipe.seed, round_, 2**31])
         batches = len(targets) // recipe.batch
         if self._recurs:
-            sizes = {
-                "batches": recipe.passes * batches,
-                "batch": recipe.batch,
-                "most_steps": 2 * recipe.passes,
-            }
-            practise(
-                list(zip(examples.misfits, targets, strict=True)),
-                recipe.architecture,
-                learn,
-                rng=rng,
-                **sizes,
-            )
+            pool = list(zip(examples.misfits, targets, strict=True))
+            sizes = {"batches": recipe.passes * batches, "batch": recipe.batch, "most_steps": recipe.steps}
+            practise(pool, recipe.architecture, learn, rng=rng, **sizes)
             return
         for turn_ in range(recipe.passes):
             order = rng.permutation(len(targets))
@@ -128,10 +120,7 @@ class Source:
         """Return a network's answers to `examples`."""
         recipe, count = self._recipe, len(examples.inputs)
         if self._recurs:
-            steps = 2 * recipe.passes
-            images = [
-                iterate(one, recipe.architecture, network, steps, lambda _: None) for one in examples.misfits
-            ]
+            images = [iterate(one, recipe.architecture, network, recipe.steps) for one in examples.misfits]
             return np.concatenate(images)[..., None]
         # Whole batches only, so that a compiling backend sees one shape.
         order = np.resize(np.arange(count), (-(-count // recipe.batch), recipe.batch))

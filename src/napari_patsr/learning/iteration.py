@@ -12,10 +12,10 @@ from itertools import cycle
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress, to_numpy
+from ..core.arrays import Floats, Progress, ignore, to_numpy
 from ..core.detectors import Geometry
 from ..core.grid import Grid
-from ..reconstruction.misfit import Misfit
+from ..reconstruction.misfit import Misfit, level_of
 from .architecture import Architecture
 
 Network = Callable[[list[Floats]], list[Floats]]
@@ -36,11 +36,9 @@ class Estimate:
         """Return ``(frame, row, column, feature)``, and set the level."""
         misfit = self.misfit
         first, step = map(to_numpy, misfit.corrections(misfit.backend.take(self.images)))
-        bright = np.maximum(self.images + step, 0, dtype=float)
-        cubes = bright * bright * bright
-        self.level = (_mean(cubes * bright) / (_mean(cubes) + 1e-300) + 1e-30).astype(np.float32)
+        self.level = level_of(np.maximum(self.images + step, 0, dtype=float)).astype(np.float32)
         first, step = first / self.level, step / self.level
-        size = np.sqrt(_mean(step * step)) + 1e-6
+        size = np.sqrt((step * step).mean(axis=(1, 2), keepdims=True)) + 1e-6
         planes = [self.images / self.level, 4 * step, first / (2 * size), (step - first) / size]
         planes += [np.log(size / 0.03) / 2, np.log10(np.clip(misfit.noise, 1e-6, 1)) / 2 + 2]
         return np.stack(
@@ -53,7 +51,7 @@ class Estimate:
 
 
 def iterate(
-    misfit: Misfit, architecture: Architecture, network: Network, steps: int, progress: Progress
+    misfit: Misfit, architecture: Architecture, network: Network, steps: int, progress: Progress = ignore
 ) -> Floats:
     """Return the images after so many `steps`. Each step is averaged with that of the mirrored scene."""
     estimate = Estimate(misfit, architecture, copies=2)
@@ -100,10 +98,6 @@ def practise(
         )
         for i, (estimate, _) in enumerate(chosen):
             estimate.take(images[i : i + 1], memory[i : i + 1].copy())
-
-
-def _mean(images: Floats) -> Floats:
-    return np.asarray(images.mean(axis=(1, 2), keepdims=True))
 
 
 @lru_cache(maxsize=32)

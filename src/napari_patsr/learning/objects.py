@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from typing import get_args
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ..core import paper
 from ..core.arrays import Floats
+from ..core.choices import Family
 from ..physics.drawing import draw
 from ..physics.phantoms import outline
 from .architecture import SIDE
@@ -34,7 +36,7 @@ def random_object(family: str, rng: np.random.Generator) -> Floats:
     if 0.2 < style < 0.5 or (family == OTHER and style < 0.6):
         image *= shading(rng)
     if family == OTHER and rng.random() < 0.15:
-        image = ndimage.gaussian_filter(image, rng.uniform(0.5, 4))
+        image = scipy.ndimage.gaussian_filter(image, rng.uniform(0.5, 4))
     return image / image.max() if image.max() > 0.05 else random_object(family, rng)
 
 
@@ -62,7 +64,7 @@ def _other(rng: np.random.Generator) -> Floats:
     parts = []
     for kind in rng.choice(5, rng.integers(1, 4)):
         if kind == 0:
-            parts.append(outline(("two-point", "multi-ellipse", "vasculature")[rng.integers(3)], rng))
+            parts.append(outline(get_args(Family)[rng.integers(3)], rng))
             parts[-1][:, 5] = rng.uniform(0.4, 1)
             continue
         count = int(rng.integers(1, (3, 14, 4, 25)[kind - 1]))

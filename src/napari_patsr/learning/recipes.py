@@ -1,7 +1,9 @@
 """Everything that decides a training run, and the named recipes."""
 
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
+from ..core.choices import Family
 from ..core.errors import PatsrError, Range, check_choice, check_count
 from ..core.settings import storable
 from .architecture import DUNET, SIDE, UNET, UNETC, Architecture
@@ -9,7 +11,7 @@ from .objects import MASKS, OTHER
 from .rigs import LINE, Rig
 
 AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"
-FAMILIES = ("two-point", "multi-ellipse", "vasculature")
+FAMILIES: tuple[str, ...] = get_args(Family)
 
 
 @storable
@@ -86,6 +88,11 @@ class Recipe:
             check_choice("family", family, (*FAMILIES, OTHER, MASKS))
         if self.batch > self.examples or not self.families:
             raise PatsrError("A recipe needs a family of objects, and at least a batch of examples.")
+
+    @property
+    def steps(self) -> int:
+        """How many steps a recurrent network takes in use."""
+        return 2 * self.passes
 
 
 storable(Architecture)

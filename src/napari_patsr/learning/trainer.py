@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.cluster import client_for
 from ..core.errors import PatsrError
 from ..core.metrics import correlation
 from .cards import MEDIUM, Card, find_model, load_arrays, load_medium, save_model
@@ -33,6 +34,8 @@ class Update:
         The specialist in training, or "" for the model itself.
     done
         The fraction of this part.
+    device
+        What Keras runs on, or "" until it has loaded.
     losses
         The training and the validation loss of each round so far.
     preview
@@ -48,9 +51,22 @@ class Update:
     pixel_size: float
 
     def __str__(self) -> str:
+        if not self.device:
+            return "Loading Keras…"
         left = "" if self.seconds_left is None else f", {self.seconds_left / 60:.1f} min left"
         part = f" of the {self.part} network" * bool(self.part)
-        return f"{len(self.losses)} rounds{part} done on the {self.device}{left}"
+        return (
+            f"{len(self.losses)} round{'s' * (len(self.losses) != 1)}{part} done on the {self.device}{left}"
+        )
+
+
+def finish(
+    folder: Path, parts: list[Path], scheduler: str | None, progress: Callable[[Update], object]
+) -> None:
+    """Take each of the `parts` of the run in `folder` to its end."""
+    with client_for(scheduler) as client:
+        for part in parts:
+            Trainer(part, "" if part == folder else part.name, progress, client).finish()
 
 
 class Trainer:
@@ -59,7 +75,7 @@ class Trainer:
     def __init__(
         self, folder: Path, part: str, progress: Callable[[Update], object], client: Any = None
     ) -> None:
-        from .fitting import Fitter
+        from .fitting.fitter import Fitter
 
         self._folder, self._part, self._progress = folder, part, progress
         self._run, self._state, self._best = load_checkpoint(folder)
@@ -196,6 +212,6 @@ class Trainer:
             seen,
             measured,
         )
-        save_model(self._folder, card, self._fitter.model.get_weights())
+        save_model(self._folder, card, self._fitter.network.weights())
         for name in (CHECKPOINT, PAIRS):
             (self._folder / name).unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, to_numpy
+from ..core.arrays import Array, Floats, ignore, to_numpy
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..kernels.device import Backend
@@ -69,7 +69,7 @@ class Spectra:
         """Return the delay-and-sum images after a `gain` by frequency, or by frame and frequency."""
         gains = self._backend.take(np.atleast_2d(gain * self._turn).astype(np.complex64))[:, None]
         traces = self._backend.irfft(self._spectra * gains, self._length)[..., : self._samples]
-        return self._projection(traces, self._backend, lambda _: None)
+        return self._projection(traces, self._backend, ignore)
 
 
 def view(
@@ -78,7 +78,7 @@ def view(
     """Return a network's input, ``(frame, row, column, channel)``, from `spectra` if they are at hand."""
     if kind in ("line", "dual"):
         methods = (Projection, KSpace)[: CHANNELS[kind]]
-        images = [method(scan, grid)(backend.take(signals), backend, lambda _: None) for method in methods]
+        images = [method(scan, grid)(backend.take(signals), backend, ignore) for method in methods]
     else:
         spectra = spectra or Spectra(signals, scan, grid, backend)
         equalised = spectra.whitening() * (spectra.cycles + 0.01) ** -0.25

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..core.arrays import Array, Floats
 from ..core.grid import Grid

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import scipy.fft
-from scipy import special
+import scipy
 
-from ..core.arrays import Array, Floats, Progress, as_planes, batches, part_of, require_memory
+from ..core.arrays import Array, Floats, Progress, as_planes, batches, part_for, require_memory
+from ..core.choices import Device
 from ..core.detectors import Geometry, recognise
 from ..core.errors import (
     SAMPLING_RATE,
@@ -22,7 +22,7 @@ from ..core.errors import (
 from ..core.grid import Grid
 from ..core.scan import WATER
 from ..core.transducer import Transducer
-from ..kernels.device import Device, backend_for, home_of, memory_guard
+from ..kernels.device import backend_for, home_of, memory_guard
 from ..kernels.rays import Rays
 from .response import Response
 
@@ -126,7 +126,7 @@ class Operator:
         with memory_guard():
             result = home.xp.empty((frames, *gives), np.float32)
             for place, batch in batches(array, self._backend.frames_at_once(values)):
-                report = part_of(progress, place.start / frames, place.stop / frames)
+                report = part_for(progress, place, frames)
                 result[place] = home.take(step(self._backend.take(batch), report))
         return result.reshape(*array.shape[:-2], *gives)
 
@@ -186,7 +186,7 @@ def faces(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Fl
     away = grid.center - positions
     extent = math.dist(grid.center, grid.corner) + width / 2
     sine = (np.abs((away * along).sum(axis=1)) + extent) / np.maximum(np.hypot(*away.T) - extent, 1e-9)
-    nodes, weights = special.roots_legendre(math.ceil(top * width * min(sine.max(), 1) / 4) + 3)
+    nodes, weights = scipy.special.roots_legendre(math.ceil(top * width * min(sine.max(), 1) / 4) + 3)
     return positions[:, None] + along[:, None] * nodes[:, None] * width / 2, weights / 2
 
 
@@ -196,7 +196,7 @@ def _by_fourier_term(table: Floats) -> Floats:
     cycles = np.arange(len(spectrum)) / len(table) / _COARSE  # a bin
     # The table holds nothing above 1 / (2 _BINS). Fading out above that keeps the break between its two
     # ends from ringing into the distances in use.
-    fade = special.erfc((cycles * 2 * _BINS - 1.13) / 0.11) / 2
+    fade = scipy.special.erfc((cycles * 2 * _BINS - 1.13) / 0.11) / 2
     # Sharing a pixel linearly between two bins blurs by sinc², which is undone here.
     gain = 2 / len(table) * fade / np.sinc(cycles) ** 2
     gain[0] /= 2

@@ -4,20 +4,19 @@ A phantom is a list of ellipses in millimetres, so it is the same object on ever
 """
 
 import math
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 
 from ..core import paper
 from ..core.arrays import Floats
+from ..core.choices import Family
 from ..core.errors import check_choice, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.settings import Settings, stamped
 from .drawing import draw
 from .vessels import grow
-
-Family = Literal["two-point", "multi-ellipse", "vasculature"]
 
 _REACH = 9.3  # mm from the centre; the default field is 20.48 mm wide
 # x, y, the two half-axes, and the turn in radians

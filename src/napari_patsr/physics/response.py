@@ -12,8 +12,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
-from scipy import special
+import scipy
 
 from ..core.arrays import Floats
 from ..core.transducer import Transducer
@@ -63,7 +62,7 @@ class Response:
             rim = np.maximum(x, 1e-9) / math.sqrt(3)
             shape = (
                 2
-                * special.j1(rim)
+                * scipy.special.j1(rim)
                 / rim
                 * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
             )
@@ -104,7 +103,7 @@ class Response:
 
     def _radial(self, distances: Floats, wavenumbers: Floats) -> Floats:
         if self.waves == 2:
-            return np.asarray(special.j0(distances * wavenumbers))
+            return np.asarray(scipy.special.j0(distances * wavenumbers))
         return np.asarray(
             np.sinc(distances * wavenumbers / math.pi) * (wavenumbers * self.thickness / math.pi)
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core import paper
 from ..core.arrays import Progress, batches, require_finite
+from ..core.choices import Device
 from ..core.detectors import Geometry, Line, recognise
 from ..core.errors import (
     SAMPLING_RATE,
@@ -26,7 +27,7 @@ from ..core.medium import Medium
 from ..core.scan import WATER, Scan
 from ..core.settings import Maps, stamped
 from ..core.transducer import Transducer
-from ..kernels.device import Device, backend_for, home_of, memory_guard
+from ..kernels.device import backend_for, home_of, memory_guard
 from .noise import noisy, resolve_seed
 from .operator import Operator
 from .tissue import around, bright_points, solve

@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy.fft
-from scipy import interpolate
+import scipy
 
-from ..core.arrays import Array, Floats, Progress, batches, part_of, require_memory, to_numpy
+from ..core.arrays import Array, Floats, Progress, batches, part_for, require_memory, to_numpy
 from ..core.axes import Axis
 from ..core.detectors import Geometry
 from ..core.errors import PatsrError
@@ -88,10 +87,7 @@ def solve(
     lapse, every = [], -(-steps // _FRAMES)
     thinned = (slice(LAYER, -LAYER, -(-max(domain.grid.shape) // _SIDE)),) * 2
     for place, (plane,) in batches(truth.data, 1):
-        report, peak = (
-            part_of(progress, place.start / frames, place.stop / frames),
-            float(abs(plane).max()) or 1,
-        )
+        report, peak = part_for(progress, place, frames), float(abs(plane).max()) or 1
         solver.start(backend.fft.irfft2(domain.spectrum(plane / peak, truth.grid) * shape))
         record = backend.xp.empty((steps, len(points)), np.float32)
         for i in range(steps):
@@ -143,7 +139,7 @@ def _at(times: Floats, record: Floats, step: float, transducer: Transducer) -> F
     if transducer.center_frequency:
         gain = transducer.response(np.arange(steps) / (2 * (steps - 1) * step))
         record = scipy.fft.idct(scipy.fft.dct(record, 1) * gain, 1)
-    curve = interpolate.make_interp_spline(
+    curve = scipy.interpolate.make_interp_spline(
         np.arange(-8, steps) * step, np.hstack([record[:, 8:0:-1], record]), 5, axis=1
     )
     return np.asarray(curve(times.clip(0)) * (times > -(times[1] - times[0]) / 2))

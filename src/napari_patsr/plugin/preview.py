@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from ..core.arrays import Progress, is_lazy
 from ..core.channels import leave_out
+from ..core.choices import Method
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
@@ -16,7 +17,8 @@ from ..io.recording import Recording
 from ..physics.noise import add_noise
 from ..reconstruction.cleaning import clean
 from ..reconstruction.field import default_grid
-from ..reconstruction.imaging import BACKPROJECTIONS, Backprojector, Method, reconstruct
+from ..reconstruction.imaging import reconstruct
+from ..reconstruction.one_pass import BACKPROJECTIONS, Backprojector
 
 LIVE_PIXELS = 256
 _LONG = 16  # frames

@@ -3,8 +3,9 @@
 from functools import partial
 
 from ..core import paper
+from ..core.choices import Family
 from ..learning.rigs import LINE
-from ..physics.phantoms import Family, phantom
+from ..physics.phantoms import phantom
 from ..physics.simulation import simulate
 from .appearance import LayerData, layer_data
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import napari
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ..core import paper
 from ..core.arrays import Floats, on_gpu, require_memory
@@ -148,7 +148,7 @@ def _straightened(data: Floats, placement: Placement, grid: Grid, order: int) ->
     to_index = np.linalg.inv(placement.steps)
     matrix, offset = (grid.pixel_size * to_index[::-1]).T, (grid.corner - placement.origin) @ to_index
     planes = [
-        ndimage.affine_transform(plane, matrix, offset, grid.shape, order=order, mode="grid-constant")
+        scipy.ndimage.affine_transform(plane, matrix, offset, grid.shape, order=order, mode="grid-constant")
         for plane in data.reshape(-1, *data.shape[-2:])
     ]
     return np.reshape(planes, (*data.shape[:-2], *grid.shape))

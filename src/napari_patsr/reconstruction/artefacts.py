@@ -9,22 +9,36 @@ from ..core.stacks import some_frames
 _FADE = 0.2e-6  # seconds
 
 
+def _median(values: Array, xp: Array) -> Array:
+    """Take the median along the last axis. Sorting is vectorised, and so several times as fast."""
+    ordered, count = xp.sort(values, axis=-1), values.shape[-1]
+    return ordered[..., (count - 1) // 2] / 2 + ordered[..., count // 2] / 2
+
+
 def without_offset(signals: Array, xp: Array) -> Array:
     """Subtract each trace's median, which neither pulses nor the spike move."""
     stride = signals.shape[-1] // 256 | 1  # odd, to take in both halves of an interleaved digitiser
-    return signals - xp.median(signals[..., ::stride], axis=-1, keepdims=True)
+    return signals - _median(signals[..., ::stride], xp)[..., None]
 
 
-def typical_frame(scan: Scan) -> Floats:
-    """Return the mean of up to 31 frames, less its offsets. A stack's one calibration comes from it."""
+def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
+    """Return the mean of up to 31 frames, less its offsets. A stack's one calibration comes from it.
+
+    A `sparse` one has only the traces that `spike_end` looks at.
+    """
     total, found = 0.0, False
     for _, batch in batches(some_frames(scan.signals, 31), 8):
         found |= has_signal(batch)
-        total = total + batch.sum(axis=0)
+        total = total + (_few(batch) if sparse else batch).sum(axis=0)
     require_signal(found)
-    frame = to_numpy(without_offset(to_numpy(total), np))
+    frame: Floats = without_offset(to_numpy(total), np)
     # Squares and products of a unit-free frame cannot overflow, whatever the digitiser's scale.
-    return frame / np.float32(np.abs(frame).max() or 1)
+    frame /= max(frame.max(), -frame.min()) or 1
+    return frame
+
+
+def _few(frames: Array) -> Array:
+    return frames[..., :: -(-frames.shape[-2] // 31), :]
 
 
 def spike_end(frame: Floats, scan: Scan) -> float | None:
@@ -33,7 +47,7 @@ def spike_end(frame: Floats, scan: Scan) -> float | None:
     The spike is early, strong and in every trace at once. Inside a ring, nothing else is. Skin under a
     line is too, so there a spike must start with the shot and tower over all that follows.
     """
-    level = np.median(np.abs(frame[:: len(frame) // 32 + 1]), axis=0)
+    level = _median(np.abs(_few(frame)).T, np)
     times, circle = scan.times, scan.detectors.circle
     early = times < min(0.25 * circle.radius / scan.sound_speed if circle else 2e-6, times[-1] / 3)
     if not early.any() or early.all():

@@ -2,23 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.choices import Device, Unknown
 from ..core.detectors import Ring, require_circle
 from ..core.errors import RADIUS, SOUND_SPEED, TIME, PatsrError, check_choice, check_count
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import derived
-from ..kernels.device import Device
 from .artefacts import typical_frame
-from .cleaning import time_window, treated
+from .cleaning import time_window
 from .focusing import find_focus
 from .phase import Phase, phase_at
 from .seams import aligned, radial_offsets
+from .treatment import Treatment
 
-Unknown = Literal["radius", "sound_speed", "time_offset"]
 UNKNOWNS = {"radius": RADIUS, "sound_speed": SOUND_SPEED, "time_offset": TIME}
 
 
@@ -124,7 +124,7 @@ def autofocus(
     answer: dict[str, Any] = {solve: float(value_of(found.path))}
     rig = calibrate(scan, detectors=ring, **answer)
     phase = phase_at(found, scan) if scan.phase is None else Phase(scan.phase, scan.waves)
-    changes = treated(scan, raw, window, None, phase, device, raw=raw)
+    changes = Treatment(scan, phase, window, offset=raw).changes(device)
     changes |= {"detectors": rig.detectors, "sound_speed": rig.sound_speed, "time_offset": rig.time_offset}
     focused = derived(
         scan,

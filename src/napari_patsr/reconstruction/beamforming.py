@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, Progress
+from ..core.arrays import Array, Floats, Progress, ignore
 from ..core.errors import Range, check_choice
 from ..core.grid import Grid
 from ..core.scan import Scan
@@ -48,43 +48,58 @@ class Beamformer:
 
     def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
         """Return the images of real or analytic `traces`, ``(frame, detector, time)``."""
-        beam, xp, analytic = self._beam, backend.xp, traces.dtype.kind == "c"
-        parts = xp.concatenate([traces.real, traces.imag]) if analytic else traces
+        xp, (rows, columns) = backend.xp, self._grid.shape
+        parts = xp.concatenate([traces.real, traces.imag]) if traces.dtype.kind == "c" else traces
+        parts = xp.ascontiguousarray(parts.swapaxes(0, 1))
+        images, done = xp.empty((len(traces), rows, columns), traces.dtype), []
+
+        def fill(band: slice) -> None:
+            images[:, band] = self._band(parts, len(traces), band, backend)
+            done.append(len(range(rows)[band]))
+            progress(sum(done) / rows)
+
+        backend.in_blocks(fill, rows, 4 * len(traces) * columns)
+        return images
+
+    def _band(self, parts: Array, frames: int, band: slice, backend: Backend) -> Array:
+        """Return some rows of the images, from the `parts` of the traces, ``(detector, part, time)``."""
+        beam, xp, y = self._beam, backend.xp, self._grid.y[band]
+        points = self._rays.points - np.array([0, (band.start or 0) * self._rays.step, 0, 0, 0], np.float32)
+        rays = self._rays._replace(points=points, shape=(len(y), self._grid.shape[1]))
         total = weights = energy = roots = own = squares = np.float32(0)
-        for run, rays in self._rays.runs(1, progress):
-            weight, signal = self._weight(run.start, backend), backend.gather(parts[:, run], rays)
-            signal = signal[: len(traces)] + 1j * signal[len(traces) :] if analytic else signal
-            total, weights = total + weight * signal, weights + weight
+        for run, ray in rays.runs(1, ignore):
+            weight, signal = (
+                self._weight(run.start, y, backend),
+                backend.gather(parts[run.start, :, None], ray),
+            )
+            signal = signal[:frames] + 1j * signal[frames:] if len(signal) > frames else signal
+            size, weighted = abs(signal), weight * signal
+            total += weighted
+            weights += weight
             if beam.coherence:
-                energy = energy + weight * abs(signal) ** 2
+                energy += weight * size * size
             if beam.multiply:
-                root = signal * (weight / xp.sqrt(abs(signal) + np.float32(1e-30)))
-                roots, own, squares = roots + root, own + root * root, squares + weight * weight
+                weighted /= xp.sqrt(size + np.float32(1e-30))
+                roots += weighted
+                own += weighted * weighted
+                squares += weight * weight
         weights = xp.maximum(weights, np.float32(1e-3))
-        images = (
-            (roots * roots - own) / (weights**2 - squares).clip(1e-3, None)
-            if beam.multiply
-            else total / weights
-        )
+        pairs = (weights**2 - squares).clip(1e-3, None)
+        images = (roots * roots - own) / pairs if beam.multiply else total / weights
         return (
             images * (abs(total) ** 2 / (weights * energy + np.float32(1e-30))) if beam.coherence else images
         )
 
-    def _weight(self, detector: int, backend: Backend) -> Array:
-        """Return a detector's weight at each pixel, by its place u in that pixel's aperture."""
+    def _weight(self, detector: int, ys: Floats, backend: Backend) -> Array:
+        """Return a detector's weight at each pixel of the rows at `ys`, by its place u in their apertures."""
+        f_number, flat = self._beam.f_number, APODISATIONS[self._beam.apodisation]
+        if flat == 1 and not f_number:
+            return np.float32(1)
         (x, y), (along_x, along_y) = self._positions[detector], self._along[detector].tolist()
-        across, down = (
-            backend.take(a.astype(np.float32)) for a in (self._grid.x - x, self._grid.y[:, None] - y)
-        )
+        across, down = (backend.take(a.astype(np.float32)) for a in (self._grid.x - x, ys[:, None] - y))
         beside, depth = abs(across * along_x + down * along_y), abs(down * along_x - across * along_y) + 1e-9
         # With no f-number, a taper runs over the sine of the angle.
-        place = beside * (
-            2 * self._beam.f_number / depth if self._beam.f_number else (beside**2 + depth**2) ** -0.5
-        )
-        flat = APODISATIONS[self._beam.apodisation]
-        taper = (
-            np.float32(1)
-            if flat == 1
-            else flat + (1 - flat) * backend.xp.cos(np.float32(np.pi) * place.clip(0, 1))
-        )
-        return (place <= 1) * taper
+        place = 2 * f_number * beside / depth if f_number else beside / backend.xp.sqrt(beside**2 + depth**2)
+        if flat == 1:
+            return (place <= 1).astype(np.float32)
+        return (place <= 1) * (flat + (1 - flat) * backend.xp.cos(np.float32(np.pi) * place.clip(0, 1)))

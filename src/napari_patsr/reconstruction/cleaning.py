@@ -4,22 +4,15 @@ import math
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ..core.arrays import Array, Floats, batches, is_lazy, require_memory, to_numpy
+from ..core.arrays import Floats
+from ..core.choices import Device
 from ..core.detectors import Detectors, Geometry, Ring
 from ..core.errors import ANGLE, FREQUENCY, TIME, PatsrError, check_count
-from ..core.scan import Scan, has_signal, require_scan
-from ..core.settings import derived
-from ..core.stacks import Index, lazy_stack
-from ..kernels.device import Device, backend_for, home_of, memory_guard
-from .artefacts import gate_gain, spike_end, typical_frame, without_offset
-from .filters import apply_gain, band_gain, padded_frequencies, turn
+from ..core.scan import Scan, require_scan
+from ..core.settings import derived, stamped
+from .artefacts import gate_gain, spike_end, typical_frame
 from .phase import Phase, estimate_phase
-
-_DRIFT = 50e3  # Hz; a wave of 30 mm, longer than anything that the field holds
-
-Pair = tuple[float | None, float | None]
+from .treatment import Pair, Treatment
 
 
 def clean(
@@ -74,35 +67,23 @@ def clean(
     arguments: dict[str, Any] = {"offset": offset, "spike": spike, "gate": gate, "band": band, "phase": phase}
     arguments |= {"time_offset": time_offset, "invert": invert or None, "envelope": envelope or None}
     arguments["average"] = None if average == 1 else average
-    timed = scan if time_offset is None else replace(scan, time_offset=time_offset)
+    timed = scan if time_offset is None else stamped(replace(scan, time_offset=time_offset), scan.settings)
     offset, spike = (not scan.cleaned if wanted is None else wanted for wanted in (offset, spike))
     detectors = _averaged(scan.detectors, average := check_count("number of shots to average", average))
     if band is not None:
         band = _check_band(band, scan)
 
-    frame, window = typical_frame(scan), None
-    if gate is not None or spike:
-        window = time_window(frame, timed, gate, spike)
-    if envelope:
-        found = Phase(0, None)
-    elif (given := scan.phase if phase is None else ANGLE.check("phase", phase)) is not None:
-        found = Phase(given, scan.waves)
-    else:
+    given = scan.phase if phase is None else ANGLE.check("phase", phase)
+    unknown = given is None and not envelope
+    frame = typical_frame(scan, sparse=not unknown)
+    window = time_window(frame, timed, gate, spike)
+    if unknown:
         found = estimate_phase(frame if window is None else frame * window, timed)
+    else:
+        found = Phase(0, None) if envelope else Phase(given, scan.waves)
     if invert:
         found = found._replace(turn=(found.turn or 0) + 180)
-    changes = treated(
-        timed,
-        offset,
-        window,
-        band,
-        found,
-        device,
-        envelope=envelope,
-        average=average,
-        raw=not scan.cleaned,
-        lazy=lazy,
-    )
+    changes = Treatment(timed, found, window, offset, band, envelope, average).changes(device, lazy=lazy)
     result: Scan = derived(
         scan, "clean", arguments, **changes, detectors=detectors, time_offset=timed.time_offset
     )
@@ -125,64 +106,6 @@ def time_window(frame: Floats, scan: Scan, gate: Pair | None = None, spike: bool
             f"The gate keeps none of the record, which runs from {first:.4g} to {last:.4g} µs. Widen it."
         )
     return window
-
-
-def treated(
-    scan: Scan,
-    offset: bool,
-    window: Floats | None,
-    band: Pair | None,
-    phase: Phase,
-    device: Device,
-    *,
-    raw: bool,
-    envelope: bool = False,
-    average: int = 1,
-    lazy: bool = False,
-) -> dict[str, Any]:
-    """Apply settled cleaning steps to every frame, and return the fields of `scan` that change."""
-    backend, home = backend_for(device), home_of(scan.signals)
-    low, high = band or (_DRIFT if raw and phase.waves != 2 else None, None)
-    frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-    gain = band_gain(frequencies, low or 0, high or math.inf) * turn(phase.turn or 0)
-    leading, (count, samples) = scan.signals.shape[:-2], scan.signals.shape[-2:]
-    shape = (math.prod(leading), count // average, samples)
-    energies = np.array(scan.pulse_energies or [1.0] * shape[0])
-    evening = (energies.mean() / energies).astype(np.float32)[:, None, None]
-
-    def treat(place: slice, batch: Array) -> Array:
-        batch = backend.take(batch)
-        if scan.pulse_energies:
-            batch = batch * backend.take(evening[place])
-        if average > 1:
-            batch = batch.reshape(len(batch), -1, average, samples).mean(axis=2)
-        if offset:
-            batch = without_offset(batch, backend.xp)
-        if window is not None:
-            batch = batch * backend.take(window)
-        if envelope:
-            return backend.xp.hypot(
-                apply_gain(batch, gain, backend), apply_gain(batch, gain * turn(90), backend)
-            )
-        return batch if (gain == 1).all() else apply_gain(batch, gain, backend)
-
-    def one(index: Index) -> Array:
-        first = int(np.ravel_multi_index(index, leading))
-        has_signal(plane := to_numpy(scan.signals[index]).astype(np.float32, copy=False)[None])
-        return treat(slice(first, first + 1), plane)
-
-    if leading and (lazy or is_lazy(scan.signals)):
-        signals = lazy_stack(leading, shape[1:], one)
-    else:
-        require_memory(4 * math.prod(shape), "A clean copy of this scan", "Pass fewer frames at a time.")
-        with memory_guard():
-            signals = home.xp.empty(shape, np.float32)
-            for place, batch in batches(scan.signals, backend.frames_at_once(4 * count * samples)):
-                has_signal(batch)
-                signals[place] = home.take(treat(place, batch))
-        signals = signals.reshape(*leading, *shape[1:])
-    known = None if phase.turn is None else 0.0
-    return {"signals": signals, "phase": known, "waves": phase.waves, "pulse_energies": None}
 
 
 def _pair(name: str, pair: Pair) -> Pair:

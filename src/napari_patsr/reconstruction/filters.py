@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..core.arrays import Array, Floats
 from ..kernels.device import Backend
@@ -26,12 +26,24 @@ def turn(degrees: float) -> complex:
     return complex(math.cos(math.radians(degrees)), -math.sin(math.radians(degrees)))
 
 
+def with_gain(traces: Array, gain: Floats, backend: Backend) -> Array:
+    """Do what `apply_gain` does, on one core."""
+    length = 2 * (len(gain) - 1)
+    spectra = backend.fft.rfft(traces, length)
+    spectra *= backend.take(gain.astype(np.complex64))
+    return backend.fft.irfft(spectra, length, overwrite_x=True)[..., : traces.shape[-1]]
+
+
 def apply_gain(signals: Array, gain: Floats, backend: Backend) -> Array:
     """Filter `signals` with a `gain` given at their `padded_frequencies`."""
-    length = 2 * (len(gain) - 1)
-    spectra = backend.rfft(signals, length)
-    spectra *= backend.take(gain.astype(np.complex64))
-    return backend.irfft(spectra, length)[..., : signals.shape[-1]]
+    traces = signals.reshape(-1, signals.shape[-1])
+    result = backend.xp.empty(traces.shape, np.float32)
+
+    def fill(rows: slice) -> None:
+        result[rows] = with_gain(traces[rows], gain, backend)
+
+    backend.in_blocks(fill, *traces.shape)
+    return result.reshape(signals.shape)
 
 
 def turned(signals: Array, degrees: float, backend: Backend) -> Array:

@@ -11,13 +11,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.fft
-from scipy import ndimage
+import scipy
 
 from ..core.arrays import Array, to_numpy
+from ..core.choices import Device
 from ..core.detectors import Geometry, Line
 from ..core.grid import Grid
-from ..kernels.device import Device, backend_for
+from ..kernels.device import backend_for
 from ..kernels.products import Matrices
 from ..physics.operator import Operator
 
@@ -59,7 +59,9 @@ class Hearing:
         peak = float(abs(once).max()) or 1.0
         twice = self._operator.forward(self._operator.adjoint(once / peak) * self._front / peak)
         first, second = (
-            ndimage.gaussian_filter1d(to_numpy(self._cosines(x) ** 2).sum(axis=(0, 1)), x.shape[-1] / 200)
+            scipy.ndimage.gaussian_filter1d(
+                to_numpy(self._cosines(x) ** 2).sum(axis=(0, 1)), x.shape[-1] / 200
+            )
             for x in (once / peak, twice)
         )
         heard = np.flatnonzero(first >= 1e-4 * first.max())

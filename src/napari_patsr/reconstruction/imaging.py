@@ -1,33 +1,28 @@
 """From a scan to an image."""
 
-import math
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from ..core.arrays import Array, Progress, batches, part_of, require_memory
+from ..core.arrays import Progress
+from ..core.choices import Device, Method
 from ..core.errors import PatsrError, Range, check_choice, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
-from ..core.scan import Scan, calibrate, has_signal, require_scan, require_signal
+from ..core.scan import Scan, require_scan
 from ..core.settings import Maps, Settings, stamped
 from ..core.stacks import frame_of, lazy_image
-from ..kernels.device import Device, backend_for, home_of, memory_guard
-from .backprojection import Projection, filtered
+from ..kernels.device import backend_for, memory_guard
 from .band import with_band
-from .beamforming import Beam, Beamformer
+from .beamforming import Beam
 from .cleaning import clean
-from .field import default_grid
-from .filters import apply_gain, band_gain, padded_frequencies, turn, turned
-from .kspace import KSpace
+from .framing import image_from, settled_grid
+from .one_pass import BACKPROJECTIONS, OnePass
 from .reversal import reverse
 from .variation import total_variation
 
-Method = Literal["auto", "das", "ubp", "fbp", "dmas", "kspace", "tv", "time-reversal"]
-BACKPROJECTIONS = ("auto", "das", "ubp", "fbp")
 DYNAMIC_RANGE = Range(1, 200, "dB")
 STRENGTH = Range(0, 1e4)
 
@@ -113,21 +108,21 @@ def reconstruct(
     floor = None if decibels is None else DYNAMIC_RANGE.check("dynamic range", decibels)
     beam = Beam(f_number, apodisation or "none", coherence, method == "dmas")
 
+    strength = 1 if strength is None else STRENGTH.check("strength", strength)
+    steps = None if steps is None else check_count("number of steps", steps, 1, 10**6)
+
+    @memory_guard()
     def formed(scan: Scan, progress: Progress | None) -> Image:
-        with memory_guard():
-            if method == "tv":
-                return _iterated(scan, grid, strength, steps, device, progress)
-            if method == "time-reversal":
-                settled = _settled(scan, grid)
-                return _image(
-                    reverse(scan, settled, medium, backend_for(device), progress),
-                    scan,
-                    settled,
-                    method,
-                    exact=True,
-                )
-            job = _Job(scan, grid, method, device, None if beam == Beam() else beam, envelope)
+        if method not in ("tv", "time-reversal"):
+            job = OnePass(scan, grid, method, device, None if beam == Beam() else beam, envelope)
             return job.image(job.traces(), None, progress)
+        settled = settled_grid(scan, grid)
+        if method == "tv":
+            scan = scan if scan.cleaned else clean(scan, device=device)
+            data = total_variation(scan, settled, strength, steps, device, progress)
+        else:
+            data = reverse(scan, settled, medium, backend_for(device), progress)
+        return image_from(data, scan, settled, method, exact=True)
 
     if lazy:
         require_scan(scan)
@@ -144,145 +139,3 @@ def reconstruct(
         levels = np.log10((abs(image.data) / (float(peak) or 1)).clip(10 ** (-floor / 20), None))
         image = replace(image, data=20 * levels, arbitrary_units=True)
     return stamped(image, Settings(tuple(earlier)).then("reconstruct", **last.arguments, **options))
-
-
-def _settled(scan: Scan, grid: Grid | None) -> Grid:
-    """Return the grid, once it and the scan are known to be fit."""
-    require_scan(scan)
-    grid = default_grid(scan) if grid is None else grid
-    check_type("grid", grid, Grid)
-    grid.require_fit()
-    frames = math.prod(scan.signals.shape[:-2])
-    require_memory(
-        4 * (frames + 3) * grid.size,
-        f"A grid of {grid.shape[0]:,} × {grid.shape[1]:,} pixels in {frames:,} frames",
-        "Use fewer pixels or frames.",
-    )
-    return grid
-
-
-def _image(data: Array, scan: Scan, grid: Grid, method: Method, *, exact: bool) -> Image:
-    """Return the frames as an image. Only an `exact` method of 2D waves keeps the source's own units."""
-    data = home_of(scan.signals).take(data).reshape(*scan.signals.shape[:-2], *grid.shape)
-    image = Image(
-        data, grid, axes=scan.axes, arbitrary_units=scan.arbitrary_units or not exact or scan.waves != 2
-    )
-    return stamped(image, scan.settings.then("reconstruct", grid=grid, method=method))
-
-
-def _iterated(
-    scan: Scan,
-    grid: Grid | None,
-    strength: float | None,
-    steps: int | None,
-    device: Device,
-    progress: Progress | None,
-) -> Image:
-    grid = _settled(scan, grid)
-    strength = 1 if strength is None else STRENGTH.check("strength", strength)
-    steps = None if steps is None else check_count("number of steps", steps, 1, 10**6)
-    scan = scan if scan.cleaned else clean(scan, device=device)
-    return _image(
-        total_variation(scan, grid, strength, steps, device, progress), scan, grid, "tv", exact=True
-    )
-
-
-class Backprojector:
-    """A scan that is cleaned and filtered once, to be imaged at many radii.
-
-    The arguments are those of `reconstruct`, for "auto", "das", "ubp" and "fbp".
-    """
-
-    def __init__(
-        self, scan: Scan, *, grid: Grid | None = None, method: Method = "auto", device: Device = "auto"
-    ) -> None:
-        check_choice("method of back-projection", method, BACKPROJECTIONS)
-        with memory_guard():
-            self._job = _Job(scan, grid, method, device)
-            self._traces = list(self._job.traces())
-
-    def image(self, radius: float | None = None, progress: Progress | None = None) -> Image:
-        """Return the image at `radius`, or at the scan's own."""
-        with memory_guard():
-            return self._job.image(self._traces, radius, progress)
-
-
-class _Job:
-    """A reconstruction with its defaults settled."""
-
-    def __init__(
-        self,
-        scan: Scan,
-        grid: Grid | None,
-        method: Method,
-        device: Device,
-        beam: Beam | None = None,
-        envelope: bool = False,
-    ) -> None:
-        self._grid, self._backend = _settled(scan, grid), backend_for(device)
-        self._frames = math.prod(scan.signals.shape[:-2])
-        self._beam, self._envelope = beam, envelope
-        self._projection: Projection | KSpace | Beamformer = (
-            Beamformer(scan, self._grid, beam)
-            if beam
-            else (KSpace if method == "kspace" else Projection)(scan, self._grid)
-        )
-        self._method = self._filter = method
-        self._gain = None
-        if method == "auto":
-            if not scan.cleaned:
-                scan = clean(scan, device=device)
-            self._filter = "fbp" if scan.waves == 2 else "das"
-            top = 1.1 * scan.sound_speed / (2 * self._grid.pixel_size)
-            top = min(top, scan.transducer.top(1e-3)) if scan.transducer else top
-            # For spherical waves from a thin sheet, the Hilbert transform completes the ramp filter.
-            frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-            self._gain = band_gain(frequencies, 0, top) * turn(90 if scan.waves == 3 else 0)
-        self._scan = scan
-
-    def traces(self) -> Iterator[tuple[slice, Array]]:
-        """Yield the filtered frames in batches."""
-        scan, backend = self._scan, self._backend
-        found = False
-        for place, batch in batches(
-            scan.signals, backend.frames_at_once(max(math.prod(scan.signals.shape[-2:]), self._grid.size))
-        ):
-            batch = traces = backend.take(batch)
-            # Looking at the values makes the host wait, so a GPU is given its work first.
-            found |= backend.xp is np and has_signal(batch)
-            if self._gain is not None:
-                traces = apply_gain(traces, self._gain, backend)
-            traces = filtered(traces, scan, self._filter, backend)
-            if self._envelope:
-                traces = traces + 1j * turned(traces, 90, backend)
-            yield place, traces
-            found |= backend.xp is not np and has_signal(batch)
-        require_signal(found)
-
-    def image(
-        self, traces: Iterable[tuple[slice, Array]], radius: float | None, progress: Progress | None
-    ) -> Image:
-        """Back-project what `traces` yields."""
-        scan, grid, projection = self._scan, self._grid, self._projection
-        if radius is not None:
-            scan = calibrate(scan, radius=radius)
-            projection = Projection(scan, grid)
-        home = home_of(scan.signals)
-        data = None
-        for place, batch in traces:
-            report = part_of(progress, place.start / self._frames, place.stop / self._frames)
-            if self._envelope and not self._beam:
-                images = projection(
-                    self._backend.xp.concatenate([batch.real, batch.imag]), self._backend, report
-                )
-                images = self._backend.xp.hypot(images[: len(batch)], images[len(batch) :])
-            else:
-                images = projection(batch, self._backend, report)
-            images = home.take(abs(images) if self._envelope else images)
-            if len(images) == self._frames:
-                data = images
-            else:
-                data = home.xp.empty((self._frames, *grid.shape), np.float32) if data is None else data
-                data[place] = images
-        exact = self._filter in ("fbp", "kspace") and not self._beam
-        return _image(data, scan, grid, self._method, exact=exact)

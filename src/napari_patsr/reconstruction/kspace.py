@@ -11,7 +11,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
-import scipy.fft
+import scipy
 
 from ..core.arrays import Array, Progress, require_memory
 from ..core.detectors import Line

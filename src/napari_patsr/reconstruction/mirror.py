@@ -8,8 +8,7 @@ once each term is turned back by twice the phase of the Hankel function Hₙ(kR)
 import math
 
 import numpy as np
-import scipy.fft
-from scipy import ndimage
+import scipy
 
 from ..core.arrays import Floats
 from .pulses import Pulses
@@ -54,5 +53,5 @@ def mirror_curve(
 
 def peaks(heights: Floats, apart: int, most: int) -> Floats:
     """Return the places of the `most` highest local maxima, highest first."""
-    found = np.flatnonzero(heights == ndimage.maximum_filter1d(heights, 2 * apart + 1))
+    found = np.flatnonzero(heights == scipy.ndimage.maximum_filter1d(heights, 2 * apart + 1))
     return found[np.argsort(-heights[found])[:most]]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ..core.arrays import Array, to_numpy
+from ..core.choices import Device
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.transducer import Transducer
-from ..kernels.device import Device
 from .filters import turned
 from .hearing import hearing_for
 from .phase import NATURAL
@@ -47,9 +47,8 @@ class Misfit:
         # What comes later is from beyond the grid.
         farthest = 1.06 * grid.distances(scan.detectors.positions)[1] + 8 * grid.pixel_size
         samples = int(np.clip((farthest - scan.reach[0]) / scan.sample_length, 4, scan.samples))
-        timing = {name: getattr(scan, name) for name in ("sampling_rate", "sound_speed", "time_offset")}
         self._hearing = hearing = hearing_for(
-            grid, scan.detectors, device, **timing, samples=samples, transducer=transducer, waves=waves
+            grid, scan.detectors, device, **scan.timing, samples=samples, transducer=transducer, waves=waves
         )
         self.backend = backend = hearing.backend
         signals = backend.take(signals)
@@ -105,6 +104,12 @@ class Misfit:
         made = self._hearing.forward(images)
         weighted = self._weights.apply(made)
         return _dot(weighted, self._terms).clip(0, None) / (_dot(weighted, made) + 1e-30)
+
+
+def level_of(images: Array) -> Array:
+    """Return the typical value of each image's bright pixels, Σx⁴ / Σx³. It is never zero."""
+    cubes = images * images * images
+    return _dot(cubes, images) / (cubes.sum(axis=(1, 2), keepdims=True) + np.finfo(images.dtype).tiny) + 1e-15
 
 
 def _dot(first: Array, second: Array) -> Array:

@@ -8,8 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
-from scipy import ndimage
+import scipy
 
 from ..core.arrays import Floats
 from ..core.grid import Grid
@@ -54,7 +53,7 @@ class Pulses:
         wavenumbers = math.tau * np.fft.rfftfreq(length, step)
 
         power = (np.abs(spectra) ** 2).mean(axis=0, dtype=float)
-        power = np.maximum(ndimage.gaussian_filter1d(power, len(power) / 300 + 1), 1e-30)
+        power = np.maximum(scipy.ndimage.gaussian_filter1d(power, len(power) / 300 + 1), 1e-30)
         gain = np.maximum(1 - np.quantile(power, 0.2) / power, 0.01) * band_gain(
             wavenumbers, math.tau / longest, np.inf
         )

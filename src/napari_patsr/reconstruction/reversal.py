@@ -6,9 +6,9 @@ Each is a point source that stands for its share of the aperture, so it may lie 
 import math
 
 import numpy as np
-from scipy import interpolate
+import scipy
 
-from ..core.arrays import Floats, Progress, batches, part_of, to_numpy
+from ..core.arrays import Floats, Progress, batches, part_for, to_numpy
 from ..core.grid import Grid
 from ..core.medium import Medium
 from ..core.scan import Scan, has_signal, require_signal
@@ -65,11 +65,8 @@ def reverse(
     images, found = np.empty((frames, *grid.shape), np.float32), False
     for place, batch in batches(scan.signals, 1):
         found |= has_signal(batch)
-        report, peak = (
-            part_of(progress, place.start / frames, place.stop / frames),
-            float(abs(batch).max()) or 1,
-        )
-        curve = interpolate.make_interp_spline(
+        report, peak = part_for(progress, place, frames), float(abs(batch).max()) or 1
+        curve = scipy.interpolate.make_interp_spline(
             scan.times, apply_gain(to_numpy(batch[0]) / peak, band, CPU).T, 3
         )
         sent = np.nan_to_num(curve((np.arange(steps, 0, -1) - 0.5) * step, extrapolate=False)) * gains

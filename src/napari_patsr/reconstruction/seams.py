@@ -5,7 +5,7 @@ agree best once one side is delayed by the difference of the two radii.
 """
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ..core.arrays import Floats
 from ..core.detectors import Ring
@@ -38,7 +38,7 @@ def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> F
         (heads[:, lag:] * heads[:, : heads.shape[1] - lag].conj()).real.mean(axis=(0, 1))
         for lag in range(2 * _NEAR)
     ]
-    alike = ndimage.gaussian_filter1d(lags, len(pulses.wavenumbers) / 60 + 1, axis=1)
+    alike = scipy.ndimage.gaussian_filter1d(lags, len(pulses.wavenumbers) / 60 + 1, axis=1)
     places = np.arange(2 * _NEAR)
     values, vectors = np.linalg.eigh(alike.T[:, np.abs(places[:, None] - places)])
     values = np.maximum(values, 0.02 * values.max(axis=1, keepdims=True)) + 1e-3 * alike[0].max()
@@ -62,4 +62,6 @@ def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> F
 def aligned(frame: Floats, scan: Scan, offsets: Floats) -> Floats:
     """Return `frame` about as it would be with every transducer at the mean radius."""
     runs = zip(np.split(frame, len(offsets)), offsets, strict=True)
-    return np.concatenate([ndimage.shift(run, (0, -offset / scan.sample_length)) for run, offset in runs])
+    return np.concatenate(
+        [scipy.ndimage.shift(run, (0, -offset / scan.sample_length)) for run, offset in runs]
+    )

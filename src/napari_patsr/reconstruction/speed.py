@@ -3,16 +3,18 @@
 Any speed explains such a scan with some image, but only the right one does so without negative pixels.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy import interpolate
+import scipy
 
 from ..core.arrays import Floats, batches, to_numpy
+from ..core.choices import Device
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.settings import stamped
-from ..kernels.device import Device, home_of
+from ..kernels.device import home_of
 from .artefacts import typical_frame
 from .band import transducer_of
 from .misfit import Misfit
@@ -33,7 +35,7 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
     if kept.sum() < 16:
         return 0.0
     short = replace(scan, signals=frame[:, kept], axes=(), pulse_energies=None)
-    curve = interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
+    curve = scipy.interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
     left: dict[int, float] = {}
     best = 0
     while abs(best) < _MOST_STEPS:
@@ -55,10 +57,10 @@ def retimed(scan: Scan, error: float) -> Scan:
         return scan
     signals = np.empty(scan.signals.shape, np.float32)
     for place, batch in batches(scan.signals, 8):
-        curve = interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)
+        curve = scipy.interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)
         signals.reshape(-1, *batch.shape[1:])[place] = _at(curve, scan, error)
     return stamped(replace(scan, signals=home_of(scan.signals).take(signals)), scan.settings)
 
 
-def _at(curve: interpolate.BSpline, scan: Scan, error: float) -> Floats:
+def _at(curve: Callable[[Floats], Floats], scan: Scan, error: float) -> Floats:
     return np.asarray(curve((scan.times / (1 + error)).clip(*scan.times[[0, -1]])), np.float32)

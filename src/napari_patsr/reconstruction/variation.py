@@ -12,17 +12,17 @@ import math
 
 import numpy as np
 
-from ..core.arrays import Array, Progress, batches, part_of, to_numpy
+from ..core.arrays import Array, Progress, batches, part_for, to_numpy
+from ..core.choices import Device
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.resampling import resample
 from ..core.scan import Scan
-from ..kernels.device import Device
 from .artefacts import typical_frame
 from .band import highest_heard, transducer_of
 from .field import widened
 from .halves import has_opposites
-from .misfit import Misfit
+from .misfit import Misfit, level_of
 
 # The weights of the variation and of the dark ground. Strong TV would erase what a limited view misses.
 _ALL_ROUND, _LIMITED = (0.15, 0.0), (0.015, 0.08)
@@ -49,7 +49,7 @@ def total_variation(
     images = np.empty((frames, *grid.shape), np.float32)
     for place, batch in batches(scan.signals, 4):
         misfit = Misfit(batch, scan, working, transducer, device, FLOOR)
-        report = part_of(progress, place.start / frames, place.stop / frames)
+        report = part_for(progress, place, frames)
         # Noise raises the misfit, but a limited view's penalties should grow more slowly than that.
         ease = min((1e-4 / (misfit.noise + 1e-12)) ** 0.33, 1) if dark else 1
         found = least_variation(misfit, steps or _steps(scan, misfit), ease * smooth, ease * dark, report)
@@ -75,10 +75,7 @@ def least_variation(
         downhill, left = misfit.descent(ahead)
         target, bound = ahead + downhill, smooth * left + np.float32(1e-15)
         if dark:
-            cubes = images * images * images
-            level = (cubes * images).sum(axis=(1, 2), keepdims=True) / (
-                cubes.sum(axis=(1, 2), keepdims=True) + 1e-30
-            ) + 1e-15
+            level = level_of(images)
             target -= dark * left * level / (level + 3 * images)
         rough = xp.maximum(target + _divergence(flow), 0)
         flow[0, :, :-1] += (rough[:, 1:] - rough[:, :-1]) / 8

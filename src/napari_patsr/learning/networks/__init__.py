@@ -1,16 +1,1 @@
-"""The networks, in Keras layers and `keras.ops` alone, so that weights move between its backends."""
-
-import os
-import platform
-
-# Either backend would otherwise take nearly all of a GPU's memory, and leave CuPy none.
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# TensorFlow turns oneDNN on by itself only for some processors. On AMD's it trains two to four times as fast.
-if platform.machine().lower() in ("x86_64", "amd64"):
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-
-import keras
-
-__all__ = ["keras"]
+"""The networks. Each is written once, against `Layers`: Keras's to train it, plain arrays' to run it."""

@@ -1,14 +1,10 @@
-"""From an architecture to a Keras model."""
+"""From an architecture to its network."""
 
-from typing import Any
-
-import keras
-
-from ..architecture import CHANNELS, SIDE, Architecture
+from ..architecture import Architecture
 from .comparisons import deunet, plain_unet, ynet
 from .dudounet import autoencoder, dudounet
 from .dunet import dunet
-from .layers import Layers
+from .layers import Layers, Tensor
 from .recurrent import recurrent
 from .unet import unet, unetc
 
@@ -23,28 +19,11 @@ _OF_IMAGES = {
 }
 
 
-def build(architecture: Architecture, classes: int = 3, *, seed: int = 0, precision: str = "float32") -> Any:
-    """Return an untrained model from a list of arrays to a list of arrays, of which the first is its answer.
-
-    Images are ``(frame, row, column, channel)``. Only a classifier's size is fixed.
-    """
-    make, network = Layers(precision, seed), architecture.network
-    image = keras.Input((*[SIDE if network == "unetc" else None] * 2, CHANNELS[architecture.view]))
-    if network == "recurrent":
-        memory = keras.Input((None, None, architecture.widths[0]))
-        return keras.Model([image, memory], recurrent(image, memory, architecture, make))
-    if network == "unetc":
-        return keras.Model([image], [unetc(image, architecture, make, classes)])
-    return keras.Model([image], keras.tree.flatten(_OF_IMAGES[network](image, architecture, make)))
-
-
-def gpu_name() -> str | None:
-    """Name Keras's backend if it will use a GPU."""
-    if keras.backend.backend() == "tensorflow":
-        import tensorflow
-
-        return "TensorFlow" if tensorflow.config.list_physical_devices("GPU") else None
-    found = keras.backend.backend() == "jax" and any(
-        "gpu" in name for name in keras.distribution.list_devices()
-    )
-    return "JAX" if found else None
+def connect(inputs: list[Tensor], architecture: Architecture, make: Layers, classes: int) -> list[Tensor]:
+    """Return a network's outputs, of which the first is its answer."""
+    if architecture.network == "recurrent":
+        return recurrent(inputs[0], inputs[1], architecture, make)
+    if architecture.network == "unetc":
+        return [unetc(inputs[0], architecture, make, classes)]
+    outputs = _OF_IMAGES[architecture.network](inputs[0], architecture, make)
+    return outputs if isinstance(outputs, list) else [outputs]

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from ..architecture import Architecture
-from .layers import Layers, Tensor, bounded, join
+from .layers import Layers, Tensor
 
 
 def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
@@ -16,7 +16,7 @@ def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
     def dense_block(x: Tensor, width: int) -> Tensor:
         """Double `width` features, in four layers that each see all before them."""
         for _ in range(4):
-            x = join(x, convolve(convolve(x, width, 1), width // 4, 3))
+            x = make.join(x, convolve(convolve(x, width, 1), width // 4, 3))
         return make.dropout(x, architecture.dropout)
 
     x, skips = make.stem(image, widths[0], architecture.fold, "normal"), []
@@ -26,5 +26,5 @@ def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
     x = dense_block(x, widths[-1])
     for width, deeper in reversed(list(pairwise(widths))):
         x = convolve(convolve(x, deeper, 1), 2 * width, 3, 2, up=True)
-        x = dense_block(convolve(join(x, skips.pop()), width, 1), width)
-    return bounded(make.head(x, architecture.fold) + image[..., :1])
+        x = dense_block(convolve(make.join(x, skips.pop()), width, 1), width)
+    return make.bounded(make.head(x, architecture.fold) + image[..., :1])

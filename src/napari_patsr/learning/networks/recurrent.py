@@ -2,10 +2,8 @@
 
 from itertools import pairwise
 
-from keras import ops
-
 from ..architecture import Architecture
-from .layers import Layers, Tensor, bounded
+from .layers import Layers, Tensor
 
 
 def recurrent(features: Tensor, memory: Tensor, architecture: Architecture, make: Layers) -> list[Tensor]:
@@ -24,5 +22,5 @@ def recurrent(features: Tensor, memory: Tensor, architecture: Architecture, make
     for width in reversed(widths[:-1]):
         x = block(make.convolve(x, width, 2, 2, up=True, kind="linear") + skips.pop(), width)
     image = features[..., :1] + 0.25 * features[..., 1:2] + 0.1 * make.head(x, architecture.fold)
-    x = ops.cast(x, "float32")
-    return [bounded(image), x * ops.rsqrt(ops.mean(ops.square(x), axis=(1, 2, 3), keepdims=True) + 1e-6)]
+    x = make.precise(x)
+    return [make.bounded(image), x / make.xp.sqrt(make.xp.mean(x * x, axis=(1, 2, 3), keepdims=True) + 1e-6)]

@@ -13,9 +13,9 @@ from ...core.image import Image
 from ...core.measures import profile
 from ...core.settings import Settings
 from ...core.stacks import Index, frame_of
+from ...learning.answering import UnfitError
 from ...learning.architecture import LIMITED_VIEWS
 from ...learning.cards import model_card, models
-from ...learning.correction import UnfitError
 from ..appearance import MM, STACK, layer_data
 from ..comparison import Correction, Outcome
 from ..layers import (

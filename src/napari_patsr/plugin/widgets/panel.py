@@ -21,7 +21,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from ...core.errors import PatsrError
+from ...core.errors import PatsrError, explained
 from ...kernels.device import device_name
 from ..jobs import Jobs
 from ..layers import Layer, Viewer
@@ -128,9 +128,7 @@ class Panel(QWidget):
         """Show why something could not be done."""
         if not isinstance(error, PatsrError):
             logging.getLogger("napari_patsr").error("A job failed", exc_info=error)
-        self.say(
-            str(error) if isinstance(error, PatsrError) else f"{type(error).__name__}: {error}", error=True
-        )
+        self.say(explained(error), error=True)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:

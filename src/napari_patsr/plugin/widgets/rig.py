@@ -10,12 +10,11 @@ from qtpy.QtWidgets import QWidget
 from ...core import errors, paper
 from ...core.detectors import MOST_DETECTORS, Detectors, Geometry, Line, Ring, recognise
 from ...core.errors import PatsrError
-from ...core.scan import WATER, Scan
+from ...core.scan import TIMING, WATER, Scan
 from ...io.recording import Recording
 from .controls import Choice, Quantity, asking, count_box
 from .forms import LiveForm
 
-_TIMING = ("sampling_rate", "sound_speed", "time_offset")
 _DEFAULTS = {"start": 0, "span": 360, "sound_speed": WATER, "time_offset": 0}
 
 
@@ -83,7 +82,7 @@ class RigForm(LiveForm):
         with QSignalBlocker(self.count):
             self.count.setValue(0)
         if isinstance(source, Scan):
-            return self.fill({name: getattr(source, name) for name in ("detectors", *_TIMING)})
+            return self.fill(source.timing | {"detectors": source.detectors})
         if bare:
             names = (
                 ("Down the rows", "Across the columns")
@@ -112,7 +111,7 @@ class RigForm(LiveForm):
                 values |= vars(detectors)
                 with QSignalBlocker(self.count):
                     self.count.setValue(detectors.count or 0)
-        for name in values.keys() & {"start", "span", "pitch", *_TIMING}:
+        for name in values.keys() & {"start", "span", "pitch", *TIMING}:
             getattr(self, name).put(values[name])
         if self._axes and -self._axes <= values.get("time_axis", self._axes) < self._axes:
             self.time_axis.put(values["time_axis"] % self._axes)
@@ -137,7 +136,7 @@ class RigForm(LiveForm):
 
     def timing(self) -> dict[str, Any]:
         """Return the other arguments of a scan."""
-        timing: dict[str, Any] = {name: getattr(self, name).si() for name in _TIMING}
+        timing: dict[str, Any] = {name: getattr(self, name).si() for name in TIMING}
         _given(timing["sampling_rate"], "the sampling rate")
         if self._axes:
             if self.time_axis.chosen() is None and not self.count.value():

@@ -12,8 +12,7 @@ from ...core.channels import parse_channels
 from ...core.errors import PatsrError, Range
 from ...core.scan import Scan, water_speed
 from ...io import raw
-from ...io.positions import UNITS
-from ...io.reading import read_positions
+from ...io.positions import UNITS, read_positions
 from ...io.recording import Recording
 from ...io.rigs import LAYOUT, arguments_of, rig_of
 from ...io.writing import write

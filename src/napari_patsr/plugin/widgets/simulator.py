@@ -7,12 +7,13 @@ from qtpy.QtWidgets import QCheckBox
 
 from ...core import errors, paper
 from ...core.arrays import Progress
+from ...core.choices import Family
 from ...core.detectors import Line
 from ...core.image import Image
 from ...core.scan import Scan
 from ...core.settings import Settings
 from ...core.transducer import Transducer
-from ...physics.phantoms import Family, phantom
+from ...physics.phantoms import phantom
 from ...physics.simulation import line_over, simulate
 from ..appearance import KEY, layer_data
 from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place

@@ -1,4 +1,4 @@
-"""The Keras side of training: a network, its loss and its optimiser."""
+"""A network in training, with its loss and its optimiser."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats
-from .networks import keras
-from .networks.building import build, gpu_name
-from .networks.dudounet import information_loss
-from .networks.muon import Muon
-from .recipes import AUXILIARY, Recipe
-from .runtime import load_model, load_weights
+from ...core.arrays import Floats
+from ...io.paths import blaming
+from ..cards import WEIGHTS, load_weights, model_card
+from ..recipes import AUXILIARY, Recipe
+from . import keras
+from .layers import Network, build
+from .muon import Muon
 
 ops = keras.ops
 
@@ -28,6 +28,12 @@ def _log(truth: Any, answer: Any) -> Any:
     return ops.log1p(ops.mean(error * (error + 0.05), axis=(1, 2, 3)) / 2e-4)
 
 
+def information_loss(wanted: Any, latent: Any, mean: Any) -> Any:
+    """Return the limited-view paper's ``−log q(z₁ | z₂)``, with means for its sums and no constant."""
+    spread = ops.sigmoid(-ops.mean(latent, axis=(1, 2))) + 1  # equation 6, with ε = 1
+    return ops.mean(ops.mean(ops.square(wanted - mean), axis=(1, 2)) / (2 * spread**2) + ops.log(spread))
+
+
 _LOSSES: dict[str, Callable[[Any, Any], Any]] = {
     "relative": _relative,
     "log": _log,
@@ -41,16 +47,14 @@ class Fitter:
     """A recipe's network in training, in `folder`."""
 
     def __init__(self, recipe: Recipe, folder: Path, start_from: Path | None) -> None:
-        gpu, network = gpu_name(), recipe.architecture.network
+        gpu, network = _gpu_name(), recipe.architecture.network
         self.device = f"GPU, with {gpu}" if gpu else "CPU"
         precision = "mixed_bfloat16" if gpu and recipe.decay else "float32"
-        self.model = build(recipe.architecture, len(recipe.families), seed=recipe.seed, precision=precision)
-        if start_from:
-            load_weights(self.model, start_from)
+        self.network = build(recipe.architecture, len(recipe.families), seed=recipe.seed, precision=precision)
+        self.model = (_loaded(self.network, start_from) if start_from else self.network).model
         classify = keras.losses.sparse_categorical_crossentropy
         self._loss = loss = classify if network == "unetc" else _LOSSES[recipe.loss]
-        auxiliary = load_model(folder / AUXILIARY) if recipe.loss == "mse+mi" else None
-        encoder = auxiliary and keras.Model(auxiliary.inputs, auxiliary.outputs[1])
+        encoder = _encoder(folder / AUXILIARY) if recipe.loss == "mse+mi" else None
 
         class Learner(keras.Model):  # type: ignore[misc]
             def compute_loss(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
@@ -100,3 +104,26 @@ class Fitter:
     def loss(self, targets: Floats, answers: Floats) -> float:
         """Return the loss of the answers alone."""
         return float(ops.mean(self._loss(targets, answers)))
+
+
+def _loaded(network: Network, folder: Path) -> Network:
+    weights = load_weights(folder)
+    with blaming(folder / WEIGHTS):
+        network.load(weights)
+    return network
+
+
+def _encoder(folder: Path) -> Any:
+    """Return the half of a stored autoencoder that gives the latent z₁."""
+    model = _loaded(build(model_card(folder).recipe.architecture), folder).model
+    return keras.Model(model.inputs, model.outputs[1])
+
+
+def _gpu_name() -> str | None:
+    """Name Keras's backend if it will use a GPU."""
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow
+
+        return "TensorFlow" if tensorflow.config.list_physical_devices("GPU") else None
+    found = keras.backend.backend() == "jax" and "gpu" in str(keras.distribution.list_devices())
+    return "JAX" if found else None

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import keras
-from keras import ops
+from . import keras
 
+ops = keras.ops
 _MOMENTUM = 0.92
 
 

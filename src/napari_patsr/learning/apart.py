@@ -1,0 +1,64 @@
+"""A run in a process of its own. Importing Keras and tracing a network hold Python's lock for a second.
+
+The process sends its latest `Update` a few times a second, and last of all None or its refusal.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+from ..core.errors import PatsrError, explained
+from .trainer import Update, finish
+
+_STARTING = Update("", 0, None, "", (), None, 0)
+
+
+def finish_apart(
+    folder: Path, parts: list[Path], scheduler: str | None, progress: Callable[[Update], object]
+) -> None:
+    """Do what `finish` does. An exception raised in `progress` ends the process."""
+    command = [sys.executable, "-P", "-m", __name__, scheduler or "", str(folder), *map(str, parts)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        try:
+            while isinstance(message := pickle.load(process.stdout), Update):
+                progress(message)
+        except (EOFError, pickle.UnpicklingError):
+            message = f"Training broke off with the status {process.wait()}. It can be resumed."
+        finally:
+            process.kill()
+    if message:
+        raise PatsrError(message)
+
+
+def _serve(scheduler: str, folder: str, *parts: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # the window goes first
+    latest = [_STARTING]
+
+    def keep(update: Update) -> None:
+        latest[0] = update
+
+    with os.fdopen(os.dup(1), "wb") as channel, ThreadPoolExecutor(1) as pool:
+        os.dup2(2, 1)  # whatever the libraries print stays out of the channel
+
+        def send(message: Update | str | None) -> None:
+            try:
+                pickle.dump(message, channel)
+                channel.flush()
+            except OSError:  # the window is gone
+                os._exit(1)
+
+        run = pool.submit(finish, Path(folder), list(map(Path, parts)), scheduler or None, keep)
+        while not run.done():
+            wait([run], 0.2)
+            send(latest[0])
+        send(explained(error) if (error := run.exception()) else None)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])
