@@ -11,9 +11,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import pacfish
 import scipy.io
-from timing import DATA, median_time, row, spell
+from timing import DATA, row, spell
 
 import napari_patsr as pat
 
@@ -107,14 +106,3 @@ with tempfile.TemporaryDirectory() as name:
         FIRST.format("stack.hdf5"),
         count=256,
     )
-
-    pat.write(folder / "ours.hdf5", frame)
-    pacfish.write_data(str(folder / "theirs.hdf5"), pacfish.load_data(str(folder / "ours.hdf5")))
-    for label, path in (
-        ("`ipasc_simpa`", DATA / "formats" / "ipasc_simpa.hdf5"),
-        ("256 × 2030", folder / "theirs.hdf5"),
-    ):
-        ours, peer = (
-            median_time(lambda _, f=load, p=path: f(str(p)), 5, 1) for load in (pat.read, pacfish.load_data)
-        )
-        row(f"IPASC, {label}, beside PACFISH", spell(ours), "", "", spell(peer), f"{peer / ours:.1f}")

@@ -64,11 +64,7 @@ def measure(name, scale):
 
 def cell(found):
     """Return a time with its process's peak memory."""
-    return (
-        f"{spell(found['seconds'])}, {(found['memory'] + found.get('helpers', 0)) / 1e6:,.0f} MB"
-        if found
-        else ""
-    )
+    return f"{spell(found['seconds'])}, {found['memory'] / 1e6:,.0f} MB" if found else ""
 
 
 def line(name, scale):
@@ -90,7 +86,7 @@ def line(name, scale):
         cell(python),
         " / ".join(growth),
         cell(widget),
-        *(spell(widget[key]) if widget else "" for key in ("first", "stall")),
+        *(spell(widget[key]) if widget and widget[key] else "" for key in ("first", "stall", "adding")),
         cell(shell),
         f"{feature.peer[0]} {cell(peer)}" if peer else "",
         f"{peer['seconds'] / python['seconds']:,.1f}" if peer and python else "",
@@ -103,7 +99,19 @@ def spelled(cells):
 
 
 results = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
-HEAD = ["Job", "Size", "Python", "Growth", "Widget", "First press", "Longest stall", "Shell", "Peer", "Ratio"]
+HEAD = [
+    "Job",
+    "Size",
+    "Python",
+    "Growth",
+    "Widget",
+    "First press",
+    "Stall",
+    "Adding a layer",
+    "Shell",
+    "Peer",
+    "Ratio",
+]
 table = [spelled(HEAD), spelled(["---"] * len(HEAD))]
 print(*table, sep="\n")
 for name in options.features or FEATURES:

@@ -100,6 +100,12 @@ class Ipasc(_Opening, Feature):
 
     file, command, peer = "scan.hdf5", "convert scan.hdf5", ("PACFISH", "peer_pacfish.py load")
 
+    def prepare(self, scale):
+        """Write it as another program would."""
+        super().prepare(scale)
+        with h5py.File(self.file, "r+") as file:
+            del file["napari_patsr"]
+
 
 class Patato(_Opening, Feature):
     """Open PATATO's HDF5."""

@@ -28,23 +28,21 @@ def python(feature, scale):
 def widget(feature, scale):
     """Press the widget's button in a new window, and again if that did not take very long."""
     import napari
-    import psutil
 
-    from ..window import idle, press, watch
+    from ..window import beats, idle, press
 
     feature.load()
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     _, panel = viewer.window.add_plugin_dock_widget("napari-patsr", feature.widget)
     feature.arrange(panel)
-    watch(lambda spent: spent > 1.5 and idle(panel))
+    beats(lambda spent: spent > 1.5 and idle(panel))
     presses = [press(panel, lambda: feature.press(panel, 0))]
     if presses[0][0] < 30:
         presses.append(press(panel, lambda: feature.press(panel, 1)))
     assert not panel.status.styleSheet(), panel.status.text()
-    helpers = sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
-    times, stalls = zip(*presses, strict=True)
-    return {"first": times[0], "seconds": times[-1], "stall": max(stalls), "helpers": helpers}
+    times, stalls, adding = zip(*presses, strict=True)
+    return {"first": times[0], "seconds": times[-1], "stall": max(stalls), "adding": max(adding)}
 
 
 if __name__ == "__main__":

@@ -25,9 +25,9 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
     assert pat.compare(pat.from_layer(result), truth).correlation > 0.9
     assert pat.compare(pat.from_layer(viewer.layers["Before correction"]), truth).correlation < 0.3
     assert "as vasculature (probability" in widget.report.text()
-    assert set(widget.plot.curves) == {"input", "result", "truth"}
+    assert set(widget.overlay.plot.curves) == {"input", "result", "truth"}
     assert error(copied(widget)["image"].data, result.data) < 1e-4
-    widget.flips["Difference"].click()
+    widget.overlay.flips["Difference"].click()
     assert [layer.name for layer in viewer.layers if layer.visible] == ["Sinogram", "Difference"]
     widget.check.setChecked(False)
     widget.run_button.click()

@@ -4,10 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 
 from ..core.arrays import Floats, to_numpy, visible_range
 from ..core.errors import PatsrError
@@ -18,7 +15,7 @@ _WIDTH = 2.35  # inches a panel: three fill a journal's page
 _MOST = 36
 
 
-class Panel(NamedTuple):
+class Picture(NamedTuple):
     """An image under a title. By default it is grey, from zero to its peak."""
 
     title: str
@@ -27,20 +24,22 @@ class Panel(NamedTuple):
     limits: tuple[float, float] | None = None
 
 
-def save_figure(path: PathLike, panels: Sequence[Panel], *, overwrite: bool = False) -> None:
+def save_figure(path: PathLike, pictures: Sequence[Picture], *, overwrite: bool = False) -> None:
     """Draw each image's first frame, as the viewer lays it, with a scale bar and a colour bar."""
-    if not 0 < len(panels) <= _MOST:
-        raise PatsrError(f"A figure takes 1 to {_MOST} images, not {len(panels)}.")
-    columns = len(panels) if len(panels) <= 4 else math.ceil(len(panels) ** 0.5)
-    rows = -(-len(panels) // columns)
-    figure = Figure(figsize=(_WIDTH * columns, 0.86 * _WIDTH * rows), layout="constrained")
-    for number, (title, image, colours, limits) in enumerate(panels, 1):
+    import matplotlib.figure  # which takes half a second
+
+    if not 0 < len(pictures) <= _MOST:
+        raise PatsrError(f"A figure takes 1 to {_MOST} images, not {len(pictures)}.")
+    columns = len(pictures) if len(pictures) <= 4 else math.ceil(len(pictures) ** 0.5)
+    rows = -(-len(pictures) // columns)
+    figure = matplotlib.figure.Figure(figsize=(_WIDTH * columns, 0.86 * _WIDTH * rows), layout="constrained")
+    for number, (title, image, colours, limits) in enumerate(pictures, 1):
         axes, grid = figure.add_subplot(rows, columns, number), image.grid
         plane = to_numpy(image.data[(0,) * (len(image.data.shape) - 2)])
         low, high = limits or visible_range(plane)
         shown = axes.imshow(
             plane,
-            "gray" if colours is None else ListedColormap(colours),
+            "gray" if colours is None else matplotlib.colors.ListedColormap(colours),
             vmin=low,
             vmax=high,
             interpolation="none",

@@ -8,6 +8,7 @@ import h5py
 from ..core.axes import Axis
 from ..core.errors import PatsrError
 from ..core.scan import AsStored
+from . import raw
 from .hdf5 import dataset, numbers
 from .ithera import PHASE
 from .positions import in_plane
@@ -18,13 +19,17 @@ SIGNALS = "raw_data"
 
 def load(path: Path, file: h5py.File) -> Recording:
     """Return the scan in an open file."""
-    signals = dataset(path, SIGNALS)
+    stored = file[SIGNALS]
+    if isinstance(stored, h5py.Dataset) and (offset := stored.id.get_offset()) and stored.file == file:
+        signals = raw.mapped(path, stored.dtype, stored.shape, offset)
+    else:
+        signals = dataset(path, SIGNALS)
     if signals.ndim != 4:
         raise PatsrError(
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
         )
     stated: dict[str, Any] = {}
-    holders = file[SIGNALS].attrs, file.attrs
+    holders = stored.attrs, file.attrs
     for name, tag, kind in (("sampling_rate", "fs", AsStored), ("sound_speed", "speedofsound", float)):
         if found := next(filter(None, (holder.get(tag) for holder in holders)), None):
             stated[name] = kind(found)

@@ -22,7 +22,7 @@ def _mapped(dtype: np.dtype[Any], shape: tuple[int, ...], header: int, path: Pat
 
 def mapped(path: Path, dtype: np.dtype[Any], shape: tuple[int, ...], header: int) -> Array:
     """Return the values after the header, lazily if they are a large stack."""
-    return fetch(path, partial(_mapped, dtype, shape, header))
+    return fetch(path, partial(_mapped, dtype, shape, header), floats=True)
 
 
 def _parsed(dtype: str) -> np.dtype[Any]:

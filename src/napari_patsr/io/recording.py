@@ -22,7 +22,7 @@ _LONG = 512  # samples; an axis this long could be time in its own right
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Signals from a file, of the file's own type, with whatever the file says about them.
+    """Signals from a file, with whatever the file says about them.
 
     Attributes
     ----------

@@ -47,10 +47,11 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None) -> Array:
+def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None, *, floats: bool = False) -> Array:
     """Return the array that `opener` gives: in memory, or for a large stack as a Dask array of frames.
 
-    A frame is the axes `plane`, by default the last two that are longer than 1.
+    A frame is the axes `plane`, by default the last two that are longer than 1. With `floats`, a mapped array
+    that is read at once becomes float32 in the same pass.
     """
     with opener(path) as array:
         shape, dtype = tuple(array.shape), np.dtype(array.dtype).newbyteorder("=")
@@ -60,7 +61,9 @@ def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None) -> A
         frames = math.prod(length for axis, length in enumerate(shape) if axis not in plane)
         if frames == 1 or math.prod(shape) * dtype.itemsize <= _EAGER:
             require_room(shape, dtype.itemsize)
-            return np.array(array, dtype) if isinstance(array, np.memmap) else np.asarray(array[()], dtype)
+            if isinstance(array, np.memmap):
+                return np.array(array, np.float32 if floats and dtype.kind != "f" else dtype)
+            return np.asarray(array[()], dtype)
     require_room(tuple(shape[axis] for axis in plane), dtype.itemsize)
     if frames > MOST_FRAMES:
         raise PatsrError(f"An array of shape {shape} is too large: the limit is {MOST_FRAMES:,} frames.")

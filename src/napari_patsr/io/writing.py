@@ -8,6 +8,7 @@ from ..core.metrics import Scores
 from ..core.scan import Scan
 from ..core.settings import Settings
 from . import ipasc, ome
+from .figure import Picture, save_figure
 from .paths import HDF5, PICTURES, TIFF, PathLike, replacing
 from .tables import save_scores
 
@@ -41,9 +42,7 @@ def write(
         with replacing(path, TIFF + PICTURES, overwrite=overwrite) as draft:
             ome.save(draft, item)
     elif kinds == {Image}:
-        from .figure import Panel, save_figure
-
-        save_figure(path, [Panel(*pair) for pair in several.items()], overwrite=overwrite)  # type: ignore[arg-type]
+        save_figure(path, [Picture(*pair) for pair in several.items()], overwrite=overwrite)  # type: ignore[arg-type]
     else:
         raise PatsrError(
             f"Only a scan, images, scores or settings can be written, not {type(item).__name__}."

@@ -15,6 +15,7 @@ from ..io.recording import Recording
 KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it shows
 FILE = "patsr file"  # the Recording that a sinogram came from
 STACK = "patsr stack"  # for one frame of a long stack: what returns the whole stack
+SCRIPT = "patsr script"  # for a widget's result: what returns the Python that makes it again
 MM = 1e3
 _NAMES = {
     "consistent": "Corrected",
@@ -38,15 +39,9 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
     """
     if isinstance(item, Image):
         data, result = _viewable(item.data), is_result(item)
+        plain = "Back-projection" if result else "Ground truth"
         look = _placed(item.axes, (item.grid.pixel_size,) * 2, item.grid.corner) | {
-            "name": name
-            or (
-                _NAMES[item.report.verdict]
-                if item.report
-                else "Back-projection"
-                if result
-                else "Ground truth"
-            ),
+            "name": name or (_NAMES[item.report.verdict] if item.report else plain),
             "colormap": ("magenta" if over_truth else "gray") if result else "green",
             "blending": "additive",
             "contrast_limits": visible_range(_first(data)),
@@ -54,7 +49,7 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
     else:
         data = _viewable(signals_shown(item))
         look = _sinogram(item, _first(data)) | {"name": name or "Sinogram", "colormap": "gray"}
-    return data, look | {"metadata": {KEY: item, STACK: None}}, "image"
+    return data, look | {"metadata": {KEY: item, STACK: None, SCRIPT: None}}, "image"
 
 
 def detectors_data(detectors: Geometry) -> LayerData:

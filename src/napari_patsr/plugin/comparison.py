@@ -11,11 +11,12 @@ from ..core.image import Image
 from ..core.metrics import compare
 from ..core.resampling import resample
 from ..core.scan import Scan
-from ..core.settings import stamped
 from ..core.stacks import Index, frame_of
 from ..learning.correction import correct
 from ..reconstruction.imaging import reconstruct
 from .preview import is_long
+
+_OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."
 
 
 class Outcome(NamedTuple):
@@ -52,18 +53,13 @@ class Correction:
         grid, whole, pair = result.grid, self._pair[1], {"Input": before, "Result": result}
         target = resample(truth or result, grid)
         scaled = {role: _fitted(image, target, grid) for role, image in pair.items()}
-        lines = [
-            str(result.report)
-            + " That is of the first frame; each is checked as it is shown." * (lazy and any(index))
-        ]
+        lines = [f"{result.report}{_OF_THE_FIRST * (lazy and any(index))}"]
         if truth:
             scaled["Truth"] = Image(target, grid)
             lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
-        difference = Image(
-            scaled["Result"].data - scaled["Truth" if truth else "Input"].data, grid, axes=result.axes
-        )
+        difference = scaled["Result"].data - scaled["Truth" if truth else "Input"].data
         images = pair if isinstance(source, Scan) else {"Result": result}
-        images |= {"Difference": stamped(difference, result.settings)}
+        images |= {"Difference": Image(difference, grid, axes=result.axes)}
         return Outcome(images, scaled, "\n".join(lines), (lambda: whole) if lazy else None)
 
 

@@ -1,14 +1,17 @@
 """Work in the background, so that the window never waits."""
 
+import gc
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from inspect import isgeneratorfunction
 from typing import Any
 
 from qtpy.compat import isalive
-from qtpy.QtCore import QCoreApplication, QObject, Signal
+from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ..core.arrays import Progress
 
@@ -17,11 +20,17 @@ class _CancelledError(BaseException):
     """Raised through a job's progress callback. It is no Exception, so nothing on the way swallows it."""
 
 
+THREAD = "patsr-job"
+_REPORTS = 0.25  # seconds between reports of progress: each redraws the window
+_TURN = 30  # ms between the steps of showing a result, in which the window is drawn
+
+
 @dataclass(eq=False)
 class _Job:
     work: Callable[[Progress], Any]
     done: Callable[[Any], object]
     stale: threading.Event = field(default_factory=threading.Event)
+    reported: float = 0.0
 
 
 class _Post(QObject):
@@ -32,6 +41,19 @@ class _Post(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.sent.connect(self._deliver)
+        self._thaw = QTimer(self)
+        self._thaw.timeout.connect(self._on_thaw)
+
+    def spare_the_window(self) -> None:
+        """Keep the garbage collector off all that exists, until no job runs: a full pass takes 0.2 s."""
+        if not self._thaw.isActive():
+            gc.freeze()
+        self._thaw.start(2000)
+
+    def _on_thaw(self) -> None:
+        if all(thread.name != THREAD for thread in threading.enumerate()):
+            self._thaw.stop()
+            gc.unfreeze()
 
     def _deliver(self, receiver: QObject, call: Callable[[], object]) -> None:
         if isalive(receiver):
@@ -55,6 +77,10 @@ class Jobs(QObject):
         super().__init__(parent)
         self._jobs: list[_Job] = []  # the running one, then any that waits
         self._post = _post()
+        self._showing: Generator[None, None, None] | None = None
+        self._turn = QTimer(self)
+        self._turn.setSingleShot(True)
+        self._turn.timeout.connect(self._show_more)
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self.cancel)
 
@@ -69,7 +95,8 @@ class Jobs(QObject):
         """Run ``work(progress)``, then ``done(result)``.
 
         A running job is cancelled, unless `keep_running`: while a slider moves, its last position's
-        image is still the newest that there is to show.
+        image is still the newest that there is to show. napari takes a tenth of a second or more to add a
+        layer, so a `done` that adds several should be a generator, and yield between them.
         """
         if not keep_running:
             self.cancel()
@@ -85,13 +112,16 @@ class Jobs(QObject):
         del self._jobs[1:]
 
     def _start(self) -> None:
-        threading.Thread(target=self._run, args=(self._jobs[0],), name="patsr-job").start()
+        self._post.spare_the_window()
+        threading.Thread(target=self._run, args=(self._jobs[0],), name=THREAD).start()
 
     def _run(self, job: _Job) -> None:
         def progress(done: float) -> None:
             if job.stale.is_set() or not isalive(self):
                 raise _CancelledError
-            self._post.sent.emit(self, lambda: self.progressed.emit(done))
+            if (now := time.monotonic()) > job.reported + _REPORTS:
+                job.reported = now
+                self._post.sent.emit(self, lambda: self.progressed.emit(done))
 
         result, error = None, None
         try:
@@ -105,14 +135,35 @@ class Jobs(QObject):
             self._post.sent.emit(self, partial(self._finish, job, result, error))
 
     def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
-        self._jobs.remove(job)
-        if self._jobs:
-            self._start()  # it computes while this result is drawn
-        else:
-            self.busy.emit(False)
+        self._post.spare_the_window()
+        if isgeneratorfunction(job.done) and error is None and not job.stale.is_set():
+            self._showing = job.done(result)
+            self._show_more()
+            return
+        self._next()  # it computes while this result is drawn
         if job.stale.is_set():
             return
         if error is None:
             job.done(result)
         else:
             self.failed.emit(error)
+
+    def _show_more(self) -> None:
+        """Take the next step of showing a result. Its job counts as running until the last."""
+        assert self._showing is not None
+        more = False
+        try:
+            more = not self._jobs[0].stale.is_set() and next(self._showing, True) is None
+        finally:
+            if more:
+                self._turn.start(_TURN)
+            else:
+                self._showing = None
+                self._next()
+
+    def _next(self) -> None:
+        del self._jobs[0]
+        if self._jobs:
+            self._start()
+        else:
+            self.busy.emit(False)

@@ -111,6 +111,11 @@ def is_reconstruction(layer: Layer) -> bool:
     return isinstance(item := item_of(layer), Image) and is_result(item)
 
 
+def could_be_truth(layer: Layer) -> bool:
+    """Tell whether a layer is a picture that was not made from a scan."""
+    return is_picture(layer) and not is_reconstruction(layer)
+
+
 def truths(viewer: Viewer) -> list[Layer]:
     """Return the layers that show a ground truth."""
     return [

@@ -6,10 +6,9 @@ from typing import Any
 from qtpy.QtWidgets import QCheckBox
 
 from ...core import errors, paper
-from ...core.image import Image
 from ...core.scan import Scan
 from ...io.recording import Recording
-from ..layers import Layer, Viewer, is_picture, is_reconstruction, truth_for
+from ..layers import Layer, Viewer, could_be_truth, truth_for
 from ..preview import Request
 from ..sources import image_of
 from .controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, row
@@ -40,16 +39,13 @@ class BackprojectionWidget(ImagingPanel):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer, RigForm(), Quantity(errors.RADIUS, paper.RADIUS, step=0.01))
-        self._truth: Image | None = None
         self.noise = QCheckBox("Add")
         self.noise.setToolTip("Adds noise to a copy; the scan itself is never changed")
         self.snr = Slider(Quantity(errors.SNR, paper.SNR, 1), lambda db: (min(db, -10), max(db, 60)))
         self.snr.box.setFixedWidth(112)
         self.snr.slider.setMinimumWidth(50)
         self.method = Choice(_METHODS)
-        self.truth = LayerChoice(
-            self.viewer, lambda layer: is_picture(layer) and not is_reconstruction(layer), {"None": None}
-        )
+        self.truth = LayerChoice(self.viewer, could_be_truth, {"None": None})
         self.solve = Choice(
             {"the radius": "radius", "the sound speed": "sound_speed", "the time offset": "time_offset"}
         )
@@ -134,10 +130,10 @@ class BackprojectionWidget(ImagingPanel):
         else:
             self.noise.setChecked(True)
 
-    def _show(self, message: str, frame: Frame, *, over_truth: bool = False) -> None:
-        super()._show(message, frame, over_truth=self.truth.chosen() is not None)
+    def _show(self, message: str, frame: Frame) -> None:
+        super()._show(message, frame)
         self.grid.follow(frame.image.grid)
         self.scores.score(frame.image, None if frame.image.in_decibels else self._truth)
 
-    def _preamble(self) -> str:
-        return self.tissue.script() if self._frame and "medium" in self._frame.request.options else ""
+    def _preamble(self, frame: Frame) -> str:
+        return self.tissue.script() if "medium" in frame.request.options else ""

@@ -181,13 +181,14 @@ def button(label: str, action: Callable[[], object], tip: str = "") -> QPushButt
     return made
 
 
-def note(text: str = "") -> QLabel:
-    """Return a label that wraps, can be copied from, and never takes a file's or layer's name for markup."""
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    label.setWordWrap(True)
-    return label
+class Note(QLabel):
+    """A label that wraps, can be copied from, and never takes a file's or layer's name for markup."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setWordWrap(True)
 
 
 def row(first: QWidget, *others: QWidget, into: QWidget | None = None, even: bool = False) -> QWidget:

@@ -6,14 +6,17 @@ import numpy as np
 from qtpy.QtWidgets import QCheckBox
 
 from ...batch.steps import for_batch
+from ...core.arrays import Floats
 from ...core.errors import PatsrError
 from ...core.metrics import compare
 from ...core.scan import Scan
 from ...core.settings import Settings
+from ...io.figure import Picture, save_figure
 from ...io.writing import write
-from ..layers import Layer, Viewer, is_picture, is_reconstruction, item_of, truths
+from ..appearance import SCRIPT
+from ..layers import Layer, Viewer, could_be_truth, is_picture, item_of, truths
 from ..sources import from_layer, image_in_view
-from .controls import Form, LayerChoice, button, note
+from .controls import Form, LayerChoice, Note, button
 from .panel import Panel
 
 _FIGURES = {"PNG (*.png)": ".png", "PDF (*.pdf)": ".pdf", "SVG (*.svg)": ".svg"}
@@ -24,10 +27,8 @@ class ExportWidget(Panel):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.selected = note()
-        self.truth = LayerChoice(
-            self.viewer, lambda layer: is_picture(layer) and not is_reconstruction(layer), {}
-        )
+        self.selected = Note()
+        self.truth = LayerChoice(self.viewer, could_be_truth, {})
         self.focus = QCheckBox("Autofocus each file of a batch")
         self.copy_button = button(
             "Copy as Python", self._copy, "A script that makes the selected layer again"
@@ -66,20 +67,11 @@ class ExportWidget(Panel):
     def save_figure(self, path: str | None = None) -> None:
         """Draw the selected images side by side."""
         with self.refusals():
-            from ...io import figure  # Matplotlib is slow to import
-
-            panels = []
-            for layer in self._pictures():
-                limits = getattr(layer, "contrast_limits", None)
-                colours = (
-                    None if limits is None else layer.colormap.map(np.linspace(0, 1, 256) ** layer.gamma)
-                )
-                panels.append(
-                    figure.Panel(
-                        layer.name, image_in_view(self.viewer, layer), colours, limits and tuple(limits)
-                    )
-                )
-            self.save(partial(figure.save_figure, panels=panels), "Save a figure", _FIGURES, path)
+            panels = [
+                Picture(layer.name, image_in_view(self.viewer, layer), *_colours(layer))
+                for layer in self._pictures()
+            ]
+            self.save(partial(save_figure, pictures=panels), "Save a figure", _FIGURES, path)
 
     def save_scores(self, path: str | None = None) -> None:
         """Score the selected images against the truth."""
@@ -114,7 +106,7 @@ class ExportWidget(Panel):
 
     def _copy(self) -> None:
         with self.refusals():
-            self.copy(self._settings().to_python())
+            self.copy((self._one().metadata.get(SCRIPT) or self._settings().to_python)())
 
     def _chosen(self) -> list[Layer]:
         return [layer for layer in self.viewer.layers if layer in self.viewer.layers.selection]
@@ -132,3 +124,10 @@ class ExportWidget(Panel):
     def _on_selection(self, *_: object) -> None:
         names = ", ".join(layer.name for layer in self._chosen())
         self.selected.setText(f"Selected: {names}" if names else "Select layers in the layer list.")
+
+
+def _colours(layer: Layer) -> tuple[Floats | None, tuple[float, float] | None]:
+    """Return an image layer's colour table and its limits. Labels have neither."""
+    if not hasattr(layer, "contrast_limits"):
+        return None, None
+    return layer.colormap.map(np.linspace(0, 1, 256) ** layer.gamma), tuple(layer.contrast_limits)

@@ -1,6 +1,6 @@
 """What the widgets that image a sinogram layer live have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,17 +12,17 @@ from ...core.arrays import Progress
 from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.scan import Scan, calibrate
-from ...core.settings import Settings
 from ...io.reading import LOADERS
 from ...io.recording import Recording
 from ...reconstruction.autofocus import UNKNOWNS, Focus, autofocus
-from ..appearance import KEY, STACK, detectors_data, layer_data
+from ..appearance import KEY, SCRIPT, STACK, LayerData, detectors_data, layer_data
 from ..layers import Layer, Viewer, frame_in_view, is_sinogram, item_of, look_at, place
 from ..preview import Preview, Request
 from ..reader import read_layers
+from ..scripts import script_for
 from ..sources import signals_of
 from .controls import LayerChoice, Quantity, Slider, button
-from .panel import Panel, layer_code
+from .panel import Panel
 from .plot import Plot
 from .rig import RigForm
 
@@ -41,12 +41,15 @@ class Frame(NamedTuple):
 class ImagingPanel(Panel):
     """Images the chosen sinogram on the rig that its controls describe, and tells the layer of that rig."""
 
+    _follows_edits = True  # whether to image a sinogram anew when its data change
+
     def __init__(self, viewer: Viewer, rig: RigForm, radius: Quantity) -> None:
         super().__init__(viewer)
         self._preview = Preview()
         self._source: Scan | Recording | None = None
         self._settled = paper.RADIUS  # the radius that the scan is cleaned at; the slider moves away from it
         self._frame: Frame | None = None
+        self._truth: Image | None = None
         self._detectors: Layer = None
         self._solved = "radius"
         self._known: tuple[object, object] = None, None  # the layer's data and item, as this widget left them
@@ -138,11 +141,13 @@ class ImagingPanel(Panel):
         if (layer := self.scan.chosen()) is not None and item_of(layer) is not self._known[1]:
             self._load()
 
-    _follows_edits = True
-
-    def _opened(self, found: list[Any]) -> None:
+    def _opened(self, found: list[LayerData]) -> Iterator[None]:
         self.say("")
-        look_at(self.viewer, [place(self.viewer, one) for one in found])
+        layers = []
+        for one in found:
+            yield
+            layers.append(place(self.viewer, one))
+            look_at(self.viewer, layers)
 
     def _focus_arguments(self) -> dict[str, Any]:
         return {}
@@ -190,13 +195,17 @@ class ImagingPanel(Panel):
 
     def _on_step(self, _: object) -> None:
         frame, layer = self._frame, self.result
-        mine = frame and frame.stack and layer is not None and item_of(layer) is frame.image
         if (
             frame
-            and mine
-            and (self.jobs.running or frame.request.frame != frame_in_view(self.viewer, self.scan.chosen()))
+            and frame.stack
+            and layer is not None
+            and item_of(layer) is frame.image
+            and self._moved(frame)
         ):
             self.reconstruct(sliding=True)
+
+    def _moved(self, frame: Frame) -> bool:
+        return self.jobs.running or frame.request.frame != frame_in_view(self.viewer, self.scan.chosen())
 
     def _control(self) -> Quantity:
         control: Quantity = self.radius.box if self._solved == "radius" else getattr(self.rig, self._solved)
@@ -215,13 +224,13 @@ class ImagingPanel(Panel):
         )
         self.reconstruct(message=f"Focused: {focus}.")
 
-    def _show(self, message: str, frame: Frame, *, over_truth: bool = False) -> None:
+    def _show(self, message: str, frame: Frame) -> None:
         before, shown, self._frame = self._frame, self.result, frame
         if frame.request.rig["time_offset"] is None:
             self.rig.time_offset.put(frame.raw.time_offset)
         sinogram = self._tell(frame, changed=before is None or before.raw is not frame.raw)
-        described = layer_data(frame.image, over_truth=over_truth)
-        described[1]["metadata"][STACK] = frame.stack
+        described = layer_data(frame.image, over_truth=self._truth is not None)
+        described[1]["metadata"] |= {STACK: frame.stack, SCRIPT: self._script_of(frame, sinogram)}
         layer = place(self.viewer, described, shown)
         sinogram.metadata[_RESULT] = layer.unique_id
         if shown is None or before is None or before.image.grid != frame.image.grid:
@@ -248,14 +257,19 @@ class ImagingPanel(Panel):
         self._known = sinogram.data, item_of(sinogram)
         return sinogram
 
+    def _script_of(self, frame: Frame, sinogram: Layer) -> Callable[[], str]:
+        """Return what writes the script for a frame's image."""
+        return partial(
+            script_for,
+            frame.image.settings,
+            sinogram.name,
+            len(frame.raw.settings.steps),
+            self._preamble(frame),
+        )
+
     def _copy(self) -> None:
         if self._frame:
-            settings = self._frame.image.settings
-            if not settings.complete:  # start from the sinogram's layer, which has the rig
-                settings = Settings(settings.steps[len(self._frame.raw.settings.steps) :])
-            self.copy(
-                self._preamble() + settings.to_python(layer_code(self.scan.chosen())) + "pat.show(image)\n"
-            )
+            self.copy(self._script_of(self._frame, self.scan.chosen())())
 
-    def _preamble(self) -> str:
+    def _preamble(self, frame: Frame) -> str:
         return ""

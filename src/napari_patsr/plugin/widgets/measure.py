@@ -14,10 +14,11 @@ from ...core.measures import contrast_to_noise, fwhm, profile
 from ...core.metrics import compare
 from ..appearance import MM
 from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
+from ..scripts import layer_code
 from ..shapes import shape_mask
 from ..sources import image_in_view, placement_of
-from .controls import Form, LayerChoice, button, note, row
-from .panel import Panel, layer_code
+from .controls import Form, LayerChoice, Note, button, row
+from .panel import Panel
 from .plot import Plot
 
 _HINT = "Draw a line across a feature for its FWHM, or a region for its CNR and a second as the background."
@@ -41,7 +42,7 @@ class MeasureWidget(Panel):
         self.image = LayerChoice(self.viewer, is_picture, {})
         self.truth = LayerChoice(self.viewer, is_picture, {"None": None})
         self.shapes = LayerChoice(self.viewer, is_shapes, {"None": None})
-        self.report, self.plot = note(), Plot()
+        self.report, self.plot = Note(), Plot()
         tools = row(
             button("Draw a line", lambda: self.draw("line")),
             button("Draw a region", lambda: self.draw("ellipse")),
@@ -121,9 +122,9 @@ class MeasureWidget(Panel):
         with self.refusals():
             if self.image.chosen() is None:
                 raise PatsrError("There is no image to measure.")
-            lines = ["import napari_patsr as pat", "", f"image = {layer_code(self.image.chosen())}"]
+            lines = ["import napari_patsr as pat", "", f"image = {layer_code(self.image.chosen().name)}"]
             if self.truth.chosen() is not None:
-                lines.append(f"print(pat.compare(image, {layer_code(self.truth.chosen())}))")
+                lines.append(f"print(pat.compare(image, {layer_code(self.truth.chosen().name)}))")
             for vertices, kind in self._drawn():
                 if kind == "line":
                     lines.append(

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from pint import get_application_registry
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
@@ -25,7 +26,7 @@ from ...core.errors import PatsrError, explained
 from ...kernels.device import device_name
 from ..jobs import Jobs
 from ..layers import Layer, Viewer
-from .controls import LayerChoice, button, note, row
+from .controls import LayerChoice, Note, button, row
 
 _PATIENCE = 250  # ms that a job may take before its progress is shown
 
@@ -39,11 +40,13 @@ class Panel(QWidget):
         super().__init__()
         self.viewer, self.jobs = viewer, Jobs(self)
         self._docked = False
-        self.status, self.device = note(), note()
+        get_application_registry().Unit("mm")  # or the first layer would wait half a second for the units
+        self.status, self.device = Note(), Note()
         self._bar = QProgressBar()
-        self._left, self._began = note(), 0.0
+        self._left, self._began = Note(), 0.0
         self._left.setWordWrap(False)
         self._bar.setTextVisible(False)
+        self._bar.setRange(0, 1000)
         self.cancel_button = button("Cancel", self._cancel)
         self._working = row(self._bar, self._left, self.cancel_button)
         self._working.hide()
@@ -188,7 +191,7 @@ class Panel(QWidget):
 
     def _on_busy(self, busy: bool) -> None:
         if busy:
-            self._bar.setRange(0, 0)
+            self._bar.setValue(0)  # not Qt's moving bar, which redraws the window without pause
             self._left.clear()
             self._slow.start(_PATIENCE)
         else:
@@ -198,14 +201,12 @@ class Panel(QWidget):
     def _on_progress(self, done: float) -> None:
         if done == 0:
             self._began = time.monotonic()
+            if not self._working.isVisible():
+                self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
         elif self.tells_time and (spent := time.monotonic() - self._began) > 1:
             left = spent * (1 - done) / done
             self._left.setText(f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left")
-        if done >= 1 and not self._working.isVisible():
-            self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
-        elif done > 0:
-            self._bar.setRange(0, 1000)
-            self._bar.setValue(round(1000 * done))
+        self._bar.setValue(round(1000 * done))
 
 
 def bring_up(viewer: Viewer, name: str) -> Any:
@@ -214,9 +215,3 @@ def bring_up(viewer: Viewer, name: str) -> Any:
     dock.show()
     dock.raise_()
     return widget
-
-
-def layer_code(layer: Layer, pixel_size: float | None = None, *, labels: bool = False) -> str:
-    """Return the Python that takes a scan or image from `layer`."""
-    size = "" if pixel_size is None else f", pixel_size={pixel_size!r}"
-    return f"pat.from_layer(viewer.layers[{layer.name!r}]{size}{', labels=True' * labels})"

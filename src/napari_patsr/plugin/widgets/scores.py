@@ -1,23 +1,20 @@
 """A line of scores that keeps up with a changing image without slowing it."""
 
-from qtpy.QtCore import Qt, QTimer
-from qtpy.QtWidgets import QLabel
+from qtpy.QtCore import QTimer
 
 from ...core.image import Image
 from ...core.metrics import compare
 from ..jobs import Jobs
+from .controls import Note
 
 _PAUSE = 200  # ms; nobody reads numbers faster
 
 
-class ScoreLine(QLabel):
+class ScoreLine(Note):
     """Shows an image's scores against a truth, a few times a second at most."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setWordWrap(True)
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._pair: tuple[Image, Image] | None = None
         self._jobs, self._timer = Jobs(self), QTimer(self)
         self._jobs.failed.connect(self._put)

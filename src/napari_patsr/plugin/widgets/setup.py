@@ -20,7 +20,7 @@ from ..appearance import FILE
 from ..layers import Layer, Viewer, item_of
 from ..preview import Request
 from ..sources import scan_of
-from .controls import Choice, Form, asking, button, count_box, folded, note, row
+from .controls import Choice, Form, Note, asking, button, count_box, folded, row
 from .imaging import Frame, ImagingPanel
 from .rig import RigForm
 
@@ -36,7 +36,7 @@ class SetupWidget(ImagingPanel):
         super().__init__(napari_viewer, RigForm(), asking(errors.RADIUS, 0, 3, 0.01))
         self._others: dict[str, Any] = {}  # what a loaded rig says that no control does
         self._dead_of_positions: tuple[int, ...] | None = None  # that a loaded rig left out
-        self.summary = note()
+        self.summary = Note()
         self.samples = asking(Range(0, 1e7), 0, 1, 1, "The radius, in samples of travel from the laser shot")
         self.temperature = asking(errors.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
         self.transducers = count_box(
@@ -194,7 +194,7 @@ class SetupWidget(ImagingPanel):
         self.rig.offsets = ()
         self.reconstruct(message="Press Autofocus to find each one's radius." * (count > 1))
 
-    def _show(self, message: str, frame: Frame, *, over_truth: bool = False) -> None:
+    def _show(self, message: str, frame: Frame) -> None:
         super()._show(message, frame)
         self.say(message or str(scan_of(self.scan.chosen())))
         self.samples.put((frame.request.radius or 0) / frame.raw.sample_length)

@@ -1,7 +1,8 @@
 """The Simulator widget."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from qtpy.QtWidgets import QCheckBox
 
@@ -15,13 +16,21 @@ from ...core.settings import Settings
 from ...core.transducer import Transducer
 from ...physics.phantoms import phantom
 from ...physics.simulation import line_over, simulate
-from ..appearance import KEY, layer_data
+from ..appearance import KEY, SCRIPT, layer_data
 from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
+from ..scripts import layer_code
 from ..sources import has_scale, image_of
 from .controls import Choice, Form, LayerChoice, Quantity, asking, button, count_box, folded, row
-from .panel import Panel, layer_code
+from .panel import Panel
 from .rig import RigForm
 from .tissue import TissueForm
+
+
+class _Simulated(NamedTuple):
+    truth: Image
+    scan: Scan
+    waves: list[Image]
+    script: str
 
 
 class SimulatorWidget(Panel):
@@ -90,10 +99,10 @@ class SimulatorWidget(Panel):
         """Simulate in the background."""
         with self.refusals():
             source, seed = self.source.chosen(), None if self.seed.value() < 0 else self.seed.value()
-            pixel_size = (
-                None if isinstance(source, str) or has_scale(source) else self.pixel_size.si() or None
-            )
-            drawn = None if isinstance(source, str) else image_of(source, pixel_size)
+            drawn = pixel_size = None
+            if not isinstance(source, str):
+                pixel_size = None if has_scale(source) else self.pixel_size.si() or None
+                drawn = image_of(source, pixel_size)
             detectors = self.rig.detectors(self.radius.si(), self.count.value())
             band = self.frequency.si() if self.banded.isChecked() else None
             arguments: dict[str, Any] = self.rig.timing() | {
@@ -109,46 +118,39 @@ class SimulatorWidget(Panel):
             if self.keep_wave.isChecked():
                 arguments["on_wave"] = waves.append
 
-            def work(progress: Progress) -> tuple[Image, Scan]:
-                truth = drawn or phantom(source, seed)
-                rig = (
-                    line_over(truth.grid, detectors.pitch, len(detectors.positions))
-                    if isinstance(detectors, Line)
-                    else detectors
+            code = None if drawn is None else layer_code(source.name, pixel_size)
+            preamble = self.tissue.script()
+
+            def work(progress: Progress) -> _Simulated:
+                truth, rig = drawn or phantom(source, seed), detectors
+                if isinstance(rig, Line):
+                    rig = line_over(truth.grid, rig.pitch, len(rig.positions))
+                scan = simulate(truth, rig, **arguments, progress=progress)
+                settings = scan.settings if code is None else Settings(scan.settings.steps[-1:])
+                return _Simulated(
+                    truth, scan, waves, preamble + settings.to_python(code) + "pat.show(scan, truth)\n"
                 )
-                return truth, simulate(truth, rig, **arguments, progress=progress)
 
             self.say("")
-            self.jobs.submit(
-                work,
-                partial(
-                    self._show,
-                    source,
-                    None if drawn is None else layer_code(source, pixel_size),
-                    self.tissue.script(),
-                    waves,
-                ),
-            )
+            self.jobs.submit(work, partial(self._show, source))
 
-    def _show(
-        self, source: Layer, code: str | None, preamble: str, waves: list[Image], result: tuple[Image, Scan]
-    ) -> None:
-        truth, scan = result
+    def _show(self, source: Layer, made: _Simulated) -> Iterator[None]:
         # A picture that has a scale is its own ground truth; anything else gets a layer in millimetres.
         if isinstance(source, str) or not (is_picture(source) and has_scale(source)):
-            source = self._truth = place(self.viewer, layer_data(truth), self._truth)
-        described = layer_data(scan)
-        described[1]["metadata"][TRUTH] = source.unique_id
+            source = self._truth = place(self.viewer, layer_data(made.truth), self._truth)
+            yield
+        described = layer_data(made.scan)
+        described[1]["metadata"] |= {TRUTH: source.unique_id, SCRIPT: lambda: made.script}
         self._sinogram = place(self.viewer, described, self._sinogram)
-        if waves:
-            data, look, kind = layer_data(waves[0], "Wave")
+        if made.waves:
+            yield
+            data, look, kind = layer_data(made.waves[0], "Wave")
             limit = 0.15 * float(abs(data[0]).max()) or 1
             look |= {"colormap": "berlin", "contrast_limits": (-limit, limit), "metadata": {KEY: None}}
             self._wave = place(self.viewer, (data, look, kind), self._wave)
             look_at(self.viewer, [self._wave])
         elif source in self.viewer.layers:
             look_at(self.viewer, [source])
-        settings = scan.settings if code is None else Settings(scan.settings.steps[-1:])
-        self._script = preamble + settings.to_python(code) + "pat.show(scan, truth)\n"
+        self._script = made.script
         self.copy_button.setEnabled(True)
-        self.say(f"Simulated {scan}.")
+        self.say(f"Simulated {made.scan}.")

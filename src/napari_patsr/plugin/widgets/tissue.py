@@ -10,11 +10,11 @@ from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from ...core import errors
 from ...core.errors import PatsrError
 from ...core.medium import POWER, TISSUES, Medium, Tissue
-from ..layers import Layer, Viewer, is_picture, is_reconstruction, look_at
+from ..layers import Layer, Viewer, could_be_truth, look_at
+from ..scripts import layer_code
 from ..sources import has_scale, image_of
 from .controls import Choice, LayerChoice, Quantity, asking, button, row
 from .forms import LiveForm
-from .panel import layer_code
 
 _CANVAS = 0.1  # metres across a new labels layer: room for the paper's ring
 _PIXEL = 0.125e-3
@@ -88,11 +88,11 @@ class TissueForm(LiveForm):
         """Return the Python that makes the medium."""
         layers, power = self._layers(), f"absorption_power={self.power.si()!r}"
         if "labels" in layers:
-            labels = layer_code(layers["labels"], self._size(layers["labels"]), labels=True)
+            labels = layer_code(layers["labels"].name, self._size(layers["labels"]), labels=True)
             tissues = {label: tuple(tissue) for label, tissue in self._tissues().items()}
             call = f"from_labels({labels}, {tissues!r}, {power})"
         else:
-            maps = (f"{name}={layer_code(layer, self._size(layer))}, " for name, layer in layers.items())
+            maps = (f"{name}={layer_code(layer.name, self._size(layer))}, " for name, layer in layers.items())
             call = f"from_maps({''.join(maps)}{power})"
         return f"import napari_patsr as pat\n\nmedium = pat.Medium.{call}\n" if layers else ""
 
@@ -137,4 +137,4 @@ class TissueForm(LiveForm):
 
 
 def _is_map(layer: Layer) -> bool:
-    return is_picture(layer) and not is_reconstruction(layer) and not isinstance(layer, napari.layers.Labels)
+    return could_be_truth(layer) and not isinstance(layer, napari.layers.Labels)

@@ -15,10 +15,11 @@ from ...learning.trainer import Update
 from ...learning.training import run_folder, train, unfinished
 from ..appearance import KEY, layer_data
 from ..layers import Layer, Viewer, is_picture, is_sinogram, look_at, place
+from ..scripts import layer_code
 from ..sources import image_of, scan_of
-from .controls import Choice, Form, LayerChoice, button, count_box, folded, note, row
+from .controls import Choice, Form, LayerChoice, Note, button, count_box, folded, row
 from .correction import CorrectionWidget
-from .panel import Panel, layer_code
+from .panel import Panel
 from .plot import Plot
 from .tissue import TissueForm
 
@@ -53,7 +54,7 @@ class TrainingWidget(Panel):
         self.start_button = button("Train", self.start)
         self.resume_button = button("Resume", lambda: self.start(resume=True))
         self.cancel_button.setText("Stop")
-        self.curves, self.state = Plot("The logarithm of each round's loss"), note()
+        self.curves, self.state = Plot("The logarithm of each round's loss"), Note()
         more = folded("Recipe", Form({"Recipe": self.recipe, "Rounds": self.rounds, "Seed": self.seed}))
         self.tissue = TissueForm(self.viewer)
         self.copy_button = button("Copy as Python", self._copy)
@@ -91,12 +92,12 @@ class TrainingWidget(Panel):
                     progress(min(update.done, 0.999))
                     self._latest = update
 
-                return train(name, **arguments, progress=report)
+                return train(name, **arguments, separate=True, progress=report)
 
             self._latest = None
             self.curves.draw({})
             self.say("")
-            self.state.setText("Loading Keras and making the first examples…")
+            self.state.setText("Starting…")
             self.jobs.submit(work, lambda _: self._finished(name))
 
     def _cancel(self) -> None:
@@ -152,8 +153,8 @@ class TrainingWidget(Panel):
             self.curves.draw(
                 {"training loss": (rounds, losses[:, 0]), "validation loss": (rounds, losses[:, 1])}, "rounds"
             )
-        if update.preview is not None and update.preview is not self._previewed:
-            self._previewed, strip = update.preview, np.hstack(list(update.preview))
+        if update.preview is not None and (update.part, update.losses) != self._previewed:
+            self._previewed, strip = (update.part, update.losses), np.hstack(list(update.preview))
             # Input, answer and truth side by side, well above the user's own images.
             image = Image(strip, Grid(strip.shape, update.pixel_size, (0, -0.12)))
             data, look, kind = layer_data(image, "Preview: input, answer, truth")
@@ -181,11 +182,10 @@ class TrainingWidget(Panel):
                 *(f"{name}={value!r}" for name, value in self._plain().items()),
             ]
             if "scan" in arguments:
-                words.append(f"scan={layer_code(self.scan.chosen())}")
+                words.append(f"scan={layer_code(self.scan.chosen().name)}")
             if "pairs" in arguments:
-                words.append(
-                    f"pairs=[({layer_code(self.inputs.chosen())}, {layer_code(self.truths.chosen())})]"
-                )
+                image, truth = (layer_code(choice.chosen().name) for choice in (self.inputs, self.truths))
+                words.append(f"pairs=[({image}, {truth})]")
             start = self.tissue.script() if arguments.get("medium") else "import napari_patsr as pat\n\n"
             words += ["medium=medium"] * bool(arguments.get("medium"))
             self.copy(f"{start}pat.train({', '.join(words)})\n")
