@@ -147,9 +147,12 @@ class Save(Feature):
         """Write."""
         pat.write("out.hdf5", self.scan, overwrite=True)
 
+    def arrange(self, panel):
+        """Show the sinogram."""
+        pat.show(self.scan, viewer=panel.viewer)
+
     def press(self, panel, i):
-        """Save the sinogram."""
-        panel.viewer.layers.selection.active = panel.viewer.layers["Sinogram"]
+        """Save it."""
         panel.save_layer(f"out-{i}.hdf5")
 
 
@@ -444,9 +447,13 @@ class Figure(Score):
         """Draw."""
         pat.write("out.png", {"Image": self.scan, "Truth": self.truth}, overwrite=True)
 
+    def arrange(self, panel):
+        """Select both."""
+        super().arrange(panel)
+        panel.viewer.layers.select_all()
+
     def press(self, panel, i):
         """Draw."""
-        panel.viewer.layers.select_all()
         panel.save_figure(f"out-{i}.png")
 
 

@@ -48,6 +48,13 @@ def show(*items: Scan | Image, viewer: Viewer = None, names: list[str] | None = 
     return layers
 
 
+def warm_up(viewer: Viewer) -> None:
+    """Have napari load its units and its scale bar now. With the first result, that would take a second."""
+    if not viewer.layers:
+        napari.layers.Image(np.eye(2))
+        viewer.canvas.overlays.scale_bar.visible = True
+
+
 def place(viewer: Viewer, described: LayerData, layer: Layer = None) -> Layer:
     """Update `layer` in place, keeping its name and colours. Add a new one if it is gone or does not fit."""
     data, look, kind = described

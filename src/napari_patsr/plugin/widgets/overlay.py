@@ -66,12 +66,10 @@ class Overlay(Form):
         for role in outcome.images:
             data, look, kind = _described(outcome, role)
             look["metadata"] |= {STACK: outcome.stack, SCRIPT: script} if role == "Result" else {}
-            before = self.layers.get(role)
-            self.layers[role] = layer = place(self._viewer, (data, look, kind), before)
+            self.layers[role] = layer = place(self._viewer, (data, look, kind), self.layers.get(role))
             if role == "Result" and layer.name.split(" [")[0] != look["name"]:  # the name carries the verdict
                 layer.name = look["name"]
-            if layer is not before:
-                yield
+            yield
         first, self.outcome = self.outcome is None, outcome
         if first and self.result is not None:
             self.flip(None)

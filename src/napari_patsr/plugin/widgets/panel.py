@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pint import get_application_registry
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import (
@@ -25,7 +24,7 @@ from qtpy.QtWidgets import (
 from ...core.errors import PatsrError, explained
 from ...kernels.device import device_name
 from ..jobs import Jobs
-from ..layers import Layer, Viewer
+from ..layers import Layer, Viewer, warm_up
 from .controls import LayerChoice, Note, button, row
 
 _PATIENCE = 250  # ms that a job may take before its progress is shown
@@ -40,7 +39,7 @@ class Panel(QWidget):
         super().__init__()
         self.viewer, self.jobs = viewer, Jobs(self)
         self._docked = False
-        get_application_registry().Unit("mm")  # or the first layer would wait half a second for the units
+        warm_up(viewer)
         self.status, self.device = Note(), Note()
         self._bar = QProgressBar()
         self._left, self._began = Note(), 0.0
