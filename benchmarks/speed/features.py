@@ -4,6 +4,7 @@ Inputs are files in the current folder. A peer finds its own in case.npz.
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -16,6 +17,12 @@ from ..timing import DATA
 BAND = pat.Transducer(2.25e6)
 WRITE = "-o out.ome.tif --overwrite"
 FEATURES = {}
+
+
+def repeated(scan, frames):
+    """Return a stack of a scan's signals, each frame louder than the last."""
+    gains = np.linspace(1, 2, frames, dtype=np.float32)[:, None, None]
+    return replace(scan, signals=np.squeeze(scan.signals * gains))
 
 
 class Feature:
@@ -105,6 +112,17 @@ class Ipasc(_Opening, Feature):
         super().prepare(scale)
         with h5py.File(self.file, "r+") as file:
             del file["napari_patsr"]
+
+
+class Frames(_Opening, Feature):
+    """Open an IPASC stack of ours."""
+
+    sizes = "3 × 400 × 2000", "30 frames"
+    file, command, peer = Ipasc.file, Ipasc.command, Ipasc.peer
+
+    def scanned(self, truth, scale):
+        """Return the frames."""
+        return repeated(super().scanned(truth, 1), 3 * scale)
 
 
 class Patato(_Opening, Feature):
@@ -317,10 +335,7 @@ class Stack(Das):
 
     def scanned(self, truth, scale):
         """Return the frames."""
-        one = super().scanned(truth, 1)
-        return pat.Scan(
-            one.signals * np.linspace(1, 2, 16 * scale, dtype=np.float32)[:, None, None], one.detectors, 40e6
-        )
+        return repeated(super().scanned(truth, 1), 16 * scale)
 
 
 class Fbp(Das):
@@ -358,8 +373,7 @@ class KSpace(_Imaging, Feature):
 
     def scanned(self, truth, scale):
         """Return the frames."""
-        frames = pat.Image(np.squeeze([truth.data] * scale), truth.grid)
-        return pat.simulate(frames, pat.Line(1e-4, 128), samples=640, snr=40, seed=1)
+        return repeated(pat.simulate(truth, pat.Line(1e-4, 128), samples=640, snr=40, seed=1), scale)
 
 
 class Dmas(KSpace):
@@ -381,7 +395,7 @@ class Correct(Feature):
 
     def scanned(self, truth, scale):
         """Return frames whose radius is wrong."""
-        return pat.Scan(np.squeeze([super().scanned(truth, 1).signals] * scale), pat.Ring(47e-3), 50e6)
+        return repeated(pat.calibrate(super().scanned(truth, 1), radius=47e-3), scale)
 
     def python(self, i):
         """Correct."""

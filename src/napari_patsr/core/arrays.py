@@ -1,7 +1,7 @@
 """Arrays that may be NumPy's, CuPy's or lazy, and the memory that they take."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,24 +64,44 @@ def visible_range(plane: Floats) -> tuple[float, float]:
     return (0, high) if high > 0 else (low, 0) if low < 0 else (0, 1)
 
 
+def plane_reader(array: Array) -> Callable[[tuple[int, ...]], Array]:
+    """Return what gives a stack's plane at an index, in a time that does not grow with the stack.
+
+    Dask would look through all its tasks for each plane.
+    """
+    if getattr(array, "numblocks", None) != (*array.shape[:-2], 1, 1):
+        return lambda index: np.asarray(array[index]) if is_lazy(array) else array[index]
+    import dask
+
+    tasks: dict[Any, Any] = {}
+
+    def plane(index: tuple[int, ...]) -> Floats:
+        if (key := (array.name, *index, 0, 0)) not in tasks:
+            tasks.update(dict(array.__dask_graph__()))
+        get = dask.base.get_scheduler() or dask.get
+        return np.asarray(get(dask.optimization.cull(tasks, [key])[0], key)).reshape(array.shape[-2:])
+
+    return plane
+
+
+def planes_at(array: Array, places: Iterable[int], read: Callable[[tuple[int, ...]], Array]) -> Array:
+    """Return the planes at these `places` of a flattened stack."""
+    return np.stack([read(tuple(map(int, np.unravel_index(i, array.shape[:-2])))) for i in places])
+
+
 def batches(array: Array, size: int) -> Iterator[tuple[slice, Array]]:
     """Yield the planes of a stack, `size` at a time, with their place among all its planes.
 
     Each batch is float32 with three axes. A lazy array is read one batch at a time.
     """
-    leading = array.shape[:-2]
-    count = math.prod(leading)
+    count, read = math.prod(array.shape[:-2]), plane_reader(array)
     planes = None if is_lazy(array) else array.reshape(count, *array.shape[-2:])
     for first in range(0, count, size):
         place = slice(first, min(first + size, count))
-        if planes is not None:
-            yield place, planes[place]
+        if planes is None:
+            yield place, np.asarray(planes_at(array, range(count)[place], read), np.float32)
         else:
-            indices = (np.unravel_index(i, leading) for i in range(place.start, place.stop))
-            yield (
-                place,
-                np.asarray(np.stack([array[tuple(map(int, index))] for index in indices]), np.float32),
-            )
+            yield place, planes[place]
 
 
 def require_finite(name: str, array: Array) -> None:

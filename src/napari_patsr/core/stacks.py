@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import Array, Floats, is_lazy, to_numpy
+from .arrays import Array, Floats, plane_reader, planes_at, to_numpy
 from .image import Image
 from .scan import Scan
 from .settings import stamped
@@ -16,14 +16,16 @@ Index = tuple[int, ...]
 Item = TypeVar("Item", Scan, Image)
 
 
-def frame_of(item: Item, index: Index) -> Item:
-    """Return one frame of a scan or an image, in memory, with the stack's record."""
-    plane = (item.signals if isinstance(item, Scan) else item.data)[index]
-    plane = np.asarray(plane) if is_lazy(plane) else plane
-    changes: dict[str, Any] = (
-        {"signals": plane, "pulse_energies": None} if isinstance(item, Scan) else {"data": plane}
-    )
-    return stamped(replace(item, axes=(), **changes), item.settings)
+def frames_of(item: Item) -> Callable[[Index], Item]:
+    """Return what gives one frame of a scan or an image, in memory, with the stack's record."""
+    read = plane_reader(item.signals if isinstance(item, Scan) else item.data)
+
+    def frame(index: Index) -> Item:
+        changes: dict[str, Any] = {"signals" if isinstance(item, Scan) else "data": read(index), "axes": ()}
+        changes |= {"pulse_energies": None} if isinstance(item, Scan) else {}
+        return stamped(replace(item, **changes), item.settings)
+
+    return frame
 
 
 def lazy_stack(leading: Index, plane: Index, compute: Callable[[Index], Array]) -> Array:
@@ -56,4 +58,4 @@ def some_frames(signals: Array, most: int) -> Array:
     if math.prod(leading) <= most:
         return signals
     places = np.linspace(0, math.prod(leading) - 1, most).round().astype(int)
-    return np.stack([signals[tuple(map(int, np.unravel_index(i, leading)))] for i in places])
+    return planes_at(signals, places, plane_reader(signals))

@@ -47,6 +47,17 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
+def _whole(array: Any, dtype: np.dtype[Any], plane: tuple[int, ...]) -> Floats:
+    """Read all of an array. HDF5 would interleave the chunks of frames that come last one value at a time."""
+    chunks = getattr(array, "chunks", None)
+    if not chunks or plane != (0, 1) or set(chunks[2:]) != {1}:
+        return np.asarray(array[()], dtype)
+    frames = np.empty(array.shape[:1:-1] + array.shape[:2], dtype)
+    for index in np.ndindex(frames.shape[:-2]):
+        frames[index] = array[:, :, *(slice(i, i + 1) for i in index[::-1])].reshape(array.shape[:2])
+    return frames.T.swapaxes(0, 1)
+
+
 def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None, *, floats: bool = False) -> Array:
     """Return the array that `opener` gives: in memory, or for a large stack as a Dask array of frames.
 
@@ -63,7 +74,7 @@ def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None, *, f
             require_room(shape, dtype.itemsize)
             if isinstance(array, np.memmap):
                 return np.array(array, np.float32 if floats and dtype.kind != "f" else dtype)
-            return np.asarray(array[()], dtype)
+            return _whole(array, dtype, plane)
     require_room(tuple(shape[axis] for axis in plane), dtype.itemsize)
     if frames > MOST_FRAMES:
         raise PatsrError(f"An array of shape {shape} is too large: the limit is {MOST_FRAMES:,} frames.")

@@ -15,7 +15,7 @@ from ..core.image import Image
 from ..core.report import Report
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import stamped
-from ..core.stacks import Index, frame_of, lazy_image
+from ..core.stacks import frames_of, lazy_image
 from ..io.paths import PathLike
 from ..kernels.device import memory_guard
 from ..reconstruction.artefacts import typical_frame
@@ -162,14 +162,16 @@ class _Job:
         else:
             working = model.grid_for(grid)
 
-        def answer(index: Index | None, progress: Progress = ignore) -> Image:
+        def answer(seen: Scan, sharp: Scan | None, progress: Progress = ignore) -> Image:
             nonlocal model
-            seen = retimed(shown if index is None else frame_of(shown, index), slip)
-            sharp = seen if shown is focused else focused if index is None else frame_of(focused, index)
-            image = answer_scan(seen, sharp, model, working, grid, self.check, device, progress)
+            seen = retimed(seen, slip)
+            image = answer_scan(seen, sharp or seen, model, working, grid, self.check, device, progress)
             assert image.report is not None
             model = replace(model, family=image.report.family)  # one specialist serves a stack
             speed = shown.sound_speed * (1 + slip) if slip else None
             return replace(image, report=replace(image.report, radius=radius, sound_speed=speed))
 
-        return lazy_image(shown, answer) if self.lazy else answer(None, self.progress)
+        if not self.lazy:
+            return answer(shown, None if focused is shown else focused, self.progress)
+        frame, in_focus = frames_of(shown), None if focused is shown else frames_of(focused)
+        return lazy_image(shown, lambda index: answer(frame(index), in_focus(index) if in_focus else None))

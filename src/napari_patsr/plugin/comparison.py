@@ -1,6 +1,7 @@
 """A correction, made ready to lay over its input and the truth."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..core.image import Image
 from ..core.metrics import compare
 from ..core.resampling import resample
 from ..core.scan import Scan
-from ..core.stacks import Index, frame_of
+from ..core.stacks import Index, frames_of
 from ..learning.correction import correct
 from ..reconstruction.imaging import reconstruct
 from .preview import is_long
@@ -37,6 +38,7 @@ class Correction:
     def __init__(self, source: Scan | Image, truth: Image | None, how: dict[str, Any]) -> None:
         self._source, self._truth, self._how = source, truth, how
         self._pair: tuple[Image, Image] | None = None
+        self._frames_of = cache(frames_of)
 
     def outcome(self, index: Index, progress: Progress) -> Outcome:
         """Return the outcome; for a long stack, at this `index`."""
@@ -48,8 +50,8 @@ class Correction:
                 reconstruct(source, grid=whole.grid, lazy=lazy) if isinstance(source, Scan) else source,
                 whole,
             )
-        before, result = (frame_of(image, index) if lazy else image for image in self._pair)
-        truth = frame_of(truth, index) if lazy and truth and truth.axes else truth
+        before, result = (self._frames_of(image)(index) if lazy else image for image in self._pair)
+        truth = self._frames_of(truth)(index) if lazy and truth and truth.axes else truth
         grid, whole, pair = result.grid, self._pair[1], {"Input": before, "Result": result}
         target = resample(truth or result, grid)
         scaled = {role: _fitted(image, target, grid) for role, image in pair.items()}

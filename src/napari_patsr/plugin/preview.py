@@ -12,7 +12,7 @@ from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import Scan, calibrate
-from ..core.stacks import Index, frame_of
+from ..core.stacks import Index, frames_of
 from ..io.recording import Recording
 from ..physics.noise import add_noise
 from ..reconstruction.cleaning import clean
@@ -106,7 +106,8 @@ class Preview:
         scan = whole = self._cleaned(request)
         if is_long(whole):
             index = request.frame if len(request.frame) == len(whole.axes) else (0,) * len(whole.axes)
-            scan = self._step("frame", (whole, index), lambda: frame_of(whole, index))
+            frames = self._step("frames", whole, lambda: frames_of(whole))
+            scan = self._step("frame", (whole, index), lambda: frames(index))
         scan = self._noisy(scan, request.snr)
         progress(0)
         if request.options or request.method not in BACKPROJECTIONS:

@@ -14,7 +14,7 @@ from ..core.errors import SPACING, PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import Scan
-from ..core.stacks import frame_of
+from ..core.stacks import frames_of
 from ..io.pictures import grey
 from ..io.recording import Recording
 from .appearance import MM, STACK, signals_shown
@@ -80,7 +80,7 @@ def signals_of(layer: Layer) -> Scan | Recording | None:
 def image_in_view(viewer: Viewer, layer: Layer) -> Image:
     """Return the frame of an image layer that the sliders are on."""
     image = image_of(layer)
-    return frame_of(image, frame_in_view(viewer, layer)) if image.axes else image
+    return frames_of(image)(frame_in_view(viewer, layer)) if image.axes else image
 
 
 def image_of(layer: Layer, pixel_size: float | None = None, *, labels: bool = False) -> Image:

@@ -13,7 +13,7 @@ from ..core.image import Image
 from ..core.medium import Medium
 from ..core.scan import Scan, require_scan
 from ..core.settings import Maps, Settings, stamped
-from ..core.stacks import frame_of, lazy_image
+from ..core.stacks import frames_of, lazy_image
 from ..kernels.device import backend_for, memory_guard
 from .band import with_band
 from .beamforming import Beam
@@ -130,7 +130,8 @@ def reconstruct(
             clean(scan, lazy=True, device=device) if method in ("auto", "tv") and not scan.cleaned else scan
         )
         whole = with_band(whole) if method == "tv" else whole
-        image = lazy_image(whole, lambda index: formed(frame_of(whole, index), None))
+        frame = frames_of(whole)
+        image = lazy_image(whole, lambda index: formed(frame(index), None))
     else:
         image = formed(scan, progress)
     *earlier, last = image.settings.steps

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, batches, is_lazy, require_memory, to_numpy
+from ..core.arrays import Array, Floats, batches, is_lazy, plane_reader, require_memory, to_numpy
 from ..core.choices import Device
 from ..core.scan import Scan, has_signal
 from ..core.stacks import Index, lazy_stack
@@ -39,9 +39,11 @@ class Treatment:
         leading, (count, samples) = signals.shape[:-2], signals.shape[-2:]
         shape, home = (math.prod(leading), count // self.average, samples), home_of(signals)
 
+        read = plane_reader(signals)
+
         def one(index: Index) -> Array:
             first = int(np.ravel_multi_index(index, leading))
-            plane = to_numpy(signals[index]).astype(np.float32, copy=False)[None]
+            plane = to_numpy(read(index)).astype(np.float32, copy=False)[None]
             return self._apply(
                 plane, slice(first, first + 1), backend, backend.xp.empty((1, *shape[1:]), np.float32)
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.image import Image
 from ...core.measures import profile
-from ...core.stacks import frame_of
+from ...core.stacks import frames_of
 from ..appearance import KEY, MM, SCRIPT, STACK, LayerData, layer_data
 from ..comparison import Outcome
 from ..layers import (
@@ -95,7 +95,7 @@ class Overlay(Form):
             return
         index = frame_in_view(self._viewer, self.result)
         frames = {
-            role: frame_of(one, index) if one.axes else one for role, one in self.outcome.scaled.items()
+            role: frames_of(one)(index) if one.axes else one for role, one in self.outcome.scaled.items()
         }
         line = self._line(frames["Result"])
         curves = {role.lower(): profile(image, *line) for role, image in frames.items()}
