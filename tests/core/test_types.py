@@ -4,7 +4,9 @@ import dask.array
 import numpy as np
 import pytest
 
+import dask.array
 import napari_patsr as pat
+from napari_patsr.core.arrays import batches
 
 SIGNALS = np.arange(8 * 50, dtype=float).reshape(8, 50)
 
@@ -93,3 +95,11 @@ def test_replaced_signals_do_not_inherit_the_record(small_scan):
 def test_refusals_name_the_cause(make, words):
     with pytest.raises(pat.PatsrError, match=words):
         make()
+
+
+@pytest.mark.parametrize("chunks", [(1, 1, -1, -1), (2, 3, 2, 2)])
+def test_a_dask_stack_is_read_in_order_however_it_is_chunked(chunks, rng):
+    values = rng.random((4, 3, 5, 6), np.float32)
+    lazy = dask.array.from_array(values, chunks).transpose(1, 0, 2, 3) + 1
+    read = np.concatenate([batch for _, batch in batches(lazy, 5)])
+    assert np.array_equal(read, values.swapaxes(0, 1).reshape(-1, 5, 6) + 1)

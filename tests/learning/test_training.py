@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 import skimage.io
 
@@ -124,3 +125,17 @@ def test_the_papers_recipe_is_section_3_3_3():
         0.2,
     )
     assert (recipe.examples, recipe.rig.radius_error, pat.RECIPES["paper"][""].rounds) == (1080, 0.05, 20)
+
+
+def test_a_separate_process_that_dies_or_refuses_says_so(tiny, tmp_path):
+    def kill(update):
+        for child in psutil.Process().children():
+            if "napari_patsr.learning.apart" in child.cmdline():
+                child.kill()
+
+    with pytest.raises(pat.PatsrError, match="broke off"):
+        pat.train(tmp_path / "run", tiny, separate=True, progress=kill)
+    assert load_checkpoint(tmp_path / "run")[0].recipe == tiny
+    (tmp_path / "run" / "checkpoint.npz").write_text("damaged")
+    with pytest.raises(pat.PatsrError, match=r"checkpoint\.npz"):
+        pat.train(tmp_path / "run", resume=True, separate=True)

@@ -1,4 +1,6 @@
+import gc
 import threading
+import weakref
 
 import pytest
 from qtpy.QtCore import QEvent, QObject
@@ -56,3 +58,30 @@ def test_cancelling_or_closing_stops_the_work(owner, qapp, qtbot, closing):
         stopped.set()
     qtbot.wait(20)
     assert shown == []
+
+
+@pytest.mark.parametrize(("cancelled", "expected"), [(False, ["one", "two", "next"]), (True, ["one", "next"])])
+def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, cancelled, expected):
+    jobs, shown = Jobs(owner), []
+
+    def show(_):
+        shown.append("one")
+        jobs.submit(lambda _: "next", shown.append, keep_running=not cancelled)
+        yield
+        shown.append("two")
+
+    jobs.submit(lambda _: None, show)
+    qtbot.waitUntil(lambda: not jobs.running)
+    assert shown == expected
+
+
+def test_garbage_from_before_a_job_is_collected_after_it(owner, qtbot):
+    garbage = weakref.ref(cycle := _Cycle())
+    (jobs := Jobs(owner)).submit(lambda _: None, print)
+    del cycle
+    qtbot.waitUntil(lambda: gc.collect() >= 0 and not jobs.running and garbage() is None, timeout=20_000)
+
+
+class _Cycle:
+    def __init__(self):
+        self.itself = self

@@ -43,5 +43,7 @@ class Report:
         how += f" at a radius of {RADIUS.spell(self.radius)}" if self.radius else ""
         how += f" at a sound speed of {self.sound_speed:.0f} m/s" if self.sound_speed else ""
         if self.verdict == "unchecked":
-            return f"Corrected by {self.model}{how}; unchecked, as {self.reason}."
-        return f"Corrected by {self.model}{how}; consistent with the data ({self.consistency:.2f})."
+            return f"Corrected by the model {self.model!r}{how}; unchecked, as {self.reason}."
+        return (
+            f"Corrected by the model {self.model!r}{how}; consistent with the data ({self.consistency:.2f})."
+        )

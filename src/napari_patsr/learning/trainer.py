@@ -53,7 +53,7 @@ class Update:
     def __str__(self) -> str:
         if not self.device:
             return "Loading Keras…"
-        left = "" if self.seconds_left is None else f", {self.seconds_left / 60:.1f} min left"
+        left = f", {self.seconds_left / 60:.1f} min left" if self.seconds_left else ""
         part = f" of the {self.part} network" * bool(self.part)
         return (
             f"{len(self.losses)} round{'s' * (len(self.losses) != 1)}{part} done on the {self.device}{left}"

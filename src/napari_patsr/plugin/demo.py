@@ -6,6 +6,7 @@ import napari
 
 from ..core.image import Image
 from ..core.scan import Scan
+from .docks import bring_up
 from .layers import Viewer, look_at, show
 
 
@@ -24,7 +25,7 @@ def build_viewer(viewer: Viewer, scan: Scan, images: Mapping[str, Image]) -> Non
     wrong.colormap, wrong.opacity = "bop blue", 0.5
     for earlier in results[:-1]:
         earlier.visible = False
-    viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
+    bring_up(viewer, "Back-projection")
     napari.qt.get_qapp().processEvents()  # the canvas has its final size only now
     look_at(viewer, [truth])
 

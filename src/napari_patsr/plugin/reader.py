@@ -14,6 +14,7 @@ from ..io.pictures import read_image
 from ..io.reading import LOADERS, is_image, recordings
 from ..io.recording import Recording
 from .appearance import FILE, KEY, LayerData, layer_data
+from .docks import bring_up
 
 Paths = str | list[str]
 
@@ -45,8 +46,6 @@ def _dropped(path: Paths) -> list[LayerData]:
         isinstance(look["metadata"][KEY], Recording) for _, look, _ in layers
     ):
         from qtpy.QtCore import QTimer
-
-        from .widgets.panel import bring_up
 
         QTimer.singleShot(0, partial(bring_up, viewer, "Scan setup"))
     return layers

@@ -16,6 +16,7 @@ from ...learning.answering import UnfitError
 from ...learning.architecture import LIMITED_VIEWS
 from ...learning.cards import model_card, models
 from ..comparison import Correction, Outcome
+from ..docks import bring_up
 from ..layers import (
     Layer,
     Viewer,
@@ -31,7 +32,7 @@ from ..sources import from_layer, image_of
 from .controls import Choice, Form, LayerChoice, Note, button, folded, row
 from .forms import GridForm
 from .overlay import Overlay
-from .panel import Panel, bring_up
+from .panel import Panel
 
 
 class CorrectionWidget(Panel):

@@ -206,11 +206,3 @@ class Panel(QWidget):
             left = spent * (1 - done) / done
             self._left.setText(f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left")
         self._bar.setValue(round(1000 * done))
-
-
-def bring_up(viewer: Viewer, name: str) -> Any:
-    """Open one of this plugin's widgets, or raise it if it is open, and return it."""
-    dock, widget = viewer.window.add_plugin_dock_widget("napari-patsr", name)
-    dock.show()
-    dock.raise_()
-    return widget

@@ -1,5 +1,7 @@
 """A small line plot, drawn by Qt itself so that it opens and redraws at once."""
 
+from itertools import cycle
+
 import numpy as np
 from qtpy.QtCore import QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
@@ -7,7 +9,8 @@ from qtpy.QtWidgets import QWidget
 
 from ...core.arrays import Floats
 
-COLOURS = ("#4fb3ff", "#ff9f43", "#5fd068", "#e066d8")
+_COLOURS = ("#4fb3ff", "#e066d8", "#5fd068", "#ff9f43")  # first those of an input, a result and a truth
+_TICKS = {0: Qt.AlignmentFlag.AlignLeft, 0.5: Qt.AlignmentFlag.AlignHCenter, 1: Qt.AlignmentFlag.AlignRight}
 
 
 class Plot(QWidget):
@@ -20,7 +23,7 @@ class Plot(QWidget):
         self.curves: dict[str, tuple[Floats, Floats]] = {}
         self._unit = ""
         self._mark: float | None = None
-        self.setFixedHeight(105)
+        self.setFixedHeight(120)
         self.setToolTip(tip)
         self.hide()
 
@@ -44,30 +47,27 @@ class Plot(QWidget):
         if not self.curves:
             return
         (left, across), (bottom, up) = self._limits(0), self._limits(1)
-        line = self.fontMetrics().height()
-        width, height = self.width() - 1, self.height() - line - 2
-        painter, ink = QPainter(self), self.palette().windowText().color()
+        line, width = self.fontMetrics().height(), self.width() - 1
+        frame = QRectF(0, line + 1, width, self.height() - 2 * line - 3)  # between the names and the axis
+        painter, indent = QPainter(self), 0
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillRect(QRectF(0, 0, width, height), QColor(128, 128, 128, 36))
-        for i, (name, (x, y)) in enumerate(self.curves.items()):
-            painter.setPen(QPen(QColor(COLOURS[i % len(COLOURS)]), 1))
-            points = zip(
-                (x - left) / across * width, height - 2 - (y - bottom) / up * (height - 6), strict=True
+        painter.fillRect(frame, QColor(128, 128, 128, 36))
+        for (name, (x, y)), colour in zip(self.curves.items(), cycle(_COLOURS)):
+            painter.setPen(QPen(QColor(colour), 1))
+            xs, ys = (
+                (x - left) / across * width,
+                frame.bottom() - 2 - (y - bottom) / up * (frame.height() - 4),
             )
-            painter.drawPolyline(QPolygonF([QPointF(*point) for point in points]))
-            painter.drawText(QPointF(4, (i + 1) * line), name)
-        painter.setPen(QPen(ink, 1, Qt.PenStyle.DashLine))
+            painter.drawPolyline(QPolygonF([QPointF(*point) for point in zip(xs, ys, strict=True)]))
+            painter.drawText(QRectF(indent, 0, width, line), Qt.AlignmentFlag.AlignLeft, name)
+            indent += self.fontMetrics().horizontalAdvance(name) + line
+        painter.setPen(QPen(self.palette().windowText().color(), 1, Qt.PenStyle.DashLine))
         if self._mark is not None:
             place = (self._mark - left) / across * width
-            painter.drawLine(QPointF(place, 0), QPointF(place, height))
-        for share, side in (
-            (0, Qt.AlignmentFlag.AlignLeft),
-            (0.5, Qt.AlignmentFlag.AlignHCenter),
-            (1, Qt.AlignmentFlag.AlignRight),
-        ):
-            painter.drawText(
-                QRectF(0, height + 1, width, line), side, f"{left + share * across:.4g} {self._unit}"
-            )
+            painter.drawLine(QPointF(place, frame.top()), QPointF(place, frame.bottom()))
+        for share, side in _TICKS.items():
+            label = f"{left + share * across:.4g}" + f" {self._unit}" * (share == 1)
+            painter.drawText(QRectF(0, frame.bottom() + 1, width, line), side, label)
         painter.end()
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:

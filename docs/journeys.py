@@ -1,0 +1,178 @@
+"""The tutorials, followed in a real window by the names that a user sees.
+
+Each journey yields where its tutorial has a picture. The tests follow the journeys, and
+``python docs/journeys.py`` makes the pictures from simulated data. That needs a display of 1366 × 768.
+"""
+
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import napari
+import scipy.io
+from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QMenu,
+    QTabBar,
+)
+
+import napari_patsr as pat
+from napari_patsr.plugin.jobs import Jobs
+
+HERE = Path(__file__).resolve().parent
+
+
+class User:
+    """Works a window's menus, and the controls that are in view."""
+
+    def __init__(self, viewer):
+        self.viewer, self.window = viewer, viewer.window._qt_window
+        viewer.window.resize(1366, 768)
+
+    def wait(self):
+        """Wait until nothing has run for a moment."""
+        calm = 0
+        while calm < 3:
+            QTimer.singleShot(100, (loop := QEventLoop()).quit)
+            loop.exec()
+            calm = 0 if any(jobs.running for jobs in self.window.findChildren(Jobs)) else calm + 1
+
+    def menu(self, name):
+        """Choose an entry of this plugin from a menu."""
+        menus = [
+            menu for menu in self.window.findChildren(QMenu) if menu.title() == "Photoacoustic tomography"
+        ]
+        next(action for menu in menus for action in menu.actions() if action.text() == name).trigger()
+        self.wait()
+
+    def tab(self, name):
+        """Click on an open widget's tab."""
+        for bar in self.window.findChildren(QTabBar):
+            for i in range(bar.count()):
+                if bar.isVisible() and bar.tabText(i).startswith(name):
+                    bar.setCurrentIndex(i)
+        self.wait()
+
+    def _in_view(self, widget):
+        return not widget.visibleRegion().isEmpty() and widget.isEnabled()
+
+    def press(self, name):
+        """Press a button, or open a fold."""
+        (found,) = (
+            one
+            for one in self.window.findChildren(QAbstractButton)
+            if one.text() == name and self._in_view(one)
+        )
+        found.click()
+        self.wait()
+
+    def save(self, name, path):
+        """Press a button, and name a file in its dialog."""
+        with patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
+            self.press(name)
+
+    def set(self, label, value):
+        """Type a number, or choose from a list, beside a label."""
+        kind = QComboBox if isinstance(value, str) else QAbstractSpinBox
+        for form in self.window.findChildren(QFormLayout):
+            for i in range(form.rowCount()):
+                name, field = (
+                    form.itemAt(i, role) for role in (form.ItemRole.LabelRole, form.ItemRole.FieldRole)
+                )
+                if name and name.widget().text() == label and self._in_view(name.widget()):
+                    box = (
+                        field.widget() if isinstance(field.widget(), kind) else field.widget().findChild(kind)
+                    )
+                    box.setCurrentText(value) if kind is QComboBox else box.setValue(value)
+                    return self.wait()
+        raise LookupError(f"{label} is not in view.")
+
+
+def correcting(user):
+    """Simulate, misfocus, correct and compare."""
+    user.menu("Simulator")
+    user.press("Simulate")
+    user.menu("Back-projection")
+    user.set("Radius", 47)
+    yield "misfocused"
+    user.menu("Correction")
+    user.press("Correct")
+    yield "corrected"
+    user.menu("Measure")
+    user.press("Draw a line")
+    user.viewer.layers["Measurements"].add_lines([[(-1.5, -6.0), (-1.5, -3.0)]])
+    user.wait()
+    yield "measured"
+
+
+def focusing(user, scan=None):
+    """Open a measured file, focus it and export a figure."""
+    if scan is None:
+        made = pat.simulate(
+            pat.phantom("multi-ellipse", 3), transducer=pat.Transducer(2.25e6, 1.2), snr=25, seed=0
+        )
+        scipy.io.savemat(scan := "scan.mat", {"sinogram": made.signals})
+    user.viewer.open(scan, plugin="napari-patsr")
+    user.wait()
+    user.set("Sampling rate", 50)
+    user.set("Radius", 48)
+    user.press("Autofocus")
+    user.save("Save the rig…", "rig.json")
+    yield "focused"
+    user.menu("Export")
+    user.save("Save a figure…", "figure.png")
+    user.save("Save a batch file…", "steps.json")
+
+
+def training(user, minutes=5):
+    """Train for a new probe, and use the model."""
+    user.menu("Simulator")
+    user.press("Rig")
+    user.set("Detectors", "Line")
+    user.set("Pitch", 0.3)
+    user.set("Number", 96)
+    user.set("Sampling rate", 20)
+    user.press("Simulate")
+    user.menu("Limited view")
+    user.press("Correct")
+    yield "unsuited"
+    user.press("Train for this scan…")
+    user.set("Minutes", minutes)
+    user.press("Train")
+    yield "training"
+    user.tab("Limited view")
+    user.press("Correct")
+    yield "trained"
+
+
+def console(user):
+    """Type each block of the console's tutorial into napari's console."""
+    qt_viewer = user.viewer.window._qt_viewer
+    qt_viewer.toggle_console_visibility()
+    page = (HERE / "tutorials" / "console.md").read_text(encoding="utf-8")
+    for i, block in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL)):
+        qt_viewer.console.execute(block)
+        user.wait()
+        qt_viewer.console.shell.last_execution_result.raise_error()
+        if i == 0:
+            yield "console"
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("correcting", "focusing", "training", "console"):
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            os.environ["PATSR_MODELS"] = folder
+            viewer = napari.Viewer()
+            for picture in globals()[name](User(viewer)):
+                viewer.screenshot(HERE / "images" / f"{picture}.png", canvas_only=False, flash=False)
+            viewer.close()
+            os.chdir(HERE)

@@ -1,0 +1,95 @@
+"""The tutorials' journeys, each in a process with a napari of its own: a test's has no menus or console."""
+
+import os
+import runpy
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import napari
+import pytest
+import skimage.io
+from helpers import assert_three_discs, error
+from scipy import ndimage
+
+import napari_patsr as pat
+from napari_patsr.learning import starting, training
+
+
+def likeness(viewer, name):
+    return pat.compare(*(pat.from_layer(viewer.layers[one]) for one in (name, "Ground truth"))).correlation
+
+
+def simulate_misfocus_correct_and_compare(user):
+    assert list(journeys.correcting(user)) == ["misfocused", "corrected", "measured"]
+    assert likeness(user.viewer, "Back-projection") < 0.2
+    assert likeness(user.viewer, "Corrected") > 0.99
+    assert "FWHM 0.3" in user.viewer.window.dock_widgets["Measure (Photoacoustic tomography)"].report.text()
+    assert user.window.height() <= 768
+
+
+def open_the_measured_discs_focus_them_and_export(user):
+    viewer, path = user.viewer, str(Path(os.environ["PATSR_DATA"]) / "measured" / "circular_three_discs.mat")
+    list(journeys.focusing(user, path))
+    assert pat.read(path, rig="rig.json").detectors.radius == pytest.approx(43.8e-3, abs=3e-4)
+    assert_three_discs(image := pat.from_layer(viewer.layers["Back-projection"]))
+    viewer.canvas.overlays.scale_bar.visible = False
+    canvas = viewer.screenshot(canvas_only=True, flash=False)[..., 0]
+    assert ndimage.label(ndimage.gaussian_filter(canvas, 0.7 * viewer.scene.camera.zoom) > 80)[1] == 3
+    assert min(skimage.io.imread("figure.png").shape[:2]) > 400
+    (row,) = pat.run_batch("steps.json", path, "images")
+    assert error(pat.read(Path("images", row["image"])).data, image.data) < 1e-3
+    user.menu("Scan setup")
+    assert len(viewer.window.dock_widgets) == 2  # the menu knows the widget that the file brought up
+
+
+def train_for_a_new_probe_and_use_the_model(user):
+    journey = journeys.training(user)
+    next(journey)
+    assert "Not corrected (physical)" in user.viewer.layers
+    list(journey)
+    assert pat.from_layer(user.viewer.layers["Corrected"]).report.model == "my-rig"
+    assert likeness(user.viewer, "Corrected") > likeness(user.viewer, "Before correction")
+
+
+def the_same_from_the_console(user):
+    list(journeys.console(user))
+    names = user.viewer.window._qt_viewer.console.shell.user_ns
+    assert likeness(user.viewer, "Corrected") > 0.99
+    assert names["focus"].radius == pytest.approx(43.75e-3, abs=1e-5)
+    assert Path("focus.pdf").read_bytes().startswith(b"%PDF")
+    assert (names["trained"].report.model, len(user.viewer.layers)) == ("my-probe", 5)
+
+
+JOURNEYS = [
+    simulate_misfocus_correct_and_compare,
+    open_the_measured_discs_focus_them_and_export,
+    train_for_a_new_probe_and_use_the_model,
+    the_same_from_the_console,
+]
+
+
+@pytest.mark.window
+@pytest.mark.parametrize("journey", JOURNEYS)
+def test_a_new_user_can(journey, tmp_path, request):
+    environment = os.environ | {"NAPARI_CONFIG": str(tmp_path / "napari.yaml"), "IPYTHONDIR": str(tmp_path)}
+    if journey is open_the_measured_discs_focus_them_and_export:
+        environment["PATSR_DATA"] = str(request.getfixturevalue("data"))
+    command = [sys.executable, __file__, journey.__name__]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+
+
+def start_briefly(folder, parts, *others):
+    """The tutorials train for minutes."""
+    brief = {name: replace(recipe, rounds=1, examples=4, batch=2, passes=2) for name, recipe in parts.items()}
+    starting.start(folder, brief, *others)
+
+
+if __name__ == "__main__":
+    training.start = start_briefly
+    journeys = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "docs" / "journeys.py")))
+    globals()[sys.argv[1]](journeys.User(viewer := napari.Viewer()))
+    viewer.close()
