@@ -46,8 +46,11 @@ def clean():
 
 def _with_new_radius(kind):
     signals, rate, positions, *grid = _case()
-    method = kind(*grid)
-    return lambda i: np.asarray(method.reconstruct(signals, rate, positions * (1 + i * 1e-5), *grid, 1500.0))
+    method, parts = kind(*grid), np.array_split(signals, -(-len(signals) // 16))  # 16 frames take it 4 GB
+    return lambda i: [
+        np.asarray(method.reconstruct(part, rate, positions * (1 + i * 1e-5), *grid, 1500.0))
+        for part in parts
+    ]
 
 
 def back_project():

@@ -4,7 +4,7 @@ import argparse
 import importlib
 from pathlib import Path
 
-SECTIONS = ("wrong_radius", "default", "check", "speed", "own_rig", "paper")
+SECTIONS = ("wrong_radius", "default", "check", "training", "own_rig", "paper")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))

@@ -349,6 +349,7 @@ class Variation(_Imaging, Feature):
 
     sizes = "128 × 2000 to 128²", "1,280 detectors"
     method, peer = "tv", ("PATATO", "peer_patato.py model_based")
+    peer_scales = (1,)  # its matrix already takes 2 GB
 
     def scanned(self, truth, scale):
         """Return a sparse scan."""

@@ -4,7 +4,6 @@ import dask.array
 import numpy as np
 import pytest
 
-import dask.array
 import napari_patsr as pat
 from napari_patsr.core.arrays import batches
 

@@ -60,7 +60,9 @@ def test_cancelling_or_closing_stops_the_work(owner, qapp, qtbot, closing):
     assert shown == []
 
 
-@pytest.mark.parametrize(("cancelled", "expected"), [(False, ["one", "two", "next"]), (True, ["one", "next"])])
+@pytest.mark.parametrize(
+    ("cancelled", "expected"), [(False, ["one", "two", "next"]), (True, ["one", "next"])]
+)
 def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, cancelled, expected):
     jobs, shown = Jobs(owner), []
 

@@ -5,6 +5,7 @@ from qtpy.QtCore import QEvent
 
 import napari_patsr as pat
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
+from napari_patsr.plugin.widgets.export import ExportWidget
 from napari_patsr.plugin.widgets.measure import MeasureWidget
 from napari_patsr.plugin.widgets.simulator import SimulatorWidget
 
@@ -182,6 +183,8 @@ def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, c
         settle(imager)
         scores.append(pat.compare(pat.from_layer(imager.result), blobs).correlation)
     assert scores[0] < 0.95 < 0.98 < scores[1]
+    viewer.layers.selection.active = imager.result
+    assert error(copied(dock(ExportWidget))["image"].data, imager.result.data) < 1e-3
     simulator.tissue.kind.setCurrentText("Uniform")
     simulator.keep_wave.setChecked(True)
     simulator.run_button.click()
