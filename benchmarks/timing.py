@@ -9,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 DATA = Path(os.environ.get("PATSR_DATA", HERE.parents[1] / "shared" / "data"))
+LONG = 12  # seconds; such a job is run once
 
 
 def seconds_of(work, *arguments):
@@ -24,9 +25,9 @@ def median_time(work, repeats=15, warm_up=2):
 
 
 def usual_time(work):
-    """Return the median of two seconds' calls after a first one, or that one's time if it is very long."""
+    """Return the median of two seconds' calls after a first one, or that one's time if it is `LONG`."""
     seconds = [seconds_of(work, 0)]
-    while seconds[0] < 30 and sum(seconds[1:]) < 2 and len(seconds) < 26:
+    while seconds[0] < LONG and sum(seconds[1:]) < 2 and len(seconds) < 26:
         seconds.append(seconds_of(work, len(seconds)))
     return statistics.median(seconds[1:] or seconds)
 

@@ -20,7 +20,7 @@ def page(options):
     making, round_ = median_time(Source(recipe).training, 3, 0), (ends[3] - ends[1]) / 2
     return [
         "# Speed of training",
-        f'On the {pat.device_name()}, a round of "fine-tune" ({recipe.examples * recipe.passes} images) takes {spell(round_)}. '
-        "Making its examples "
-        f"takes {spell(making)} of that, or {making / round_:.0%}.",
+        f'On the {pat.device_name()}, a round of "fine-tune" takes {spell(round_)} '
+        f"for {recipe.examples * recipe.passes} images. "
+        f"Making its examples takes {spell(making)} of that, or {making / round_:.0%}.",
     ]

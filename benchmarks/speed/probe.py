@@ -4,7 +4,7 @@ import json
 import sys
 import tracemalloc
 
-from ..timing import usual_time
+from ..timing import LONG, usual_time
 from .features import FEATURES
 
 
@@ -18,7 +18,7 @@ def prepare(feature, scale):
 def python(feature, scale):
     """Time the call, then trace the memory of its arrays in one more."""
     feature.load()
-    if (seconds := usual_time(feature.python)) > 30:
+    if (seconds := usual_time(feature.python)) > 3 * LONG:
         return {"seconds": seconds}
     tracemalloc.start()
     feature.python(99)
@@ -38,7 +38,7 @@ def widget(feature, scale):
     feature.arrange(panel)
     beats(lambda spent: spent > 1.5 and idle(panel))
     presses = [press(panel, lambda: feature.press(panel, 0))]
-    if presses[0][0] < 30:
+    if presses[0][0] < LONG:
         presses.append(press(panel, lambda: feature.press(panel, 1)))
     assert not panel.status.styleSheet(), panel.status.text()
     times, stalls, adding = zip(*presses, strict=True)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import napari_patsr as pat
-from napari_patsr.core.arrays import batches
+from napari_patsr.core.planes import batches
 
 SIGNALS = np.arange(8 * 50, dtype=float).reshape(8, 50)
 

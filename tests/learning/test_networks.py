@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,12 @@ from napari_patsr.learning.fitting import keras
 from napari_patsr.learning.fitting.layers import Transposed, build
 from napari_patsr.learning.runtime import predict
 
+KERAS_ORDERS = {
+    "recurrent": 3319056107,
+    "dudounet": 1973659473,
+    "ynet": 2725902918,
+    "deunet": 3993499472,
+}  # checksums, from release 0.2.0
 VIEWS = {"recurrent": "misfit", "autoencoder": "truth"} | dict.fromkeys(
     ("dudounet", "ynet", "deunet"), "dual"
 )
@@ -56,6 +63,12 @@ def test_a_branched_model_of_version_2_answers_as_it_did():
     assert error(predict(folder, CPU, [inputs])[0], np.load(folder / "answer.npy")) < 1e-5
 
 
+@pytest.mark.parametrize(("name", "expected"), KERAS_ORDERS.items())
+def test_keras_orders_the_weights_as_checkpoints_and_version_2_have_them(name, expected):
+    network = build(pat.Architecture(name, (8, 16, 24), 2, view=VIEWS[name]))
+    assert zlib.crc32(str([tuple(w.shape) for w in network.model.weights]).encode()) == expected
+
+
 def test_another_networks_weights_are_refused(vessels, tmp_path):
     folder = shutil.copytree(pat.models()["focused"], tmp_path / "model")
     shutil.copy(pat.models()["dunet"] / "weights.npz", folder)
@@ -66,8 +79,9 @@ def test_another_networks_weights_are_refused(vessels, tmp_path):
 def test_the_shipped_models_run_without_keras():
     script = """
 import sys, napari_patsr as pat
-from napari_patsr.learning.cards import load_weights
-[load_weights(card.parent) for folder in pat.models().values() for card in folder.rglob("card.json")]
+from napari_patsr.learning.runtime import load_weights
+for folder in (card.parent for model in pat.models().values() for card in model.rglob("card.json")):
+    load_weights(folder, pat.model_card(folder).recipe.architecture)
 pat.correct(pat.phantom("vasculature"))
 print(*{"keras", "tensorflow"} & set(sys.modules), end="")
 """

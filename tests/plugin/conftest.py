@@ -1,5 +1,3 @@
-import gc
-
 import napari
 import pytest
 from helpers import run_script
@@ -13,11 +11,6 @@ from napari_patsr.plugin.widgets.scores import ScoreLine
 def _registered(npe2pm):
     with npe2pm.tmp_plugin(package="napari-patsr"):
         yield
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_teardown():
-    gc.unfreeze()  # the jobs would in two seconds, but napari looks for leaked windows now
 
 
 @pytest.fixture

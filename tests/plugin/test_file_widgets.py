@@ -115,3 +115,11 @@ def test_export(viewer, dock, settle, small_scan, blobs, tmp_path):
     opener.open_file(str(tmp_path / "a.ome.tif"))
     settle(opener)
     assert np.allclose(viewer.layers["a"].extent.world, result.extent.world)
+
+
+def test_each_matrix_of_a_file_becomes_a_layer(viewer, dock, settle, small_scan, tmp_path):
+    np.savez(tmp_path / "two.npz", a=small_scan.signals, b=small_scan.signals)
+    widget = dock(SetupWidget)
+    widget.open_file(str(tmp_path / "two.npz"))
+    settle(widget)
+    assert [layer.name for layer in viewer.layers] == ["two a", "two b"]

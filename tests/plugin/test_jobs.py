@@ -1,6 +1,6 @@
 import gc
+import sys
 import threading
-import weakref
 
 import pytest
 from qtpy.QtCore import QEvent, QObject
@@ -60,10 +60,8 @@ def test_cancelling_or_closing_stops_the_work(owner, qapp, qtbot, closing):
     assert shown == []
 
 
-@pytest.mark.parametrize(
-    ("cancelled", "expected"), [(False, ["one", "two", "next"]), (True, ["one", "next"])]
-)
-def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, cancelled, expected):
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, cancelled):
     jobs, shown = Jobs(owner), []
 
     def show(_):
@@ -74,16 +72,13 @@ def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, can
 
     jobs.submit(lambda _: None, show)
     qtbot.waitUntil(lambda: not jobs.running)
-    assert shown == expected
+    assert shown == ["one", "two", "next"]
 
 
-def test_garbage_from_before_a_job_is_collected_after_it(owner, qtbot):
-    garbage = weakref.ref(cycle := _Cycle())
+def test_pythons_settings_come_back_after_the_jobs(owner, qtbot):
     (jobs := Jobs(owner)).submit(lambda _: None, print)
-    del cycle
-    qtbot.waitUntil(lambda: gc.collect() >= 0 and not jobs.running and garbage() is None, timeout=20_000)
-
-
-class _Cycle:
-    def __init__(self):
-        self.itself = self
+    during = gc.get_threshold()[2], sys.getswitchinterval()
+    qtbot.waitUntil(
+        lambda: gc.get_threshold()[2] < during[0] and sys.getswitchinterval() > during[1], timeout=20_000
+    )
+    assert not jobs.running

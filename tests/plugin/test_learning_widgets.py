@@ -27,6 +27,7 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
     assert "as vasculature (probability" in widget.report.text()
     assert set(widget.overlay.plot.curves) == {"input", "result", "truth"}
     assert error(copied(widget)["image"].data, result.data) < 1e-4
+    assert dock(CorrectionWidget).truth.findText("Difference") < 0
     widget.overlay.flips["Difference"].click()
     assert [layer.name for layer in viewer.layers if layer.visible] == ["Sinogram", "Difference"]
     widget.check.setChecked(False)

@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -144,3 +145,15 @@ def test_refusals(scan, options, words):
 def test_kspace_needs_a_line(small_scan):
     with pytest.raises(pat.PatsrError, match="on a line"):
         pat.reconstruct(small_scan, method="kspace")
+
+
+def test_a_beamformer_stops_when_its_progress_raises(small_scan):
+    callers = []
+
+    def stop(_):
+        callers.append(threading.current_thread())
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pat.reconstruct(small_scan, grid=pat.Grid((600, 600), 2e-5), method="dmas", progress=stop)
+    assert callers == [threading.current_thread()]

@@ -14,11 +14,11 @@ from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..core.arrays import Progress
 from ..core.cluster import client_for
 from ..core.errors import PatsrError, explained
 from ..core.image import Image
 from ..core.metrics import compare
+from ..core.progress import Progress
 from ..core.settings import Settings, require_version
 from ..io.paths import DRAFTS, PathLike, blaming, replacing
 from ..io.pictures import read_image

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Any, get_args
 
 from ..core import errors
-from ..core.arrays import Progress
 from ..core.choices import Device
 from ..core.errors import PatsrError, Range
+from ..core.progress import Progress
 
 
 def add_quantity(

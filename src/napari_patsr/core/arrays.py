@@ -1,7 +1,6 @@
 """Arrays that may be NumPy's, CuPy's or lazy, and the memory that they take."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,8 +11,6 @@ from .errors import PatsrError
 # NumPy, CuPy and lazy arrays (Dask, h5py) share no static type.
 Array: TypeAlias = Any
 Floats: TypeAlias = np.ndarray[Any, np.dtype[Any]]
-# Told the fraction done. An exception raised in it stops the work.
-Progress: TypeAlias = Callable[[float], object]
 
 _ALWAYS_FITS = 2**28  # bytes; asking the system takes longer than a small job
 
@@ -64,46 +61,6 @@ def visible_range(plane: Floats) -> tuple[float, float]:
     return (0, high) if high > 0 else (low, 0) if low < 0 else (0, 1)
 
 
-def plane_reader(array: Array) -> Callable[[tuple[int, ...]], Array]:
-    """Return what gives a stack's plane at an index, in a time that does not grow with the stack.
-
-    Dask would look through all its tasks for each plane.
-    """
-    if getattr(array, "numblocks", None) != (*array.shape[:-2], 1, 1):
-        return lambda index: np.asarray(array[index]) if is_lazy(array) else array[index]
-    import dask
-
-    tasks: dict[Any, Any] = {}
-
-    def plane(index: tuple[int, ...]) -> Floats:
-        if (key := (array.name, *index, 0, 0)) not in tasks:
-            tasks.update(dict(array.__dask_graph__()))
-        get = dask.base.get_scheduler() or dask.get
-        return np.asarray(get(dask.optimization.cull(tasks, [key])[0], key)).reshape(array.shape[-2:])
-
-    return plane
-
-
-def planes_at(array: Array, places: Iterable[int], read: Callable[[tuple[int, ...]], Array]) -> Array:
-    """Return the planes at these `places` of a flattened stack."""
-    return np.stack([read(tuple(map(int, np.unravel_index(i, array.shape[:-2])))) for i in places])
-
-
-def batches(array: Array, size: int) -> Iterator[tuple[slice, Array]]:
-    """Yield the planes of a stack, `size` at a time, with their place among all its planes.
-
-    Each batch is float32 with three axes. A lazy array is read one batch at a time.
-    """
-    count, read = math.prod(array.shape[:-2]), plane_reader(array)
-    planes = None if is_lazy(array) else array.reshape(count, *array.shape[-2:])
-    for first in range(0, count, size):
-        place = slice(first, min(first + size, count))
-        if planes is None:
-            yield place, np.asarray(planes_at(array, range(count)[place], read), np.float32)
-        else:
-            yield place, planes[place]
-
-
 def require_finite(name: str, array: Array) -> None:
     """Refuse NaNs and infinities: one would spread over the whole result."""
     if array.dtype.kind == "f" and not math.isfinite(float(array.max()) - float(array.min())):
@@ -124,17 +81,3 @@ def require_memory(size: float, what: str, remedy: str, free: float | None = Non
             f"{what} is too large: it needs {size / 1e9:,.1f} GB of memory, "
             f"and {free / 1e9:,.1f} GB is free. {remedy}"
         )
-
-
-def ignore(_: object) -> None:
-    """Take a report of progress, and do nothing."""
-
-
-def part_of(progress: Progress | None, start: float, stop: float) -> Progress:
-    """Return the progress of a step that makes up the fractions `start` to `stop` of a job."""
-    return lambda done: progress(start + done * (stop - start)) if progress else None
-
-
-def part_for(progress: Progress | None, place: slice, count: int) -> Progress:
-    """Return the progress of the frames at `place`, out of so many."""
-    return part_of(progress, place.start / count, place.stop / count)

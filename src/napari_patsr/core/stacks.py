@@ -1,18 +1,17 @@
 """Single frames of a stack, and stacks whose frames are computed only when asked for."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import Array, Floats, plane_reader, planes_at, to_numpy
+from .arrays import Array, Floats, to_numpy
 from .image import Image
+from .planes import Index, plane_reader
 from .scan import Scan
 from .settings import stamped
 
-Index = tuple[int, ...]
 Item = TypeVar("Item", Scan, Image)
 
 
@@ -50,12 +49,3 @@ def lazy_image(scan: Scan, compute: Callable[[Index], Image]) -> Image:
         return first
     data = lazy_stack(leading, first.grid.shape, lambda index: (compute(index) if any(index) else first).data)
     return stamped(replace(first, data=data, axes=scan.axes), first.settings)
-
-
-def some_frames(signals: Array, most: int) -> Array:
-    """Return all the frames of a short stack, or else about `most` that are spread over it."""
-    leading = signals.shape[:-2]
-    if math.prod(leading) <= most:
-        return signals
-    places = np.linspace(0, math.prod(leading) - 1, most).round().astype(int)
-    return planes_at(signals, places, plane_reader(signals))

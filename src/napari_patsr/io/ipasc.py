@@ -11,10 +11,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ..core.arrays import Array, Floats, batches, to_numpy
+from ..core.arrays import Array, Floats, to_numpy
 from ..core.axes import Axis
 from ..core.detectors import Detectors
 from ..core.errors import PatsrError
+from ..core.planes import batches
 from ..core.scan import AsStored, Scan
 from ..reconstruction.field import default_grid
 from .extras import pack, unpack
@@ -23,6 +24,7 @@ from .positions import in_plane
 from .recording import Recording, stack
 
 SIGNALS = "binary_time_series_data"
+_NAME = "%010d"  # of a detector
 _EXTRAS = "napari_patsr"
 _KEPT = ("detectors", "time_offset", "transducer", "waves", "phase", "pulse_energies", "arbitrary_units")
 
@@ -118,13 +120,13 @@ def _describe(group: h5py.Group, scan: Scan, seen: tuple[float, float]) -> None:
         else np.empty((2, 0)),
         "angular_response": np.empty((2, 0)),
     }
-    group.create_group(first := "0" * 10).update(shared)
+    group.create_group(first := _NAME % 0).update(shared)
     vectors = {b"detector_position": positions, b"detector_orientation": normals}
     vectors = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in vectors.items()}
     space = h5py.h5s.create_simple((3,))
     # h5py's low level is several times as fast for so many small datasets.
     for i in range(len(positions)):
-        element = h5py.h5g.create(group.id, b"%010d" % i) if i else group[first].id
+        element = h5py.h5g.create(group.id, (_NAME % i).encode()) if i else group[first].id
         for name in shared if i else ():
             element.links.create_hard(name.encode(), group.id, f"{first}/{name}".encode())
         for label, values in vectors.items():

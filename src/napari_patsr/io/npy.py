@@ -1,13 +1,15 @@
 """NumPy's .npy and .npz files. Pickles are refused."""
 
 import zipfile
+from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, Floats, require_memory
+from .paths import blaming, replacing
 from .recording import Recording, choose
 from .stored import fetch, require_room
 
@@ -56,3 +58,18 @@ def load_archive(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix of an archive that could be a sinogram."""
     shapes = shapes_in(path)
     return [Recording(path, member(path, name, shapes[name]), name) for name in choose(shapes, variable)]
+
+
+def save_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
+    """Store arrays in place of the file at `path`, whole or not at all."""
+    with replacing(path, (".npz",), overwrite=True) as draft:
+        np.savez(draft, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> dict[str, Floats]:
+    """Return the arrays of a file, in their order. Pickles are refused."""
+    with blaming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+        require_memory(
+            sum(entry.file_size for entry in stored.zip.infolist()), "This file", "It is no model."
+        )
+        return dict(stored)

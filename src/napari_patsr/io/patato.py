@@ -1,5 +1,6 @@
 """The HDF5 files of PATATO (Else et al., JOSS 9, 5686, 2024)."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,11 @@ SIGNALS = "raw_data"
 def load(path: Path, file: h5py.File) -> Recording:
     """Return the scan in an open file."""
     stored = file[SIGNALS]
-    if isinstance(stored, h5py.Dataset) and (offset := stored.id.get_offset()) and stored.file == file:
-        signals = raw.mapped(path, stored.dtype, stored.shape, offset)
-    else:
-        signals = dataset(path, SIGNALS)
+    signals = (
+        raw.mapped(path, stored.dtype, stored.shape, offset)
+        if (offset := _offset(file))
+        else dataset(path, SIGNALS)
+    )
     if signals.ndim != 4:
         raise PatsrError(
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
@@ -35,8 +37,16 @@ def load(path: Path, file: h5py.File) -> Recording:
             stated[name] = kind(found)
     if (positions := numbers(file, "GEOMETRY")) is not None:
         stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
-    if "irf" in file:  # it came from an iThera scanner
+    if numbers(file, "irf") is not None:  # it came from an iThera scanner
         stated["phase"] = PHASE
     wavelengths = numbers(file, "wavelengths")
     colour = Axis("wavelength", None if wavelengths is None else tuple(wavelengths / 1e9))
-    return stack(path, signals, stated, colour, numbers(file, "OverallCorrectionFactor", "POWER"))
+    energies = numbers(file, "OverallCorrectionFactor", "POWER")
+    return replace(stack(path, signals, stated, colour, energies), counts=stored.dtype.kind in "iu")
+
+
+def _offset(file: h5py.File) -> int | None:
+    """Return where the signals start, if the file holds them whole and just as NumPy would."""
+    stored = file[SIGNALS]
+    plain = stored.id.get_type() == h5py.h5t.py_create(stored.dtype) and stored.file == file
+    return stored.id.get_offset() if plain and stored.id.get_storage_size() == stored.nbytes else None

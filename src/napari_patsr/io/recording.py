@@ -34,6 +34,8 @@ class Recording:
         Whether the axes are known to be ``(..., detector, time)``.
     column_major
         Whether the file stores the first axis fastest, as MATLAB does.
+    counts
+        Whether the file holds whole numbers, so that none can be NaN.
     time
         The axis of time, if the file tells.
     first_labels
@@ -50,6 +52,7 @@ class Recording:
     stated: Mapping[str, Any] = field(default_factory=dict)
     ordered: bool = False
     column_major: bool = False
+    counts: bool = False
     time: int | None = None
     first_labels: tuple[float, float] = (0.0, 0.0)
     layout: Mapping[str, Any] = field(default_factory=dict)
@@ -119,12 +122,13 @@ class Recording:
                 rate = SAMPLING_RATE.check("sampling rate", rig["sampling_rate"])
                 rig.setdefault("time_offset", self.first_labels[time_axis] / rate)
         if only_kept:
-            signals = np.delete(signals, channels.check_channels(dead, signals.shape[-2]), axis=-2)
+            every = signals.shape[-2]
+            signals = signals[..., np.delete(np.arange(every), channels.check_channels(dead, every)), :]
         scan = Scan(signals, **rig)
         if dead and not only_kept:
             given.setdefault("detectors", scan.detectors)  # so that a rig can still tell of every channel
             scan = channels.leave_out(scan, dead)
-        if isinstance(scan.signals, np.ndarray) and self.signals.dtype.kind == "f":
+        if isinstance(scan.signals, np.ndarray) and not self.counts:
             require_finite("scan", scan.signals)
         given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
         given |= {"leave_out": dead or None, **self.layout}

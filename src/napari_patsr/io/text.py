@@ -1,7 +1,6 @@
 """Tables of numbers in plain text, as oscilloscopes, MATLAB and spreadsheets save them."""
 
 import csv
-import io
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,6 @@ from .recording import Recording
 SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+|nan|inf)([eE][-+]?\d+)?\s*", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but not a spreadsheet's #DIV/0! or #N/A
-_NAN = [sign + name for sign in ("", "+", "-") for name in ("nan", "NaN", "NAN")]
 _EDGES = " \t\r;,"
 
 Line = tuple[int, str]
@@ -81,7 +79,7 @@ def is_ramp(values: Floats) -> bool:
 
 def _read(path: Path) -> tuple[Floats, _Labels | None]:
     """Return the numbers, and the labels in a header that has a corner cell."""
-    require_memory(8 * path.stat().st_size, "This table", "Save it as .npy or .mat.")
+    require_memory(6 * path.stat().st_size, "This table", "Save it as .npy or .mat.")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         plain = (
             line.rstrip("\n").replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
@@ -139,24 +137,15 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
 
 
 def _parse(lines: list[Line], delimiter: str | None, *, named_rows: bool) -> Floats:
-    import pandas  # whose parser, unlike NumPy's, lets a window's thread run meanwhile
-
     rows = [line.rstrip(_EDGES) for _, line in lines]
     if named_rows or any('"' in row for row in rows):
         rows, delimiter = [";".join(_cells(row, delimiter)[named_rows:]) for row in rows], ";"
     if delimiter != "," and any("," in row for row in rows):
         _require_decimal_commas(rows, lines, delimiter)
         rows = [row.replace(",", ".") for row in rows]
-    (text := io.BytesIO()).writelines(f"{row}\n".encode() for row in rows)
-    text.seek(0)
     try:
-        how = {
-            "sep": delimiter or r"\s+",
-            "skipinitialspace": True,
-            "keep_default_na": False,
-            "na_values": _NAN,
-        }
-        return np.asarray(pandas.read_csv(text, header=None, dtype=float, low_memory=False, **how))
+        # Between a generator's rows, a window's thread can have Python's lock.
+        return np.loadtxt((row for row in rows), delimiter=delimiter, comments=None, ndmin=2)
     except ValueError as error:
         width = len(rows[len(rows) // 2].split(delimiter))
         for (number, _), row in zip(lines, rows, strict=True):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress
+from ..core.arrays import Floats
 from ..core.grid import Grid
+from ..core.progress import Progress
 
 
 class Rays(NamedTuple):

@@ -34,11 +34,16 @@ def share(work: Callable[[int, int], object], count: int, pieces_each: int = 4) 
     waiting = iter(range(pieces))
 
     def drain() -> None:
-        for piece in waiting:
-            work(count * piece // pieces, count * (piece + 1) // pieces)
+        try:
+            for piece in waiting:
+                work(count * piece // pieces, count * (piece + 1) // pieces)
+        finally:
+            list(waiting)  # after an error, nobody starts another piece
 
     helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(CORES, pieces) - 1)]
-    drain()
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    try:
+        drain()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -6,22 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import (
-    Array,
-    Floats,
-    Progress,
-    batches,
-    part_for,
-    part_of,
-    require_finite,
-    require_memory,
-    to_numpy,
-)
+from ..core.arrays import Array, Floats, require_finite, require_memory, to_numpy
 from ..core.choices import Device
 from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.planes import batches
+from ..core.progress import Progress, part_for, part_of
 from ..core.report import Report
 from ..core.resampling import resample
 from ..core.scan import Scan

@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -28,7 +29,7 @@ def finish_apart(
             while isinstance(message := pickle.load(process.stdout), Update):
                 progress(message)
         except (EOFError, pickle.UnpicklingError):
-            message = f"Training broke off with the status {process.wait()}. It can be resumed."
+            message = "Training broke off, perhaps for lack of memory. It can be resumed."
         finally:
             process.kill()
     if message:
@@ -57,7 +58,9 @@ def _serve(scheduler: str, folder: str, *parts: str) -> None:
         while not run.done():
             wait([run], 0.2)
             send(latest[0])
-        send(explained(error) if (error := run.exception()) else None)
+        if (error := run.exception()) and not isinstance(error, PatsrError):
+            traceback.print_exception(error)
+        send(explained(error) if error else None)
 
 
 if __name__ == "__main__":

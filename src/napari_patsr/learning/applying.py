@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress, require_finite
+from ..core.arrays import Floats, require_finite
 from ..core.choices import Device
 from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.medium import Medium
+from ..core.progress import Progress
 from ..core.report import Report
 from ..core.scan import Scan
 from ..io.paths import PathLike

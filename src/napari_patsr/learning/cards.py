@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -10,17 +9,17 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from ..core.arrays import Floats, require_memory
+from ..core.arrays import Floats
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.medium import Medium
 from ..core.settings import decode, encode, require_version, storable
+from ..io.npy import load_arrays, save_arrays
 from ..io.paths import PathLike, blaming, replacing
 from .recipes import Recipe
 
 VERSION = 3
 CARD, WEIGHTS, MEDIUM = "card.json", "weights.npz", "medium.npz"
-_BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
 
 
 @storable
@@ -113,20 +112,6 @@ def save_model(folder: Path, card: Card, weights: list[Floats]) -> None:
         draft.write_text(json.dumps({"version": VERSION} | encode(card), indent=1) + "\n", encoding="utf-8")
 
 
-def load_weights(folder: Path) -> list[Floats]:
-    """Return a model's weights, in the order in which its layers are made."""
-    stored, architecture = load_arrays(folder / WEIGHTS), model_card(folder).recipe.architecture
-    with blaming(folder / WEIGHTS):
-        weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
-        # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
-        if "made 0000" not in stored and architecture.network in _BRANCHED:
-            from .fitting.layers import build
-
-            (network := build(architecture)).model.set_weights(weights)
-            return network.weights()
-        return weights
-
-
 def save_medium(folder: Path, medium: Medium) -> None:
     """Keep the medium that a model is trained in. Its answers are checked through it."""
     numbers = np.array([medium.grid.pixel_size, *medium.grid.center, medium.absorption_power])
@@ -141,18 +126,3 @@ def load_medium(folder: Path) -> Medium | None:
     with blaming(folder / MEDIUM):
         (speed, density, absorption), (size, x, y, power) = stored["maps"], stored["numbers"]
         return Medium(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)
-
-
-def save_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
-    """Store arrays in place of the file at `path`, whole or not at all."""
-    with replacing(path, (".npz",), overwrite=True) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
-
-
-def load_arrays(path: Path) -> dict[str, Floats]:
-    """Return the arrays of a file, in their order. Pickles are refused."""
-    with blaming(path), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-        require_memory(
-            sum(entry.file_size for entry in stored.zip.infolist()), "This file", "It is no model."
-        )
-        return dict(stored)

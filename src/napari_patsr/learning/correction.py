@@ -3,15 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from ..core.arrays import (
-    Progress,
-    ignore,
-    part_of,
-)
 from ..core.choices import Device
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.progress import Progress, ignore, part_of
 from ..core.report import Report
 from ..core.scan import Scan, calibrate, require_scan
 from ..core.settings import stamped
@@ -111,6 +107,8 @@ class _Job:
 
     def run(self, scan: Scan, *, fall_back: bool) -> Image:
         views = self._views(scan)
+        if self.model.limited:  # which is checked against what it is shown
+            views = views._replace(shown=(banded := with_band(views.shown)), focused=banded)
         self.progress(0.1)
         try:
             if self.check:
@@ -138,7 +136,6 @@ class _Job:
                     return _Views(focus.scan, focus.scan, focus.radius)
                 return _Views(focus.scan, calibrate(focus.scan, detectors=scan.detectors))
         scan = scan if scan.cleaned else clean(scan, device=self.device)
-        scan = with_band(scan) if self.model.limited else scan
         return _Views(scan, scan, trouble=trouble)
 
     def _require_fit(self, views: _Views) -> None:
@@ -154,7 +151,6 @@ class _Job:
         (focused, shown, radius, _), model, device = views, self.model, self.device
         grid, slip = self.grid or model.field(shown), 0.0
         if model.limited:
-            shown = focused = with_band(shown)
             typical = replace(shown, signals=typical_frame(shown), axes=(), pulse_energies=None)
             if self.refocus and not has_opposites(shown):
                 slip = speed_error(typical, model.field(shown), device)

@@ -12,9 +12,10 @@ from itertools import cycle
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress, ignore, to_numpy
+from ..core.arrays import Floats, to_numpy
 from ..core.detectors import Geometry
 from ..core.grid import Grid
+from ..core.progress import Progress, ignore
 from ..reconstruction.misfit import Misfit, level_of
 from .architecture import Architecture
 

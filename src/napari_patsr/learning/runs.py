@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.settings import decode, encode, require_version, storable
+from ..io.npy import load_arrays, save_arrays
 from ..io.paths import blaming
-from .cards import load_arrays, save_arrays
 from .recipes import Recipe
 
 VERSION = 2

@@ -6,12 +6,30 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Array, Floats, to_numpy
+from ..io.npy import load_arrays
 from ..io.paths import blaming
 from ..kernels.device import Backend
-from .cards import CARD, WEIGHTS, load_weights, model_card
+from .architecture import Architecture
+from .cards import CARD, WEIGHTS, model_card
 from .networks.building import connect
 from .networks.direct import Direct, folded
 from .recipes import Recipe
+
+_BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
+
+
+def load_weights(folder: Path, architecture: Architecture) -> list[Floats]:
+    """Return a model's weights, in the order in which its layers are made."""
+    stored = load_arrays(folder / WEIGHTS)
+    with blaming(folder / WEIGHTS):
+        weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
+        # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
+        if "made 0000" not in stored and architecture.network in _BRANCHED:
+            from .fitting.layers import build
+
+            (network := build(architecture)).model.set_weights(weights)
+            return network.weights()
+        return weights
 
 
 def predict(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats]:
@@ -29,7 +47,8 @@ def predict(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats
 
 @lru_cache(maxsize=8)
 def _loaded(folder: Path, backend: Backend, _changed: int) -> tuple[Recipe, list[tuple[Array, Array]]]:
-    weights = load_weights(folder)
+    recipe = model_card(folder).recipe
+    weights = load_weights(folder, recipe.architecture)
     with blaming(folder / WEIGHTS):
         layers = [(backend.take(kernel), backend.take(bias)) for kernel, bias in folded(weights)]
-    return model_card(folder).recipe, layers
+    return recipe, layers

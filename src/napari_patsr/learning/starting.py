@@ -15,16 +15,10 @@ from ..core.image import Image
 from ..core.medium import Medium
 from ..core.resampling import resample
 from ..core.scan import Scan, require_scan
+from ..io.npy import save_arrays
 from ..io.paths import PathLike, blaming
 from ..reconstruction.cleaning import clean
-from .cards import (
-    CARD,
-    find_model,
-    is_name,
-    model_card,
-    save_arrays,
-    save_medium,
-)
+from .cards import CARD, find_model, is_name, model_card, save_medium
 from .masks import pictures_in
 from .objects import MASKS
 from .recipes import FAMILIES, Recipe

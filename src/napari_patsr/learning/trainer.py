@@ -14,7 +14,9 @@ from ..core.arrays import Floats
 from ..core.cluster import client_for
 from ..core.errors import PatsrError
 from ..core.metrics import correlation
-from .cards import MEDIUM, Card, find_model, load_arrays, load_medium, save_model
+from ..io.npy import load_arrays
+from ..io.paths import DRAFTS
+from .cards import MEDIUM, Card, find_model, load_medium, save_model
 from .datasets import Examples, Source
 from .objects import MASKS
 from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
@@ -66,6 +68,8 @@ def finish(
     """Take each of the `parts` of the run in `folder` to its end."""
     with client_for(scheduler) as client:
         for part in parts:
+            for draft in part.glob(DRAFTS):
+                draft.unlink()
             Trainer(part, "" if part == folder else part.name, progress, client).finish()
 
 

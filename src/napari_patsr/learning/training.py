@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.arrays import ignore
 from ..core.errors import PatsrError, check_choice
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.progress import ignore
 from ..core.scan import Scan
 from ..io.paths import PathLike
 from ..reconstruction.halves import has_opposites
@@ -77,7 +77,8 @@ def train(
     separate
         Whether to train in a process of its own, which leaves this one's other threads free.
     progress
-        Called with an `Update` every step. An exception raised in it stops the run, which can be resumed.
+        Called with an `Update` as the run goes. An exception raised in it stops the run, which can
+        be resumed.
     """
     folder = run_folder(name)
     if not resume:

@@ -11,8 +11,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, ignore, to_numpy
+from ..core.arrays import Array, Floats, to_numpy
 from ..core.grid import Grid
+from ..core.progress import ignore
 from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..reconstruction.backprojection import Projection

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from ..core.arrays import Array, batches, require_memory
+from ..core.arrays import Array, require_memory
 from ..core.errors import SNR, check_count, check_type
+from ..core.planes import batches
 from ..core.scan import Scan, has_signal
 from ..core.settings import derived
 from ..kernels.device import CPU, home_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy
 
-from ..core.arrays import Array, Floats, Progress, as_planes, batches, part_for, require_memory
+from ..core.arrays import Array, Floats, as_planes, require_memory
 from ..core.choices import Device
 from ..core.detectors import Geometry, recognise
 from ..core.errors import (
@@ -20,6 +20,8 @@ from ..core.errors import (
     check_type,
 )
 from ..core.grid import Grid
+from ..core.planes import batches
+from ..core.progress import Progress, part_for
 from ..core.scan import WATER
 from ..core.transducer import Transducer
 from ..kernels.device import backend_for, home_of, memory_guard

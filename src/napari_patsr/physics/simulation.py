@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..core import paper
-from ..core.arrays import Progress, batches, require_finite
+from ..core.arrays import require_finite
 from ..core.choices import Device
 from ..core.detectors import Geometry, Line, recognise
 from ..core.errors import (
@@ -24,6 +24,8 @@ from ..core.errors import (
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.planes import batches
+from ..core.progress import Progress
 from ..core.scan import WATER, Scan
 from ..core.settings import Maps, stamped
 from ..core.transducer import Transducer

@@ -6,13 +6,15 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from ..core.arrays import Array, Floats, Progress, batches, part_for, require_memory, to_numpy
+from ..core.arrays import Array, Floats, require_memory, to_numpy
 from ..core.axes import Axis
 from ..core.detectors import Geometry
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.planes import batches
+from ..core.progress import Progress, part_for
 from ..core.transducer import Transducer
 from ..kernels.device import Backend
 from .domain import LAYER, Domain

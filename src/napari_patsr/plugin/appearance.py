@@ -16,6 +16,7 @@ KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it sho
 FILE = "patsr file"  # the Recording that a sinogram came from
 STACK = "patsr stack"  # for one frame of a long stack: what returns the whole stack
 SCRIPT = "patsr script"  # for a widget's result: what returns the Python that makes it again
+AID = "patsr aid"  # what a layer from `aid_data` shows
 MM = 1e3
 _NAMES = {
     "consistent": "Corrected",
@@ -50,6 +51,12 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
         data = _viewable(signals_shown(item))
         look = _sinogram(item, _first(data)) | {"name": name or "Sinogram", "colormap": "gray"}
     return data, look | {"metadata": {KEY: item, STACK: None, SCRIPT: None}}, "image"
+
+
+def aid_data(image: Image, name: str, **look: Any) -> LayerData:
+    """Return a picture that only helps the eye: it is no truth or result, and has no record."""
+    data, usual, kind = layer_data(image, name)
+    return data, usual | look | {"metadata": {KEY: None, AID: name}}, kind
 
 
 def detectors_data(detectors: Geometry) -> LayerData:

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Progress
+from ..core.arrays import Floats
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.metrics import compare
+from ..core.planes import Index
+from ..core.progress import Progress
 from ..core.resampling import resample
 from ..core.scan import Scan
-from ..core.stacks import Index, frames_of
+from ..core.stacks import frames_of
 from ..learning.correction import correct
 from ..reconstruction.imaging import reconstruct
 from .preview import is_long

@@ -1,6 +1,5 @@
 """Work in the background, so that the window never waits."""
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -13,14 +12,14 @@ from typing import Any
 from qtpy.compat import isalive
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
-from ..core.arrays import Progress
+from ..core.progress import Progress
+from .courtesy import THREAD, courtesy
 
 
 class _CancelledError(BaseException):
     """Raised through a job's progress callback. It is no Exception, so nothing on the way swallows it."""
 
 
-THREAD = "patsr-job"
 _REPORTS = 0.25  # seconds between reports of progress: each redraws the window
 _TURN = 30  # ms between the steps of showing a result, in which the window is drawn
 
@@ -41,19 +40,6 @@ class _Post(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.sent.connect(self._deliver)
-        self._thaw = QTimer(self)
-        self._thaw.timeout.connect(self._on_thaw)
-
-    def spare_the_window(self) -> None:
-        """Keep the garbage collector off all that exists, until no job runs: a full pass takes 0.2 s."""
-        if not self._thaw.isActive():
-            gc.freeze()
-        self._thaw.start(2000)
-
-    def _on_thaw(self) -> None:
-        if all(thread.name != THREAD for thread in threading.enumerate()):
-            self._thaw.stop()
-            gc.unfreeze()
 
     def _deliver(self, receiver: QObject, call: Callable[[], object]) -> None:
         if isalive(receiver):
@@ -112,7 +98,7 @@ class Jobs(QObject):
         del self._jobs[1:]
 
     def _start(self) -> None:
-        self._post.spare_the_window()
+        courtesy().begin()
         threading.Thread(target=self._run, args=(self._jobs[0],), name=THREAD).start()
 
     def _run(self, job: _Job) -> None:
@@ -135,7 +121,7 @@ class Jobs(QObject):
             self._post.sent.emit(self, partial(self._finish, job, result, error))
 
     def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
-        self._post.spare_the_window()
+        courtesy().begin()
         if isgeneratorfunction(job.done) and error is None and not job.stale.is_set():
             self._showing = job.done(result)
             self._show_more()
@@ -149,11 +135,11 @@ class Jobs(QObject):
             self.failed.emit(error)
 
     def _show_more(self) -> None:
-        """Take the next step of showing a result. Its job counts as running until the last."""
+        """Take the next step of showing a result. Its job runs until the last, and is past cancelling."""
         assert self._showing is not None
         more = False
         try:
-            more = not self._jobs[0].stale.is_set() and next(self._showing, True) is None
+            more = next(self._showing, True) is None
         finally:
             if more:
                 self._turn.start(_TURN)

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.errors import PatsrError
 from ..core.image import Image
+from ..core.planes import Index
 from ..core.scan import Scan
-from ..core.stacks import Index
-from .appearance import KEY, Item, LayerData, is_result, layer_data
+from .appearance import AID, KEY, Item, LayerData, is_result, layer_data
 
 Layer = Any
 Viewer = Any
@@ -120,7 +120,7 @@ def is_reconstruction(layer: Layer) -> bool:
 
 def could_be_truth(layer: Layer) -> bool:
     """Tell whether a layer is a picture that was not made from a scan."""
-    return is_picture(layer) and not is_reconstruction(layer)
+    return is_picture(layer) and not is_reconstruction(layer) and AID not in layer.metadata
 
 
 def truths(viewer: Viewer) -> list[Layer]:

@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from ..core.arrays import Progress, is_lazy
+from ..core.arrays import is_lazy
 from ..core.channels import leave_out
 from ..core.choices import Method
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.planes import Index
+from ..core.progress import Progress
 from ..core.scan import Scan, calibrate
-from ..core.stacks import Index, frames_of
+from ..core.stacks import frames_of
 from ..io.recording import Recording
 from ..physics.noise import add_noise
 from ..reconstruction.cleaning import clean

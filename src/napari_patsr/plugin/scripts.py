@@ -1,6 +1,9 @@
 """The Python behind "Copy as Python"."""
 
+from collections.abc import Callable
+
 from ..core.settings import Settings
+from .layers import Layer, Viewer
 
 
 def layer_code(name: str, pixel_size: float | None = None, *, labels: bool = False) -> str:
@@ -9,10 +12,18 @@ def layer_code(name: str, pixel_size: float | None = None, *, labels: bool = Fal
     return f"pat.from_layer(viewer.layers[{name!r}]{size}{', labels=True' * labels})"
 
 
-def script_for(settings: Settings, source: str, known: int, preamble: str = "") -> str:
-    """Return a script for an image, whose first steps, so many as are `known`, made the layer `source`.
+def script_for(
+    settings: Settings, viewer: Viewer, source: Layer, known: int, preamble: str = ""
+) -> Callable[[], str]:
+    """Return what writes the script for an image, whose first steps, so many as are `known`, made `source`.
 
-    It starts from that layer unless the settings go back to a file or a phantom.
+    It starts from that layer, under its name at the time, unless the settings go back to a file or a phantom.
     """
     settings = settings if settings.complete else Settings(settings.steps[known:])
-    return preamble + settings.to_python(layer_code(source)) + "pat.show(image)\n"
+    identity, first_name = source.unique_id, source.name
+
+    def script() -> str:
+        name = next((layer.name for layer in viewer.layers if layer.unique_id == identity), first_name)
+        return preamble + settings.to_python(layer_code(name)) + "pat.show(image)\n"
+
+    return script

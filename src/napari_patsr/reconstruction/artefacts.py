@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, batches, to_numpy
+from ..core.arrays import Array, Floats, to_numpy
+from ..core.planes import batches
 from ..core.scan import Scan, has_signal, require_signal
-from ..core.stacks import some_frames
 
 _FADE = 0.2e-6  # seconds
 
@@ -27,7 +27,7 @@ def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
     A `sparse` one has only the traces that `spike_end` looks at.
     """
     total, found = 0.0, False
-    for _, batch in batches(some_frames(scan.signals, 31), 8):
+    for _, batch in batches(scan.signals, 8, most=31):
         found |= has_signal(batch)
         total = total + (_few(batch) if sparse else batch).sum(axis=0)
     require_signal(found)

@@ -10,8 +10,9 @@ detector subtends at the pixel and Ω the whole aperture's. They differ in b:
 
 import numpy as np
 
-from ..core.arrays import Array, Progress
+from ..core.arrays import Array
 from ..core.grid import Grid
+from ..core.progress import Progress
 from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..kernels.rays import Rays

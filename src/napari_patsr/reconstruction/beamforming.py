@@ -1,12 +1,14 @@
 """The beamformers of array imaging: a limited, tapered aperture, coherence, and delay-multiply-and-sum."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, Progress, ignore
+from ..core.arrays import Array, Floats
 from ..core.errors import Range, check_choice
 from ..core.grid import Grid
+from ..core.progress import Progress, ignore, part_for
 from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..kernels.rays import Rays
@@ -51,23 +53,23 @@ class Beamformer:
         xp, (rows, columns) = backend.xp, self._grid.shape
         parts = xp.concatenate([traces.real, traces.imag]) if traces.dtype.kind == "c" else traces
         parts = xp.ascontiguousarray(parts.swapaxes(0, 1))
-        images, done = xp.empty((len(traces), rows, columns), traces.dtype), []
+        images, caller = xp.empty((len(traces), rows, columns), traces.dtype), threading.current_thread()
 
         def fill(band: slice) -> None:
-            images[:, band] = self._band(parts, len(traces), band, backend)
-            done.append(len(range(rows)[band]))
-            progress(sum(done) / rows)
+            band = slice(*band.indices(rows))
+            report = part_for(progress, band, rows) if threading.current_thread() is caller else ignore
+            images[:, band] = self._band(parts, len(traces), band, backend, report)
 
         backend.in_blocks(fill, rows, 4 * len(traces) * columns)
         return images
 
-    def _band(self, parts: Array, frames: int, band: slice, backend: Backend) -> Array:
+    def _band(self, parts: Array, frames: int, band: slice, backend: Backend, progress: Progress) -> Array:
         """Return some rows of the images, from the `parts` of the traces, ``(detector, part, time)``."""
         beam, xp, y = self._beam, backend.xp, self._grid.y[band]
-        points = self._rays.points - np.array([0, (band.start or 0) * self._rays.step, 0, 0, 0], np.float32)
+        points = self._rays.points - np.array([0, band.start * self._rays.step, 0, 0, 0], np.float32)
         rays = self._rays._replace(points=points, shape=(len(y), self._grid.shape[1]))
         total = weights = energy = roots = own = squares = np.float32(0)
-        for run, ray in rays.runs(1, ignore):
+        for run, ray in rays.runs(1, progress):
             weight, signal = (
                 self._weight(run.start, y, backend),
                 backend.gather(parts[run.start, :, None], ray),

@@ -5,12 +5,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..core.arrays import Progress
 from ..core.choices import Device, Method
 from ..core.errors import PatsrError, Range, check_choice, check_count, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.progress import Progress
 from ..core.scan import Scan, require_scan
 from ..core.settings import Maps, Settings, stamped
 from ..core.stacks import frames_of, lazy_image

@@ -13,10 +13,11 @@ from functools import lru_cache
 import numpy as np
 import scipy
 
-from ..core.arrays import Array, Progress, require_memory
+from ..core.arrays import Array, require_memory
 from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
+from ..core.progress import Progress
 from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..physics.operator import require_reach

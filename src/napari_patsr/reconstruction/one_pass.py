@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..core.arrays import Array, Progress, batches, part_for
+from ..core.arrays import Array
 from ..core.choices import Device, Method
 from ..core.errors import check_choice
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.planes import batches
+from ..core.progress import Progress, part_for
 from ..core.scan import Scan, calibrate, has_signal, require_signal
 from ..kernels.device import backend_for, home_of, memory_guard
 from .backprojection import Projection, filtered

@@ -8,9 +8,11 @@ import math
 import numpy as np
 import scipy
 
-from ..core.arrays import Floats, Progress, batches, part_for, to_numpy
+from ..core.arrays import Floats, to_numpy
 from ..core.grid import Grid
 from ..core.medium import Medium
+from ..core.planes import batches
+from ..core.progress import Progress, part_for
 from ..core.scan import Scan, has_signal, require_signal
 from ..kernels.device import CPU, Backend
 from ..physics.domain import Domain

@@ -9,9 +9,10 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from ..core.arrays import Floats, batches, to_numpy
+from ..core.arrays import Floats, to_numpy
 from ..core.choices import Device
 from ..core.grid import Grid
+from ..core.planes import batches
 from ..core.scan import Scan
 from ..core.settings import stamped
 from ..kernels.device import home_of

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, batches, is_lazy, plane_reader, require_memory, to_numpy
+from ..core.arrays import Array, Floats, is_lazy, require_memory, to_numpy
 from ..core.choices import Device
+from ..core.planes import Index, batches, plane_reader
 from ..core.scan import Scan, has_signal
-from ..core.stacks import Index, lazy_stack
+from ..core.stacks import lazy_stack
 from ..kernels.device import Backend, backend_for, home_of, memory_guard
 from .artefacts import without_offset
 from .filters import band_gain, padded_frequencies, turn, with_gain

@@ -12,10 +12,12 @@ import math
 
 import numpy as np
 
-from ..core.arrays import Array, Progress, batches, part_for, to_numpy
+from ..core.arrays import Array, to_numpy
 from ..core.choices import Device
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.planes import batches
+from ..core.progress import Progress, part_for
 from ..core.resampling import resample
 from ..core.scan import Scan
 from .artefacts import typical_frame

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...io.paths import blaming
-from ..cards import WEIGHTS, load_weights, model_card
+from ..cards import WEIGHTS, model_card
 from ..recipes import AUXILIARY, Recipe
+from ..runtime import load_weights
 from . import keras
 from .layers import Network, build
 from .muon import Muon
@@ -107,7 +108,7 @@ class Fitter:
 
 
 def _loaded(network: Network, folder: Path) -> Network:
-    weights = load_weights(folder)
+    weights = load_weights(folder, model_card(folder).recipe.architecture)
     with blaming(folder / WEIGHTS):
         network.load(weights)
     return network

@@ -110,6 +110,9 @@ class _Trainable(Layers):
         # Gradients pass: a plain ReLU goes blank on sparse objects, and never recovers.
         return x + ops.stop_gradient((ops.relu(x) if top is None else ops.clip(x, 0, top)) - x)
 
+    def sigmoid(self, x: Tensor) -> Tensor:
+        return ops.sigmoid(x)
+
     def dropout(self, x: Tensor, rate: float) -> Tensor:
         return keras.layers.Dropout(rate, seed=self._next_seed(), dtype=self._precision)(x) if rate else x
 

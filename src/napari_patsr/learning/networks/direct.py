@@ -105,3 +105,7 @@ class Direct(Layers):
     def bounded(self, x: Array, top: float | None = None) -> Array:
         """See `Layers`."""
         return x.clip(0, top)
+
+    def sigmoid(self, x: Array) -> Array:
+        """See `Layers`."""
+        return (1 + self.xp.tanh(x / 2)) / 2

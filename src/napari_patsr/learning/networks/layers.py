@@ -42,17 +42,17 @@ class Layers(ABC):
     def bounded(self, x: Tensor, top: float | None = None) -> Tensor:
         """Clip `x` to between 0 and `top`."""
 
+    @abstractmethod
+    def sigmoid(self, x: Tensor) -> Tensor:
+        """Apply the logistic function."""
+
     def dropout(self, x: Tensor, rate: float) -> Tensor:
-        """Drop features while training."""
+        """Drop features, if training."""
         return x
 
     def precise(self, x: Tensor) -> Tensor:
-        """Return `x` in float32."""
+        """Return `x` in float32, if it is not."""
         return x
-
-    def sigmoid(self, x: Tensor) -> Tensor:
-        """Apply the logistic function."""
-        return (1 + self.xp.tanh(x / 2)) / 2
 
     def join(self, *features: Tensor) -> Tensor:
         """Concatenate features."""

@@ -9,9 +9,9 @@ from qtpy.QtWidgets import QCheckBox
 
 from ...core.errors import PatsrError
 from ...core.image import Image
+from ...core.planes import Index
 from ...core.scan import Scan
 from ...core.settings import Settings
-from ...core.stacks import Index
 from ...learning.answering import UnfitError
 from ...learning.architecture import LIMITED_VIEWS
 from ...learning.cards import model_card, models
@@ -110,7 +110,7 @@ class CorrectionWidget(Panel):
             self.overlay.outcome, self._corrected = None, layer
             self.train_button.hide()
             self.say("Correcting…")
-            self._job = Correction(source, truth, how).outcome, partial(self._show, layer.name, source)
+            self._job = Correction(source, truth, how).outcome, partial(self._show, layer, source)
             self._submit()
 
     def _submit(self) -> None:
@@ -145,12 +145,12 @@ class CorrectionWidget(Panel):
         if scanned:
             self.truth.put(truth_for(self.viewer, layer))
 
-    def _show(self, name: str, source: Scan | Image, outcome: Outcome) -> Iterator[None]:
+    def _show(self, layer: Layer, source: Scan | Image, outcome: Outcome) -> Iterator[None]:
         result = outcome.images["Result"]
         known = len(source.settings.steps)
         # An image's own record may be out of reach, as when it was made through a medium.
         settings = result.settings if isinstance(source, Scan) else Settings(result.settings.steps[known:])
-        self._script = partial(script_for, settings, name, known * isinstance(source, Scan))
+        self._script = script_for(settings, self.viewer, layer, known * isinstance(source, Scan))
         yield from self.overlay.lay(outcome, self._script)
         self.source.refresh()
         self.report.setText(outcome.text)

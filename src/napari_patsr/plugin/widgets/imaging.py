@@ -8,9 +8,9 @@ from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QFileDialog
 
 from ...core import paper
-from ...core.arrays import Progress
 from ...core.errors import PatsrError
 from ...core.image import Image
+from ...core.progress import Progress
 from ...core.scan import Scan, calibrate
 from ...io.reading import LOADERS
 from ...io.recording import Recording
@@ -259,13 +259,8 @@ class ImagingPanel(Panel):
 
     def _script_of(self, frame: Frame, sinogram: Layer) -> Callable[[], str]:
         """Return what writes the script for a frame's image."""
-        return partial(
-            script_for,
-            frame.image.settings,
-            sinogram.name,
-            len(frame.raw.settings.steps),
-            self._preamble(frame),
-        )
+        known = len(frame.raw.settings.steps)
+        return script_for(frame.image.settings, self.viewer, sinogram, known, self._preamble(frame))
 
     def _copy(self) -> None:
         if self._frame:

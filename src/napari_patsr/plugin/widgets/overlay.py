@@ -9,7 +9,7 @@ import numpy as np
 from ...core.image import Image
 from ...core.measures import profile
 from ...core.stacks import frames_of
-from ..appearance import KEY, MM, SCRIPT, STACK, LayerData, layer_data
+from ..appearance import AID, MM, SCRIPT, STACK, LayerData, aid_data, layer_data
 from ..comparison import Outcome
 from ..layers import (
     Layer,
@@ -66,10 +66,12 @@ class Overlay(Form):
         for role in outcome.images:
             data, look, kind = _described(outcome, role)
             look["metadata"] |= {STACK: outcome.stack, SCRIPT: script} if role == "Result" else {}
-            self.layers[role] = layer = place(self._viewer, (data, look, kind), self.layers.get(role))
+            before = self.layers.get(role)
+            self.layers[role] = layer = place(self._viewer, (data, look, kind), before)
             if role == "Result" and layer.name.split(" [")[0] != look["name"]:  # the name carries the verdict
                 layer.name = look["name"]
-            yield
+            if layer is not before or not outcome.stack:  # a slider's frames change together
+                yield
         first, self.outcome = self.outcome is None, outcome
         if first and self.result is not None:
             self.flip(None)
@@ -86,7 +88,10 @@ class Overlay(Form):
             layer for name, layer in ours.items() if name == role or (not role and name != "Difference")
         ]
         for layer in self._viewer.layers:
-            if (layer in ours.values() or is_reconstruction(layer)) and layer.visible != (layer in wanted):
+            competes = (
+                layer in ours.values() or is_reconstruction(layer) or layer.metadata.get(AID) == "Difference"
+            )
+            if competes and layer.visible != (layer in wanted):
                 layer.visible = layer in wanted
 
     def profile(self) -> None:
@@ -112,16 +117,16 @@ class Overlay(Form):
 
 
 def _described(outcome: Outcome, role: str) -> LayerData:
-    name = {"Input": "Before correction", "Difference": "Difference"}.get(role)
-    data, look, kind = layer_data(outcome.images[role], name, over_truth="Truth" in outcome.scaled)
-    if role == "Input":
-        look |= {"colormap": "bop blue", "opacity": 0.6}
-    elif role == "Difference":
+    image = outcome.images[role]
+    if role == "Difference":
         limit = float(np.abs(outcome.scaled.get("Truth", outcome.scaled["Result"]).data).max()) or 1
-        look |= {
+        colours = {
             "colormap": "twilight_shifted",
             "blending": "translucent",
             "contrast_limits": (-limit, limit),
         }
-        look |= {"visible": False, "metadata": {KEY: None}}  # no call makes it, so it has no record
-    return data, look, kind
+        return aid_data(image, role, **colours, visible=False)
+    if role == "Input":
+        data, look, kind = layer_data(image, "Before correction")
+        return data, look | {"colormap": "bop blue", "opacity": 0.6}, kind
+    return layer_data(image, over_truth="Truth" in outcome.scaled)

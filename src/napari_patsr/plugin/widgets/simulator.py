@@ -7,16 +7,16 @@ from typing import Any, NamedTuple, get_args
 from qtpy.QtWidgets import QCheckBox
 
 from ...core import errors, paper
-from ...core.arrays import Progress
 from ...core.choices import Family
 from ...core.detectors import Line
 from ...core.image import Image
+from ...core.progress import Progress
 from ...core.scan import Scan
 from ...core.settings import Settings
 from ...core.transducer import Transducer
 from ...physics.phantoms import phantom
 from ...physics.simulation import line_over, simulate
-from ..appearance import KEY, SCRIPT, layer_data
+from ..appearance import SCRIPT, aid_data, layer_data
 from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
 from ..scripts import layer_code
 from ..sources import has_scale, image_of
@@ -144,10 +144,9 @@ class SimulatorWidget(Panel):
         self._sinogram = place(self.viewer, described, self._sinogram)
         if made.waves:
             yield
-            data, look, kind = layer_data(made.waves[0], "Wave")
-            limit = 0.15 * float(abs(data[0]).max()) or 1
-            look |= {"colormap": "berlin", "contrast_limits": (-limit, limit), "metadata": {KEY: None}}
-            self._wave = place(self.viewer, (data, look, kind), self._wave)
+            limit = 0.15 * float(abs(made.waves[0].data[0]).max()) or 1
+            wave = aid_data(made.waves[0], "Wave", colormap="berlin", contrast_limits=(-limit, limit))
+            self._wave = place(self.viewer, wave, self._wave)
             look_at(self.viewer, [self._wave])
         elif source in self.viewer.layers:
             look_at(self.viewer, [source])

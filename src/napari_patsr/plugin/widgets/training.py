@@ -6,14 +6,14 @@ import numpy as np
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QFileDialog, QLineEdit
 
-from ...core.arrays import Progress
 from ...core.errors import PatsrError
 from ...core.grid import Grid
 from ...core.image import Image
+from ...core.progress import Progress
 from ...learning.recipes import RECIPES
 from ...learning.trainer import Update
 from ...learning.training import run_folder, train, unfinished
-from ..appearance import KEY, layer_data
+from ..appearance import aid_data
 from ..layers import Layer, Viewer, is_picture, is_sinogram, look_at, place
 from ..scripts import layer_code
 from ..sources import image_of, scan_of
@@ -157,11 +157,11 @@ class TrainingWidget(Panel):
             self._previewed, strip = (update.part, update.losses), np.hstack(list(update.preview))
             # Input, answer and truth side by side, well above the user's own images.
             image = Image(strip, Grid(strip.shape, update.pixel_size, (0, -0.12)))
-            data, look, kind = layer_data(image, "Preview: input, answer, truth")
-            first = self.preview is None
-            self.preview = place(
-                self.viewer, (data, look | {"colormap": "gray", "metadata": {KEY: None}}, kind), self.preview
+            first, described = (
+                self.preview is None,
+                aid_data(image, "Preview: input, answer, truth", colormap="gray"),
             )
+            self.preview = place(self.viewer, described, self.preview)
             if first:
                 look_at(self.viewer, [self.preview])
 

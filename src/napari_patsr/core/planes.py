@@ -1,0 +1,52 @@
+"""The planes of a stack, a few at a time, whether it is in memory or lazy."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array, Floats, is_lazy
+
+Index = tuple[int, ...]  # along the leading axes
+
+
+def plane_reader(array: Array) -> Callable[[Index], Array]:
+    """Return what gives a stack's plane at an index.
+
+    Dask would look through all its tasks for each plane, so from the second on they are kept in a table.
+    """
+    if getattr(array, "numblocks", None) != (*array.shape[:-2], 1, 1):
+        return lambda index: np.asarray(array[index]) if is_lazy(array) else array[index]
+    import dask
+
+    tasks: dict[Any, Any] | None = None
+
+    def plane(index: Index) -> Floats:
+        nonlocal tasks
+        if tasks is None:
+            tasks = {}
+            return np.asarray(array[index])
+        tasks = table = tasks or dict(array.__dask_graph__())
+        key, get = (array.name, *index, 0, 0), dask.base.get_scheduler() or dask.get
+        return np.asarray(get(dask.optimization.cull(table, [key])[0], key)).reshape(array.shape[-2:])
+
+    return plane
+
+
+def batches(array: Array, size: int, most: int | None = None) -> Iterator[tuple[slice, Array]]:
+    """Yield the planes of a stack, or at `most` so many spread over it, `size` at a time, with their place.
+
+    Each batch is float32 with three axes. A lazy array is read one batch at a time.
+    """
+    leading, read = array.shape[:-2], plane_reader(array)
+    count = math.prod(leading)
+    chosen = np.linspace(0, count - 1, min(count, most or count)).round().astype(int)
+    planes = None if is_lazy(array) or len(chosen) < count else array.reshape(count, *array.shape[-2:])
+    for first in range(0, len(chosen), size):
+        place = slice(first, min(first + size, len(chosen)))
+        if planes is None:
+            indices = (tuple(map(int, np.unravel_index(i, leading))) for i in chosen[place])
+            yield place, np.stack(list(map(read, indices))).astype(np.float32, copy=False)
+        else:
+            yield place, planes[place]
