@@ -90,11 +90,10 @@ with tempfile.TemporaryDirectory() as name:
         count=256,
         imports=shown,
     )
-    thousand = (
-        "scan = pat.read('stack.npy', **rig, phase=90); scan = pat.Scan(scan.signals[:1000], **rig, phase=90)"
-    )
-    job = f"{thousand}; pat.reconstruct(scan, grid=pat.Grid((333, 333), 75e-6))"
-    report("1,000 frames of the .npy stack, cleaned and imaged to 333²", job, count=256)
+    for frames in (100, 1000):
+        job = f"scan = pat.Scan(pat.read('stack.npy', **rig).signals[:{frames}], **rig, phase=90)\n"
+        job += "pat.reconstruct(scan, grid=pat.Grid((333, 333), 75e-6))"
+        report(f"{frames:,} frames of the .npy stack, cleaned and imaged to 333²", job, count=256)
     del stack
     (folder / "stack.npy").unlink()
     with h5py.File(folder / "stack.hdf5", "w") as file:

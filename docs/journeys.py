@@ -8,11 +8,11 @@ import os
 import re
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 from unittest.mock import patch
 
 import napari
-import scipy.io
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import (
     QAbstractButton,
@@ -24,7 +24,6 @@ from qtpy.QtWidgets import (
     QTabBar,
 )
 
-import napari_patsr as pat
 from napari_patsr.plugin.jobs import Jobs
 
 HERE = Path(__file__).resolve().parent
@@ -96,6 +95,12 @@ class User:
         raise LookupError(f"{label} is not in view.")
 
 
+def blocks(tutorial):
+    """Return a tutorial's blocks of Python."""
+    page = (HERE / "tutorials" / f"{tutorial}.md").read_text(encoding="utf-8")
+    return re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+
+
 def correcting(user):
     """Simulate, misfocus, correct and compare."""
     user.menu("Simulator")
@@ -116,10 +121,8 @@ def correcting(user):
 def focusing(user, scan=None):
     """Open a measured file, focus it and export a figure."""
     if scan is None:
-        made = pat.simulate(
-            pat.phantom("multi-ellipse", 3), transducer=pat.Transducer(2.25e6, 1.2), snr=25, seed=0
-        )
-        scipy.io.savemat(scan := "scan.mat", {"sinogram": made.signals})
+        exec(*blocks("focusing"), {})
+        scan = "scan.mat"
     user.viewer.open(scan, plugin="napari-patsr")
     user.wait()
     user.set("Sampling rate", 50)
@@ -157,8 +160,7 @@ def console(user):
     """Type each block of the console's tutorial into napari's console."""
     qt_viewer = user.viewer.window._qt_viewer
     qt_viewer.toggle_console_visibility()
-    page = (HERE / "tutorials" / "console.md").read_text(encoding="utf-8")
-    for i, block in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL)):
+    for i, block in enumerate(blocks("console")):
         qt_viewer.console.execute(block)
         user.wait()
         qt_viewer.console.shell.last_execution_result.raise_error()
@@ -172,7 +174,7 @@ if __name__ == "__main__":
             os.chdir(folder)
             os.environ["PATSR_MODELS"] = folder
             viewer = napari.Viewer()
-            for picture in globals()[name](User(viewer)):
+            for picture in islice(globals()[name](User(viewer)), 1 if name == "console" else None):
                 viewer.screenshot(HERE / "images" / f"{picture}.png", canvas_only=False, flash=False)
             viewer.close()
             os.chdir(HERE)

@@ -22,6 +22,13 @@ def test_the_python_examples_find_the_radius(page, tmp_path, monkeypatch):
     assert run_script(script)["focus"].radius == pytest.approx(43.75e-3, abs=1e-5)
 
 
+def test_the_tutorials_practice_file_focuses(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_script(*blocks("docs/tutorials/focusing.md", "python"))
+    scan = pat.read("scan.mat", detectors=pat.Ring(48e-3), sampling_rate=50e6)
+    assert pat.autofocus(scan).radius == pytest.approx(43.75e-3, abs=2e-5)
+
+
 def test_the_tissue_example_sees_through_the_tissue():
     names = run_script(*blocks("docs/tissue.md", "python"))
     truth, scan = names["truth"], names["scan"]

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from helpers import error
+from napari.utils._proxies import PublicOnlyProxy
 
 import napari_patsr as pat
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
@@ -53,7 +54,7 @@ def test_a_long_stack_is_corrected_as_its_slider_moves(viewer, dock, settle):
     viewer.layers.clear()
     pat.show(pat.Scan(scan.signals * np.arange(1, 21)[:, None, None], scan.detectors, 25e6), viewer=viewer)
     viewer.dims.set_current_step(0, 0)
-    widget = dock(LimitedViewWidget)
+    widget = dock(lambda viewer: LimitedViewWidget(PublicOnlyProxy(viewer)))  # as from the menu
     assert [widget.model.itemText(i) for i in range(widget.model.count())] == [
         "Automatic",
         "dudounet",

@@ -55,7 +55,7 @@ class ImagingPanel(Panel):
         self._known: tuple[object, object] = None, None  # the layer's data and item, as this widget left them
         self._placing = False
 
-        self.scan, self.rig = LayerChoice(viewer, is_sinogram, {}), rig
+        self.scan, self.rig = LayerChoice(self.viewer, is_sinogram, {}), rig
         self.radius = Slider(radius, lambda mm: (0.8 * mm, 1.2 * mm) if mm else (10, 80))
         self.focus_button = button(
             "Autofocus", self.autofocus, "Find the value that brings the scan into focus"
@@ -68,7 +68,7 @@ class ImagingPanel(Panel):
         self.radius.moved.connect(partial(self.reconstruct, sliding=True))
         self.curve.picked.connect(self._pick)
         self.rig.changed.connect(self._on_rig)
-        self.follow(viewer.dims.events.current_step, self._on_step)
+        self.follow(self.viewer.dims.events.current_step, self._on_step)
 
     @property
     def result(self) -> Layer:

@@ -37,7 +37,9 @@ class Panel(QWidget):
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
-        self.viewer, self.jobs = viewer, Jobs(self)
+        # napari's menu passes a proxy, which wraps a layer anew each time, so that none is ever itself.
+        self.viewer = viewer = getattr(viewer, "__wrapped__", viewer)
+        self.jobs = Jobs(self)
         self._docked = False
         warm_up(viewer)
         self.status, self.device = Note(), Note()
