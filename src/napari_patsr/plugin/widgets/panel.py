@@ -1,5 +1,6 @@
 """What every dock widget has: background jobs, a status line, and lists that follow the viewer's layers."""
 
+import inspect
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -38,10 +39,10 @@ class Panel(QWidget):
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         # napari's menu passes a proxy, which wraps a layer anew each time, so that none is ever itself.
-        self.viewer = viewer = getattr(viewer, "__wrapped__", viewer)
+        self.viewer: Viewer = inspect.unwrap(viewer)
         self.jobs = Jobs(self)
         self._docked = False
-        warm_up(viewer)
+        warm_up(self.viewer)
         self.status, self.device = Note(), Note()
         self._bar = QProgressBar()
         self._left, self._began = Note(), 0.0
@@ -57,7 +58,7 @@ class Panel(QWidget):
         self.jobs.busy.connect(self._on_busy)
         self.jobs.progressed.connect(self._on_progress)
         self.jobs.failed.connect(self.refuse)
-        events = viewer.layers.events
+        events = self.viewer.layers.events
         self._links: list[tuple[Any, Callable[..., None]]] = []
         for event in (events.inserted, events.removed, events.reordered, events.renamed):
             self.follow(event, self._on_layers)
