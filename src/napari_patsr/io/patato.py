@@ -21,11 +21,8 @@ SIGNALS = "raw_data"
 def load(path: Path, file: h5py.File) -> Recording:
     """Return the scan in an open file."""
     stored = file[SIGNALS]
-    signals = (
-        raw.mapped(path, stored.dtype, stored.shape, offset)
-        if (offset := _offset(file))
-        else dataset(path, SIGNALS)
-    )
+    offset = _offset(stored, file)
+    signals = raw.mapped(path, stored.dtype, stored.shape, offset) if offset else dataset(path, SIGNALS)
     if signals.ndim != 4:
         raise PatsrError(
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
@@ -45,8 +42,7 @@ def load(path: Path, file: h5py.File) -> Recording:
     return replace(stack(path, signals, stated, colour, energies), counts=stored.dtype.kind in "iu")
 
 
-def _offset(file: h5py.File) -> int | None:
+def _offset(stored: h5py.Dataset, file: h5py.File) -> int | None:
     """Return where the signals start, if the file holds them whole and just as NumPy would."""
-    stored = file[SIGNALS]
     plain = stored.id.get_type() == h5py.h5t.py_create(stored.dtype) and stored.file == file
     return stored.id.get_offset() if plain and stored.id.get_storage_size() == stored.nbytes else None

@@ -8,9 +8,8 @@ from functools import cache
 from qtpy.QtCore import QObject, QTimer
 
 THREAD = "patsr-job"  # the name of each job's
-_SWITCH = (
-    2e-4  # seconds; drawing the window gives up Python's lock hundreds of times, and waits this for each
-)
+# Seconds. Drawing the window gives up Python's lock hundreds of times, and waits this long for each.
+_SWITCH = 2e-4
 _AFTER = 2000  # ms
 
 

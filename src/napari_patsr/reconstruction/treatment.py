@@ -45,9 +45,7 @@ class Treatment:
         def one(index: Index) -> Array:
             first = int(np.ravel_multi_index(index, leading))
             plane = to_numpy(read(index)).astype(np.float32, copy=False)[None]
-            return self._apply(
-                plane, slice(first, first + 1), backend, backend.xp.empty((1, *shape[1:]), np.float32)
-            )
+            return self._apply(plane, slice(first, first + 1), backend)
 
         if leading and (lazy or is_lazy(signals)):
             cleaned = lazy_stack(leading, shape[1:], one)
@@ -59,8 +57,7 @@ class Treatment:
                     if home is backend:
                         self._apply(batch, place, backend, cleaned[place])
                     else:
-                        room = backend.xp.empty(cleaned[place].shape, np.float32)
-                        cleaned[place] = home.take(self._apply(batch, place, backend, room))
+                        cleaned[place] = home.take(self._apply(batch, place, backend))
             cleaned = cleaned.reshape(*leading, *shape[1:])
         known = None if self.phase.turn is None else 0.0
         return {"signals": cleaned, "phase": known, "waves": self.phase.waves, "pulse_energies": None}
@@ -77,8 +74,12 @@ class Treatment:
         energies = np.array(self.scan.pulse_energies)
         return np.asarray(energies.mean() / energies, np.float32)[:, None, None]
 
-    def _apply(self, batch: Array, place: slice, backend: Backend, result: Array) -> Array:
-        """Fill `result` from the `batch` of frames at `place`."""
+    def _apply(self, batch: Array, place: slice, backend: Backend, result: Array = None) -> Array:
+        """Return the `batch` of frames at `place`, cleaned; in `result` if that is given."""
+        if result is None:
+            result = backend.xp.empty(
+                (len(batch), batch.shape[1] // self.average, batch.shape[2]), np.float32
+            )
         has_signal(batch := backend.take(batch))
         if self.scan.pulse_energies:
             batch = batch * backend.take(self._evening[place])

@@ -48,7 +48,7 @@ class Panel(QWidget):
         self._left, self._began = Note(), 0.0
         self._left.setWordWrap(False)
         self._bar.setTextVisible(False)
-        self._bar.setRange(0, 1000)
+        self._bar.setRange(0, 1000)  # never Qt's moving bar, which redraws the window without pause
         self.cancel_button = button("Cancel", self._cancel)
         self._working = row(self._bar, self._left, self.cancel_button)
         self._working.hide()
@@ -193,15 +193,13 @@ class Panel(QWidget):
 
     def _on_busy(self, busy: bool) -> None:
         if busy:
-            self._bar.setValue(0)  # not Qt's moving bar, which redraws the window without pause
             self._left.clear()
-            self._slow.start(_PATIENCE)
         else:
             self._slow.stop()
             self._working.hide()
 
     def _on_progress(self, done: float) -> None:
-        if done == 0:
+        if done == 0:  # every job's first report
             self._began = time.monotonic()
             if not self._working.isVisible():
                 self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
