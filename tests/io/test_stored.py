@@ -9,7 +9,7 @@ import tifffile
 from skimage.feature import peak_local_max
 
 import napari_patsr as pat
-from napari_patsr.io import ipasc
+from napari_patsr.io.formats import ipasc
 
 VERSION_1 = Path(__file__).with_name("version_1")
 

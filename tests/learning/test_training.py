@@ -6,7 +6,7 @@ import pytest
 import skimage.io
 
 import napari_patsr as pat
-from napari_patsr.io.npy import load_arrays
+from napari_patsr.io.formats.npy import load_arrays
 from napari_patsr.learning.datasets import Source
 from napari_patsr.learning.fitting.fitter import Fitter
 from napari_patsr.learning.runs import load_checkpoint

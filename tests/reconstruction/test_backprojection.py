@@ -6,7 +6,7 @@ from helpers import bare, error, peak
 
 import napari_patsr as pat
 from napari_patsr.kernels.device import CPU
-from napari_patsr.reconstruction.abel import abel_filter
+from napari_patsr.reconstruction.direct.abel import abel_filter
 
 BRIGHTEST = (2.1e-3, -1.2e-3)
 

@@ -6,7 +6,7 @@ import pytest
 from helpers import bare, error, peak
 
 import napari_patsr as pat
-from napari_patsr.reconstruction.hearing import Hearing, hearing_for
+from napari_patsr.physics.operators.band_limited import Hearing, hearing_for
 
 LINE = pat.Line(0.15e-3, 64, (0.3e-3, -4e-3))
 TIMING = {"sampling_rate": 20e6, "samples": 200}

@@ -24,9 +24,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Run, and list the failures. The same command goes on from where a stopped one got to."""
-    from ..batch.study import SUMMARY, run_batch
     from ..io.pictures import read_image
     from ..io.reading import is_image
+    from ..pipeline.batch import SUMMARY, run_batch
 
     settings = read_image(options.settings).settings if is_image(options.settings) else options.settings
     truth = read_image(options.truth) if options.truth else None

@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     """Read, correct and store."""
     from ..io.pictures import read_image
     from ..io.reading import is_image
-    from ..learning.correction import correct
+    from ..pipeline.correction import correct
 
     truth = open_truth(options)
     source = read_image(options.scan) if is_image(options.scan) else open_scan(options)

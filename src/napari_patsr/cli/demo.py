@@ -6,8 +6,8 @@ import os
 import sys
 from pathlib import Path
 
-from ..core import errors, paper
-from ..core.scan import calibrate
+from ..calibration.manual import calibrate
+from ..core import paper, units
 
 _WRONG = 1.05 * paper.RADIUS
 
@@ -22,20 +22,20 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Show the result in napari or, with no display, in a figure file."""
-    from ..core.metrics import compare
-    from ..learning.correction import correct
-    from ..physics.phantoms import phantom
+    from ..analysis.scores import compare
+    from ..calibration.autofocus import autofocus
+    from ..phantoms.families import phantom
     from ..physics.simulation import simulate
-    from ..reconstruction.autofocus import autofocus
-    from ..reconstruction.imaging import reconstruct
+    from ..pipeline.correction import correct
+    from ..pipeline.reconstruction import reconstruct
 
     truth = phantom("vasculature")
     scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
     scan = calibrate(scan, radius=_WRONG)
     focus = autofocus(scan)
     results = {
-        f"Wrong radius ({errors.RADIUS.spell(_WRONG)})": reconstruct(scan, grid=truth.grid),
-        f"Focused ({errors.RADIUS.spell(focus.radius)})": reconstruct(focus.scan, grid=truth.grid),
+        f"Wrong radius ({units.RADIUS.spell(_WRONG)})": reconstruct(scan, grid=truth.grid),
+        f"Focused ({units.RADIUS.spell(focus.radius)})": reconstruct(focus.scan, grid=truth.grid),
     }
     results["Corrected"] = corrected = correct(scan, grid=truth.grid)
     print(corrected.report)

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ..core import errors
+from ..core import units
 from ..core.errors import PatsrError
 from ..core.medium import TISSUES, Medium
 from .options import add_quantity, given
@@ -21,14 +21,15 @@ def add_medium(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--labels", metavar="FILE", help="a picture of labels, instead of maps")
     group.add_argument("--tissues", nargs="+", default=(), metavar="LABEL=NAME", help=", ".join(TISSUES))
     group.add_argument("--absorption-power", type=float, metavar="Y", help="default 1.5, or 1 with labels")
-    add_quantity(group, "--map-pixel-size", errors.SPACING, "of files that do not state it; they are centred")
+    add_quantity(group, "--map-pixel-size", units.SPACING, "of files that do not state it; they are centred")
 
 
 def open_medium(options: argparse.Namespace) -> Medium | None:
     """Read the medium that the options describe, if they describe one."""
     from ..io.pictures import read_image
 
-    files, power = given(options, *_MAPS, "labels"), given(options, "absorption_power")
+    files = given(options, *_MAPS, "labels")
+    power = given(options, "absorption_power")
     if not files:
         if options.tissues or power or options.map_pixel_size:
             raise PatsrError("Tissue needs --labels or a map, such as --speed-map.")

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, get_args
 
-from ..core import errors
+from ..core import units
 from ..core.choices import Device
-from ..core.errors import PatsrError, Range
+from ..core.errors import PatsrError
 from ..core.progress import Progress
+from ..core.units import Range
 
 
 def add_quantity(
@@ -34,14 +35,14 @@ def add_rig(parser: argparse.ArgumentParser, note: str) -> tuple[Any, Any]:
     """Add the options that describe a rig, with no defaults. Return their group, and that of its layouts."""
     group = parser.add_argument_group("rig", note)
     shape = group.add_mutually_exclusive_group()
-    add_quantity(shape, "--radius", errors.RADIUS, "radius of a ring or arc")
-    add_quantity(shape, "--pitch", errors.SPACING, "pitch of a line of detectors")
+    add_quantity(shape, "--radius", units.RADIUS, "radius of a ring or arc")
+    add_quantity(shape, "--pitch", units.SPACING, "pitch of a line of detectors")
     group.add_argument("--count", type=int, metavar="N", help="number of detectors")
-    add_quantity(group, "--start", errors.ANGLE, "angle of the first detector, from +x toward +y")
-    add_quantity(group, "--span", errors.ANGLE, "angle that the ring covers; negative turns the other way")
-    add_quantity(group, "--sampling-rate", errors.SAMPLING_RATE, "sampling rate")
-    add_quantity(group, "--sound-speed", errors.SOUND_SPEED, "speed of sound")
-    add_quantity(group, "--time-offset", errors.TIME, "time of the first sample after the laser shot")
+    add_quantity(group, "--start", units.ANGLE, "angle of the first detector, from +x toward +y")
+    add_quantity(group, "--span", units.ANGLE, "angle that the ring covers; negative turns the other way")
+    add_quantity(group, "--sampling-rate", units.SAMPLING_RATE, "sampling rate")
+    add_quantity(group, "--sound-speed", units.SOUND_SPEED, "speed of sound")
+    add_quantity(group, "--time-offset", units.TIME, "time of the first sample after the laser shot")
     return group, shape
 
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any, get_args
 
-from ..core import errors
+from ..core import units
 from ..core.choices import Method, Unknown
 from .media import add_medium, open_medium
 from .options import add_quantity, add_running, given, progress_bar
@@ -41,11 +41,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--clean", action="store_true", help="remove offset, laser spike and drift, and put the phase right"
     )
-    add_quantity(
-        group, "--band", errors.FREQUENCY, "keep this band", nargs=2, metavar=("LOW_MHz", "HIGH_MHz")
-    )
-    add_quantity(group, "--gate", errors.TIME, "keep these times", nargs=2, metavar=("START_µs", "STOP_µs"))
-    add_quantity(group, "--phase", errors.ANGLE, "turn the phase by this instead of an estimate")
+    add_quantity(group, "--band", units.FREQUENCY, "keep this band", nargs=2, metavar=("LOW_MHz", "HIGH_MHz"))
+    add_quantity(group, "--gate", units.TIME, "keep these times", nargs=2, metavar=("START_µs", "STOP_µs"))
+    add_quantity(group, "--phase", units.ANGLE, "turn the phase by this instead of an estimate")
     group.add_argument("--invert", action="store_const", const=True, help="reverse the polarity")
     group.add_argument("--envelope", action="store_true", help="keep each trace's envelope")
     group.add_argument("--average", type=int, metavar="N", help="average so many neighbouring shots")
@@ -53,13 +51,15 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Read, clean, focus, reconstruct and store."""
+    from ..calibration.autofocus import autofocus
+    from ..calibration.cleaning import clean
     from ..io.rigs import rig_of
     from ..io.writing import write
-    from ..reconstruction.autofocus import autofocus
-    from ..reconstruction.cleaning import clean
-    from ..reconstruction.imaging import reconstruct
+    from ..pipeline.reconstruction import reconstruct
 
-    truth, scan, device = open_truth(options), open_scan(options), options.device
+    truth = open_truth(options)
+    scan = open_scan(options)
+    device = options.device
     print(f"{options.scan}: {scan}")
     cleaning = given(options, "band", "gate", "phase", "invert", "average")
     if cleaning or options.clean:

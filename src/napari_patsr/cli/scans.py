@@ -5,13 +5,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..core import errors
+from ..calibration.manual import calibrate
+from ..core import units
 from ..core.channels import parse_channels
 from ..core.detectors import Geometry, Line, Ring, recognise
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
-from ..core.scan import WATER, Scan, calibrate, water_speed
+from ..core.scan import Scan
+from ..core.units import WATER, water_speed
 from .options import add_quantity, add_rig, given, require_no_angles
 
 
@@ -32,8 +34,8 @@ def add_scan(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     grid = parser.add_argument_group("grid", "By default, the region that the detectors see.")
     grid.add_argument("--pixels", type=int, metavar="N", help="along each side")
-    add_quantity(grid, "--width", errors.FIELD, "width of the image")
-    add_quantity(grid, "--center", errors.POSITION, "its centre", nargs=2, metavar=("X_mm", "Y_mm"))
+    add_quantity(grid, "--width", units.FIELD, "width of the image")
+    add_quantity(grid, "--center", units.POSITION, "its centre", nargs=2, metavar=("X_mm", "Y_mm"))
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     shape.add_argument("--radius-samples", type=float, metavar="N", help="the radius, in samples of travel")
     shape.add_argument("--positions", metavar="FILE", help="a list of the detectors' x, y and perhaps z")
     group.add_argument("--positions-unit", choices=("m", "cm", "mm", "µm"), default="m", help="(default m)")
-    add_quantity(group, "--water-temperature", errors.TEMPERATURE, "gives the sound speed", metavar="CELSIUS")
+    add_quantity(group, "--water-temperature", units.TEMPERATURE, "gives the sound speed", metavar="CELSIUS")
     group.add_argument(
         "--leave-out", metavar="LIST", help="dead channels, counted from 0, such as 3,17,40-43"
     )
@@ -62,9 +64,9 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 def open_scan(options: argparse.Namespace) -> Scan:
     """Read the scan that the options describe."""
-    from ..io.paths import blaming
+    from ..io.formats.raw import parse_shape
+    from ..io.paths import file_errors
     from ..io.positions import read_positions
-    from ..io.raw import parse_shape
     from ..io.reading import one_recording
     from ..io.rigs import LAYOUT, arguments_of, overridden
 
@@ -82,7 +84,7 @@ def open_scan(options: argparse.Namespace) -> Scan:
         rig |= {} if value is None else {name: convert(value)}
     rig = overridden(arguments_of(options.rig), rig) if options.rig else rig
     recording = one_recording(options.scan, **{name: rig.pop(name, None) for name in ("variable", *LAYOUT)})
-    with blaming(options.scan):
+    with file_errors(options.scan):
         known = {"sound_speed": WATER, **recording.stated, **rig}
         if "sampling_rate" not in known:
             layout = "detectors" in known or given(options, "radius", "radius_samples", "pitch")
@@ -118,7 +120,7 @@ def _detectors(options: argparse.Namespace, stated: Geometry | None) -> Geometry
 
 def grid_for(options: argparse.Namespace, source: Scan | Image, truth: Image | None) -> Grid:
     """Return the grid that the options ask for."""
-    from ..reconstruction.field import default_grid
+    from ..reconstruction.field_of_view import default_grid
 
     size = given(options, "pixels", "width")
     if truth and not size:
@@ -151,9 +153,9 @@ def deliver(options: argparse.Namespace, image: Image, truth: Image | None) -> N
 
     write(options.output, image, overwrite=options.overwrite)
     rows, columns = image.grid.shape
-    print(f"{options.output}: {rows} × {columns} pixels of {errors.SPACING.spell(image.grid.pixel_size)}")
+    print(f"{options.output}: {rows} × {columns} pixels of {units.SPACING.spell(image.grid.pixel_size)}")
     if truth:
-        from ..core.metrics import compare
+        from ..analysis.scores import compare
 
         print(scores := compare(image, truth))
         if options.scores:

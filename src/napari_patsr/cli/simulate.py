@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
-from ..core import errors, paper
+from ..core import paper, units
 from ..core.choices import Family
 from ..core.detectors import Line, Ring
 from ..core.transducer import Transducer
@@ -27,9 +27,9 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, help="picks the phantom and the noise; without it, the fixed phantom"
     )
-    add_quantity(parser, "--pixel-size", errors.SPACING, "of an image file that does not state it")
+    add_quantity(parser, "--pixel-size", units.SPACING, "of an image file that does not state it")
     noise = parser.add_mutually_exclusive_group()
-    add_quantity(noise, "--snr", errors.SNR, "signal-to-noise ratio", paper.SNR)
+    add_quantity(noise, "--snr", units.SNR, "signal-to-noise ratio", paper.SNR)
     noise.add_argument("--no-noise", action="store_const", const=None, dest="snr", help="add no noise")
     add_running(parser)
     add_rig(parser, "By default 400 detectors on a ring of 43.75 mm, at 50 MHz and 1500 m/s.")
@@ -38,12 +38,12 @@ def describe(parser: argparse.ArgumentParser) -> None:
         "--samples", type=int, metavar="N", help="length of the record (default: enough for the source)"
     )
     band = group.add_mutually_exclusive_group()
-    add_quantity(band, "--frequency", errors.FREQUENCY, "centre of the band", paper.CENTER_FREQUENCY)
+    add_quantity(band, "--frequency", units.FREQUENCY, "centre of the band", paper.CENTER_FREQUENCY)
     band.add_argument(
         "--ideal", action="store_const", const=None, dest="frequency", help="hear every frequency"
     )
-    add_quantity(group, "--bandwidth", errors.BANDWIDTH, "width of the band", paper.TRANSDUCER.bandwidth)
-    add_quantity(group, "--detector-width", errors.WIDTH, "width of each flat face", 0.0)
+    add_quantity(group, "--bandwidth", units.BANDWIDTH, "width of the band", paper.TRANSDUCER.bandwidth)
+    add_quantity(group, "--detector-width", units.WIDTH, "width of each flat face", 0.0)
     group.add_argument(
         "--waves", type=int, choices=(2, 3), default=2, help="cylindrical or spherical (default 2)"
     )
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> None:
     from ..io.pictures import read_image
     from ..io.writing import write
     from ..kernels.device import device_name
-    from ..physics.phantoms import phantom
+    from ..phantoms.families import phantom
     from ..physics.simulation import line_over, simulate
 
     require_writable(options.output, HDF5, overwrite=options.overwrite)

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from ..core import errors
+from ..core import units
 from ..core.errors import PatsrError
 from .media import add_medium, open_medium
 from .options import add_quantity, given
@@ -33,7 +33,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
         metavar=("IMAGE", "TRUTH"),
         help="train on these images; may be repeated",
     )
-    add_quantity(parser, "--pixel-size", errors.SPACING, "of pairs whose files do not state it")
+    add_quantity(parser, "--pixel-size", units.SPACING, "of pairs whose files do not state it")
     parser.add_argument("--rounds", type=int, metavar="N", help="each ends in a checkpoint")
     parser.add_argument("--minutes", type=float, metavar="N", help="train for about this long")
     parser.add_argument("--seed", type=int, metavar="N")

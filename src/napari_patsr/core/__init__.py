@@ -1,1 +1,1 @@
-"""The types that every step passes on, and the scores that judge an image."""
+"""The values that every step passes on: acquisitions, scans, images and their provenance."""

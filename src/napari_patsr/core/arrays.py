@@ -57,7 +57,8 @@ def is_lazy(array: Array) -> bool:
 
 def visible_range(plane: Floats) -> tuple[float, float]:
     """Return the values to show as black and white: from zero to the peak, or for decibels up to zero."""
-    low, high = float(np.nanmin(plane, initial=0)), float(np.nanmax(plane, initial=0))
+    low = float(np.nanmin(plane, initial=0))
+    high = float(np.nanmax(plane, initial=0))
     return (0, high) if high > 0 else (low, 0) if low < 0 else (0, 1)
 
 

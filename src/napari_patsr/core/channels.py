@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from .detectors import MOST_DETECTORS, Detectors
-from .errors import PatsrError, check_count, check_type
-from .scan import Scan
-from .settings import derived
+from .detectors import MOST_DETECTORS
+from .errors import PatsrError
+from .units import check_count
 
 
 def check_channels(channels: Iterable[int], count: int = MOST_DETECTORS) -> tuple[int, ...]:
@@ -26,16 +23,3 @@ def parse_channels(text: str) -> tuple[int, ...]:
             raise PatsrError(f"{item!r} is no channel. List them from 0, as in 3, 17, 40-43.")
         channels += range(int(first), check_channels([int(last or first)])[0] + 1)
     return check_channels(channels)
-
-
-def leave_out(scan: Scan, channels: Iterable[int]) -> Scan:
-    """Return a scan without some `channels`, counted from 0. Their neighbours take their share."""
-    check_type("scan", scan, Scan)
-    positions = scan.detectors.positions
-    dead = check_channels(channels, len(positions))
-    if len(dead) == len(positions):
-        raise PatsrError("That would leave out every channel.")
-    kept = np.delete(np.arange(len(positions)), dead)
-    changes = {"signals": scan.signals[..., kept, :], "detectors": Detectors(positions[kept])} if dead else {}
-    result: Scan = derived(scan, "leave_out", {"channels": dead}, **changes)
-    return result

@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import Floats, to_numpy
-from .errors import ANGLE, POSITION, RADIUS, SPACING, PatsrError, Range, check_count
+from .errors import PatsrError
 from .grid import as_point
+from .units import ANGLE, POSITION, RADIUS, SPACING, Range, check_count
 
 MOST_DETECTORS = 2**20
 _TOLERANCE = 2e-7  # metres that a position may lie from its place on a ring or line
@@ -233,10 +234,12 @@ def recognise(detectors: Geometry) -> Geometry:
         )
     if not isinstance(detectors, Detectors) or detectors.count < 3:
         return detectors
-    count, (x, y) = detectors.count, detectors.positions.T
+    count = detectors.count
+    x, y = detectors.positions.T
     angles = np.degrees(np.unwrap(np.arctan2(y, x)))
     # Rounding to a nanometre and a microdegree gives back the numbers that the user would type.
-    radius, pitch = round(np.hypot(x, y).mean(), 9), round((x[-1] - x[0]) / (count - 1), 12)
+    radius = round(np.hypot(x, y).mean(), 9)
+    pitch = round((x[-1] - x[0]) / (count - 1), 12)
     span = round((angles[-1] - angles[0]) * count / (count - 1), 6)
     guesses: list[Geometry] = []
     if SPACING.low <= pitch <= SPACING.high:
@@ -245,3 +248,9 @@ def recognise(detectors: Geometry) -> Geometry:
         guesses.append(Ring(radius, count, round(angles[0], 6) + 0.0, span))
     fits = (g for g in guesses if np.abs(g.positions - detectors.positions).max() < _TOLERANCE)
     return next(fits, detectors)
+
+
+def has_opposites(detectors: Geometry) -> bool:
+    """Tell whether detectors face each other across a circle."""
+    circle = detectors.circle
+    return circle is not None and len(circle.angles) >= 8 and circle.opening()[1] > math.radians(182)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats
-from .errors import POSITION, SPACING, PatsrError, check_count
+from .errors import PatsrError
+from .units import POSITION, SPACING, check_count
 
 MOST_PIXELS = 16_384**2
 

@@ -6,8 +6,8 @@ from .arrays import Array, as_planes
 from .axes import Axis, name_axes
 from .errors import PatsrError, check_type
 from .grid import Grid
+from .provenance import Settings
 from .report import Report
-from .settings import Settings
 
 
 @dataclass(frozen=True, eq=False)

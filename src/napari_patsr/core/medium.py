@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, Floats, as_planes, require_finite, to_numpy
-from .errors import SOUND_SPEED, PatsrError, Range, check_choice, check_type
+from .errors import PatsrError, check_choice, check_type
 from .grid import Grid
 from .image import Image
-from .scan import WATER
+from .units import SOUND_SPEED, WATER, Range
 
 DENSITY = Range(0.05, 25e3, "kg/m³")
 ABSORPTION = Range(0.0, 200.0, "dB/(MHz^y cm)")

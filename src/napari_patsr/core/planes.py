@@ -28,7 +28,8 @@ def plane_reader(array: Array) -> Callable[[Index], Array]:
             tasks = {}
             return np.asarray(array[index])
         tasks = table = tasks or dict(array.__dask_graph__())
-        key, get = (array.name, *index, 0, 0), dask.base.get_scheduler() or dask.get
+        key = (array.name, *index, 0, 0)
+        get = dask.base.get_scheduler() or dask.get
         return np.asarray(get(dask.optimization.cull(table, [key])[0], key)).reshape(array.shape[-2:])
 
     return plane
@@ -39,7 +40,8 @@ def batches(array: Array, size: int, most: int | None = None) -> Iterator[tuple[
 
     Each batch is float32 with three axes. A lazy array is read one batch at a time.
     """
-    leading, read = array.shape[:-2], plane_reader(array)
+    leading = array.shape[:-2]
+    read = plane_reader(array)
     count = math.prod(leading)
     chosen = np.linspace(0, count - 1, min(count, most or count)).round().astype(int)
     planes = None if is_lazy(array) or len(chosen) < count else array.reshape(count, *array.shape[-2:])

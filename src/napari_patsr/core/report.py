@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from .errors import RADIUS
-from .settings import storable
+from .provenance import storable
+from .units import RADIUS
 
 
 @storable

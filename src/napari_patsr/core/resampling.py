@@ -26,7 +26,8 @@ def _weights(old: Floats, old_size: float, new: Floats, new_size: float) -> "sci
 
     A box no smaller than an old pixel makes this linear interpolation on a finer grid.
     """
-    places, half = (new - old[0]) / old_size, max(new_size / old_size, 1) / 2
+    places = (new - old[0]) / old_size
+    half = max(new_size / old_size, 1) / 2
     pixels = np.floor(places - half + 0.5)[:, None] + np.arange(int(2 * half) + 2)
     overlap = np.minimum(pixels + 0.5, places[:, None] + half) - np.maximum(
         pixels - 0.5, places[:, None] - half

@@ -7,30 +7,13 @@ import numpy as np
 
 from .arrays import Array, Floats, as_planes, require_finite
 from .axes import Axis, name_axes
-from .detectors import Detectors, Geometry, Line, Ring, recognise, require_circle
-from .errors import (
-    ANGLE,
-    RADIUS,
-    SAMPLING_RATE,
-    SOUND_SPEED,
-    SPACING,
-    TEMPERATURE,
-    TIME,
-    PatsrError,
-    check_choice,
-    check_type,
-)
-from .settings import Settings, derived
+from .detectors import Detectors, Geometry, Line, Ring, recognise
+from .errors import PatsrError, check_choice, check_type
+from .provenance import Settings
 from .transducer import Transducer
+from .units import ANGLE, RADIUS, SAMPLING_RATE, SOUND_SPEED, SPACING, TIME, WATER
 
-WATER = 1500.0  # m/s
 TIMING = ("sampling_rate", "sound_speed", "time_offset")
-
-
-def water_speed(celsius: float) -> float:
-    """Return the sound speed of pure water (Marczak, JASA 102, 2776, 1997)."""
-    terms = (2.787860e-9, -1.398845e-6, 3.287156e-4, -5.799136e-2, 5.038813, 1402.385)
-    return float(np.polyval(terms, TEMPERATURE.check("water's temperature", celsius)))
 
 
 class AsStored(float):
@@ -178,34 +161,6 @@ class Scan:
         """How far sound has travelled at the first sample and at the last."""
         first = self.sound_speed * self.time_offset
         return first, first + (self.samples - 1) * self.sample_length
-
-
-def calibrate(
-    scan: Scan,
-    *,
-    radius: float | None = None,
-    sound_speed: float | None = None,
-    time_offset: float | None = None,
-    sampling_rate: float | None = None,
-    detectors: Geometry | None = None,
-) -> Scan:
-    """Return the same signals with another account of the rig. What is not given is kept."""
-    check_type("scan", scan, Scan)
-    given: dict[str, Any] = {
-        "sound_speed": sound_speed,
-        "time_offset": time_offset,
-        "sampling_rate": sampling_rate,
-        "detectors": detectors,
-    }
-    changes = {name: value for name, value in given.items() if value is not None}
-    if radius is not None:
-        ring = recognise(detectors or scan.detectors)
-        if isinstance(ring, Line):
-            require_circle(ring)
-        else:
-            changes["detectors"] = ring.with_radius(radius)
-    result: Scan = derived(scan, "calibrate", {**given, "radius": radius}, **changes)
-    return result
 
 
 def require_scan(scan: Scan) -> None:

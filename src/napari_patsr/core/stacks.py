@@ -9,8 +9,8 @@ import numpy as np
 from .arrays import Array, Floats, to_numpy
 from .image import Image
 from .planes import Index, plane_reader
+from .provenance import with_settings
 from .scan import Scan
-from .settings import stamped
 
 Item = TypeVar("Item", Scan, Image)
 
@@ -22,7 +22,7 @@ def frames_of(item: Item) -> Callable[[Index], Item]:
     def frame(index: Index) -> Item:
         changes: dict[str, Any] = {"signals" if isinstance(item, Scan) else "data": read(index), "axes": ()}
         changes |= {"pulse_energies": None} if isinstance(item, Scan) else {}
-        return stamped(replace(item, **changes), item.settings)
+        return with_settings(replace(item, **changes), item.settings)
 
     return frame
 
@@ -48,4 +48,4 @@ def lazy_image(scan: Scan, compute: Callable[[Index], Image]) -> Image:
     if not leading:
         return first
     data = lazy_stack(leading, first.grid.shape, lambda index: (compute(index) if any(index) else first).data)
-    return stamped(replace(first, data=data, axes=scan.axes), first.settings)
+    return with_settings(replace(first, data=data, axes=scan.axes), first.settings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats
-from .errors import BANDWIDTH, FREQUENCY, WIDTH
+from .units import BANDWIDTH, FREQUENCY, WIDTH
 
 
 @dataclass(frozen=True)

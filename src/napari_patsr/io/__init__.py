@@ -1,1 +1,1 @@
-"""Files: one module a format."""
+"""Reading and writing scans, images, rigs and results."""

@@ -8,8 +8,8 @@ import h5py
 
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
-from . import folder, hdf5, labview, matlab, npy, raw, text
-from .paths import blaming, existing
+from .formats import folder, hdf5, labview, matlab, npy, raw, text
+from .paths import existing, file_errors
 
 
 def small_arrays(file: Path, wanted: Callable[[tuple[int, ...]], bool]) -> dict[str, Floats]:
@@ -36,20 +36,23 @@ def small_arrays(file: Path, wanted: Callable[[tuple[int, ...]], bool]) -> dict[
 
 def trace_in(file: Path, variable: str | None, dtype: str | None, header: int | None) -> folder.Trace:
     """Return the one trace of a file in a folder. A table's columns are named by their numbers, from 1."""
-    with blaming(file):
-        start, suffix = 0.0, existing(file).suffix.lower()
+    with file_errors(file):
+        start = 0.0
+        suffix = existing(file).suffix.lower()
         stated: dict[str, Any] = {}
         if dtype is not None:
             return raw.array(file, dtype, None, header), start, stated
         if suffix in text.SUFFIXES:
             table = text.table(file)
             along = int(table.values.shape[1] > len(table.values))
-            start, stated = table.starts[along], table.timing(along)
+            start = table.starts[along]
+            stated = table.timing(along)
             traces = {str(i): row for i, row in enumerate(table.values if along else table.values.T, 1)}
         elif suffix in labview.SUFFIXES:
             groups = list((labview.lvm if suffix == ".lvm" else labview.tdms)(file).values())
             every = [row for values, _ in groups for row in values.reshape(-1, values.shape[-1])]
-            traces, stated = {str(i): row for i, row in enumerate(every, 1)}, groups[0][1] if groups else {}
+            traces = {str(i): row for i, row in enumerate(every, 1)}
+            stated = groups[0][1] if groups else {}
         else:
             found = small_arrays(file, lambda shape: sum(n > 1 for n in shape) == 1 and max(shape) > 3)
             traces = {name: array.ravel() for name, array in found.items() if not text.is_ramp(array.ravel())}

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..core.axes import Axis
 from ..core.image import Image
+from ..core.provenance import Settings, decode, encode, require_version
 from ..core.scan import Scan
-from ..core.settings import Settings, decode, encode, require_version
 
 VERSION = 2
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Floats, to_numpy, visible_range
 from ..core.errors import PatsrError
 from ..core.image import Image
-from .paths import PICTURES, PathLike, replacing
+from .paths import PICTURES, PathLike, atomic_write
 
 _WIDTH = 2.35  # inches a panel: three fill a journal's page
 _MOST = 36
@@ -34,7 +34,8 @@ def save_figure(path: PathLike, pictures: Sequence[Picture], *, overwrite: bool 
     rows = -(-len(pictures) // columns)
     figure = matplotlib.figure.Figure(figsize=(_WIDTH * columns, 0.86 * _WIDTH * rows), layout="constrained")
     for number, (title, image, colours, limits) in enumerate(pictures, 1):
-        axes, grid = figure.add_subplot(rows, columns, number), image.grid
+        axes = figure.add_subplot(rows, columns, number)
+        grid = image.grid
         plane = to_numpy(image.data[(0,) * (len(image.data.shape) - 2)])
         low, high = limits or visible_range(plane)
         shown = axes.imshow(
@@ -55,7 +56,8 @@ def save_figure(path: PathLike, pictures: Sequence[Picture], *, overwrite: bool 
 
         width = grid.shape[1] * grid.pixel_size * 1e3
         length = max(n for n in np.outer(10.0 ** np.arange(-6, 4), (1, 2, 5)).flat if n <= 0.3 * width)
-        left, place = 0.95 - length / width, axes.transAxes
+        left = 0.95 - length / width
+        place = axes.transAxes
         axes.fill_between(
             (left, 0.95), 0.045, 0.06, facecolor="white", edgecolor="black", linewidth=0.3, transform=place
         )
@@ -64,5 +66,8 @@ def save_figure(path: PathLike, pictures: Sequence[Picture], *, overwrite: bool 
             0.95, 0.09, f"{length:g} mm", color="white", ha="right", fontsize=7, transform=place, bbox=backing
         )
     # Journals refuse the Type 3 fonts of the default.
-    with replacing(path, PICTURES, overwrite=overwrite) as draft, matplotlib.rc_context({"pdf.fonttype": 42}):
+    with (
+        atomic_write(path, PICTURES, overwrite=overwrite) as draft,
+        matplotlib.rc_context({"pdf.fonttype": 42}),
+    ):
         figure.savefig(draft, dpi=300, bbox_inches="tight")

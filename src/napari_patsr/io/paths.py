@@ -18,7 +18,7 @@ DRAFTS = ".patsr-draft-*"  # what a kill can leave behind
 
 def require_writable(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> Path:
     """Refuse a file name that could not be written, so that a long job need not run first."""
-    with blaming(path):
+    with file_errors(path):
         file = Path(path).expanduser()
         if file.suffix.lower() not in suffixes:
             raise PatsrError(f"Its name must end in {' or '.join(suffixes)}.")
@@ -30,12 +30,12 @@ def require_writable(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bo
 
 
 @contextmanager
-def replacing(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> Iterator[Path]:
+def atomic_write(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> Iterator[Path]:
     """Yield a draft beside `path`, which takes its place if all goes well."""
     file = require_writable(path, suffixes, overwrite=overwrite)
     draft = file.with_name(f"{DRAFTS[:-1]}{uuid.uuid4().hex}{Path(path).suffix}")
     try:
-        with blaming(path, "written"):
+        with file_errors(path, "written"):
             yield draft
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -45,7 +45,7 @@ def replacing(path: PathLike, suffixes: tuple[str, ...], *, overwrite: bool) -> 
 
 
 @contextmanager
-def blaming(path: PathLike, verb: str = "read") -> Iterator[None]:
+def file_errors(path: PathLike, verb: str = "read") -> Iterator[None]:
     """Turn any failure into a refusal that names the file."""
     name = Path(path).name
     try:

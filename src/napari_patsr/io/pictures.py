@@ -8,8 +8,8 @@ from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
-from . import npy, ome
-from .paths import TIFF, PathLike, blaming, existing
+from .formats import npy, ome
+from .paths import TIFF, PathLike, existing, file_errors
 
 
 def read_image(path: PathLike, pixel_size: float | None = None, *, labels: bool = False) -> Image:
@@ -17,7 +17,7 @@ def read_image(path: PathLike, pixel_size: float | None = None, *, labels: bool 
 
     With `labels`, a picture with a palette keeps its indices.
     """
-    with blaming(path):
+    with file_errors(path):
         file = existing(path)
         suffix = file.suffix.lower()
         if suffix in TIFF and (pixel_size is None or ome.is_ours(file)):

@@ -8,7 +8,7 @@ from ..core.arrays import Floats
 from ..core.detectors import Detectors
 from ..core.errors import PatsrError, check_choice
 from .contents import small_arrays
-from .paths import PathLike, blaming, existing
+from .paths import PathLike, existing, file_errors
 
 UNITS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6}
 
@@ -37,7 +37,7 @@ def read_positions(path: PathLike, *, variable: str | None = None, unit: str = "
     unit
         Of the file's numbers: "m", "cm", "mm" or "µm".
     """
-    with blaming(path):
+    with file_errors(path):
         check_choice("unit", unit, UNITS)
         found = small_arrays(
             existing(path), lambda shape: len(shape) == 2 and 2 <= min(shape) <= 3 < max(shape)

@@ -12,12 +12,12 @@ import numpy as np
 from ..core.detectors import Geometry
 from ..core.errors import PatsrError
 from ..core.image import Image
+from ..core.provenance import Settings
 from ..core.scan import Scan
-from ..core.settings import Settings
 from ..core.transducer import Transducer
-from . import folder, hdf5, ipasc, ithera, labview, matlab, npy, ome, patato, raw, text, tiff
 from .contents import trace_in
-from .paths import HDF5, TIFF, PathLike, blaming, existing
+from .formats import folder, hdf5, ipasc, ithera, labview, matlab, npy, ome, patato, raw, text, tiff
+from .paths import HDF5, TIFF, PathLike, existing, file_errors
 from .pictures import read_image
 from .recording import Recording
 from .rigs import LAYOUT, OF_SCAN, arguments_of, overridden
@@ -89,13 +89,13 @@ def read(
     if is_image(path):
         return read_image(path)
     recording = one_recording(path, given.get("variable"), **{name: given.get(name) for name in LAYOUT})
-    with blaming(path):
+    with file_errors(path):
         return recording.scan(**{name: given.get(name) for name in OF_SCAN})
 
 
 def is_image(path: PathLike) -> bool:
     """Tell whether a file is an image that `write` stored."""
-    with blaming(path):
+    with file_errors(path):
         return Path(path).suffix.lower() in TIFF and not Path(path).is_dir() and ome.is_ours(existing(path))
 
 
@@ -107,7 +107,7 @@ def recordings(
     header: int | None = None,
 ) -> list[Recording]:
     """Return everything in a file or a folder that could be a sinogram. The arguments are those of `read`."""
-    with blaming(path):
+    with file_errors(path):
         if dtype is None and (shape is not None or header is not None):
             raise PatsrError(
                 "A shape and a header describe raw binary, which also needs the type of its values."

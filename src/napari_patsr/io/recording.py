@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from ..calibration import manual
 from ..core import channels
 from ..core.arrays import Array, Floats, require_finite, require_planes
 from ..core.axes import Axis
 from ..core.detectors import recognise
-from ..core.errors import SAMPLING_RATE, PatsrError, check_choice
+from ..core.errors import PatsrError, check_choice
+from ..core.provenance import Settings, with_settings
 from ..core.scan import Scan
-from ..core.settings import Settings, stamped
+from ..core.units import SAMPLING_RATE
 
 _LONG = 512  # samples; an axis this long could be time in its own right
 
@@ -99,7 +101,8 @@ class Recording:
     ) -> Scan:
         """Return the scan, with the `given` arguments of `Scan` in place of the file's."""
         given = {name: value for name, value in given.items() if value is not None}
-        rig, dead = {**self.stated, **given}, channels.check_channels(() if leave_out is None else leave_out)
+        rig = {**self.stated, **given}
+        dead = channels.check_channels(() if leave_out is None else leave_out)
         if missing := [name for name in ("detectors", "sampling_rate") if name not in rig]:
             examples = {
                 "detectors": "detectors=pat.Ring(radius=45e-3)",
@@ -127,12 +130,14 @@ class Recording:
         scan = Scan(signals, **rig)
         if dead and not only_kept:
             given.setdefault("detectors", scan.detectors)  # so that a rig can still tell of every channel
-            scan = channels.leave_out(scan, dead)
+            scan = manual.leave_out(scan, dead)
         if isinstance(scan.signals, np.ndarray) and not self.counts:
             require_finite("scan", scan.signals)
         given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
         given |= {"leave_out": dead or None, **self.layout}
-        return stamped(scan, self.history.then("read", path=str(self.path), variable=self.variable, **given))
+        return with_settings(
+            scan, self.history.then("read", path=str(self.path), variable=self.variable, **given)
+        )
 
     def _arrange(self, detector_axes: tuple[int, ...], time_axis: int) -> Array:
         """Return ``(..., detector, time)`` in float32, with one copy at most."""

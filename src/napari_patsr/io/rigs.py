@@ -8,9 +8,9 @@ import numpy as np
 
 from ..core.detectors import Detectors, Geometry, Ring
 from ..core.errors import PatsrError, check_type
+from ..core.provenance import Settings
 from ..core.scan import Scan
-from ..core.settings import Settings
-from .paths import PathLike, blaming, existing
+from .paths import PathLike, existing, file_errors
 
 # The arguments of `read` that open a file, and those that make a scan of it.
 LAYOUT = ("dtype", "shape", "header")
@@ -30,7 +30,7 @@ _MOST_BYTES = 2**26
 
 def read_settings(path: PathLike) -> Settings:
     """Read a rig file or a batch file. Nothing in it is run."""
-    with blaming(path):
+    with file_errors(path):
         if (file := existing(path)).stat().st_size > _MOST_BYTES:
             raise PatsrError("It is too large to be settings.")
         return Settings.from_json(file.read_text(encoding="utf-8-sig"))

@@ -27,8 +27,12 @@ class _Source:
     """Opens the file for each read, so that it holds no lock and no pages, and can travel to a worker."""
 
     def __init__(self, path: Path, opener: Opener, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        self._path, self._opener, self._stamp = path, opener, _stamp(path)
-        self.shape, self.dtype, self.ndim = shape, dtype, len(shape)
+        self._path = path
+        self._opener = opener
+        self._stamp = _stamp(path)
+        self.shape = shape
+        self.dtype = dtype
+        self.ndim = len(shape)
 
     def __getitem__(self, index: Any) -> Floats:
         if not self._path.exists() or _stamp(self._path) != self._stamp:
@@ -65,7 +69,8 @@ def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None, *, f
     that is read at once becomes float32 in the same pass.
     """
     with opener(path) as array:
-        shape, dtype = tuple(array.shape), np.dtype(array.dtype).newbyteorder("=")
+        shape = tuple(array.shape)
+        dtype = np.dtype(array.dtype).newbyteorder("=")
         if dtype.kind not in "biuf":
             raise PatsrError(f"It must hold real numbers, not {dtype}.")
         plane = plane or tuple(axis for axis, length in enumerate(shape) if length > 1)[-2:]
@@ -81,5 +86,6 @@ def fetch(path: Path, opener: Opener, plane: tuple[int, ...] | None = None, *, f
     from dask import array as lazy
 
     chunks = tuple(length if axis in plane else 1 for axis, length in enumerate(shape))
-    source, meta = _Source(path, opener, shape, dtype), np.empty((0,) * len(shape), dtype)
+    source = _Source(path, opener, shape, dtype)
+    meta = np.empty((0,) * len(shape), dtype)
     return lazy.from_array(source, chunks, name=False, meta=meta)  # type: ignore[no-untyped-call,unused-ignore]

@@ -4,14 +4,14 @@ import csv
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from ..core.metrics import Scores
-from .paths import PathLike, replacing
+from ..analysis.scores import Scores
+from .paths import PathLike, atomic_write
 
 
 def save_table(path: PathLike, rows: Sequence[Mapping[str, object]], *, overwrite: bool) -> None:
     """Write `rows` under the names of their cells."""
     with (
-        replacing(path, (".csv",), overwrite=overwrite) as draft,
+        atomic_write(path, (".csv",), overwrite=overwrite) as draft,
         draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
         writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))

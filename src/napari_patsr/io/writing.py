@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
+from ..analysis.scores import Scores
 from ..core.errors import PatsrError
 from ..core.image import Image
-from ..core.metrics import Scores
+from ..core.provenance import Settings
 from ..core.scan import Scan
-from ..core.settings import Settings
-from . import ipasc, ome
 from .figure import Picture, save_figure
-from .paths import HDF5, PICTURES, TIFF, PathLike, replacing
+from .formats import ipasc, ome
+from .paths import HDF5, PICTURES, TIFF, PathLike, atomic_write
 from .tables import save_scores
 
 
@@ -31,15 +31,15 @@ def write(
     several = item if isinstance(item, Mapping) else {"": item}
     kinds = {type(one) for one in several.values()}
     if isinstance(item, Scan):
-        with replacing(path, HDF5, overwrite=overwrite) as draft:
+        with atomic_write(path, HDF5, overwrite=overwrite) as draft:
             ipasc.save(draft, item)
     elif isinstance(item, Settings):
-        with replacing(path, (".json",), overwrite=overwrite) as draft:
+        with atomic_write(path, (".json",), overwrite=overwrite) as draft:
             draft.write_text(item.without_folders(but_models=True).to_json(indent=1) + "\n", encoding="utf-8")
     elif kinds == {Scores}:
         save_scores(path, several, overwrite=overwrite)  # type: ignore[arg-type]
     elif isinstance(item, Image) and not str(path).lower().endswith(PICTURES):
-        with replacing(path, TIFF + PICTURES, overwrite=overwrite) as draft:
+        with atomic_write(path, TIFF + PICTURES, overwrite=overwrite) as draft:
             ome.save(draft, item)
     elif kinds == {Image}:
         save_figure(path, [Picture(*pair) for pair in several.items()], overwrite=overwrite)  # type: ignore[arg-type]

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Floats
 from .rays import Rays
 from .simd import WIDTH, accumulate
-from .threads import compiled, share
+from .threads import compiled, parallel_for
 
 _SIDE = 32
 _TILE = _SIDE * _SIDE  # its six working arrays fit the first-level cache
@@ -32,9 +32,11 @@ def gather(traces: Floats, rays: Rays) -> Floats:
         packed = group[0]
         if depth > 1:
             packed = np.empty((detectors, bins * depth), np.float32)
-            share(partial(_interleave, group, packed), detectors)
+            parallel_for(partial(_interleave, group, packed), detectors)
         output = images[done : done + depth]
-        share(partial(_gather, packed, rays.points, rays.step, rays.origin, output, (0,) * depth), tiles)
+        parallel_for(
+            partial(_gather, packed, rays.points, rays.step, rays.origin, output, (0,) * depth), tiles
+        )
         done += depth
     return images
 
@@ -49,7 +51,7 @@ def spread(images: Floats, rays: Rays, bins: int) -> Floats:
         rows, columns = np.nonzero(image)
         x, y = ((index * rays.step).astype(np.float32) for index in (columns, rows))
         values = image[rows, columns].astype(np.float32)
-        share(partial(_spread, x, y, values, rays.points, rays.origin, output), len(output))
+        parallel_for(partial(_spread, x, y, values, rays.points, rays.origin, output), len(output))
     return histograms
 
 
@@ -65,11 +67,19 @@ def _locate(
     upper: Floats,
 ) -> None:
     """Find each pixel's lower bin, kept inside the trace, and the weights of that bin and the next."""
-    zero, one, pi = np.float32(0), np.float32(1), np.float32(np.pi)
-    start, last = np.float32(origin), np.float32(length - 2)
-    point_x, point_y, normal_x, normal_y, gain = point[0], point[1], point[2], point[3], point[4]
+    zero = np.float32(0)
+    one = np.float32(1)
+    pi = np.float32(np.pi)
+    start = np.float32(origin)
+    last = np.float32(length - 2)
+    point_x = point[0]
+    point_y = point[1]
+    normal_x = point[2]
+    normal_y = point[3]
+    gain = point[4]
     for i in range(len(x)):
-        dx, dy = x[i] - point_x, y[i] - point_y
+        dx = x[i] - point_x
+        dy = y[i] - point_y
         square = dx * dx + dy * dy + np.float32(1e-12)
         weight = gain + min(abs(normal_x * dx + normal_y * dy) / square, pi)
         place = np.sqrt(square) - start
@@ -105,14 +115,19 @@ def _gather(
     depth = len(lanes)
     _, rows, columns = images.shape
     across = -(-columns // _SIDE)
-    x, y = np.zeros(_TILE, np.float32), np.zeros(_TILE, np.float32)
-    bins, lower, upper = np.empty(_TILE, np.int32), np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    x = np.zeros(_TILE, np.float32)
+    y = np.zeros(_TILE, np.float32)
+    bins = np.empty(_TILE, np.int32)
+    lower = np.empty(_TILE, np.float32)
+    upper = np.empty(_TILE, np.float32)
     for tile in range(start, stop):
-        top, left = tile // across * _SIDE, tile % across * _SIDE
+        top = tile // across * _SIDE
+        left = tile % across * _SIDE
         width = min(_SIDE, columns - left)
         count = min(_SIDE, rows - top) * width
         for i in range(count):
-            x[i], y[i] = (left + i % width) * step, (top + i // width) * step
+            x[i] = (left + i % width) * step
+            y[i] = (top + i // width) * step
         padded = -(-count // WIDTH) * WIDTH
         sums = np.zeros(padded * depth, np.float32)
         for detector in range(len(points)):
@@ -137,7 +152,9 @@ def _spread(
     start: int,
     stop: int,
 ) -> None:
-    bins, lower, upper = np.empty(_TILE, np.int32), np.empty(_TILE, np.float32), np.empty(_TILE, np.float32)
+    bins = np.empty(_TILE, np.int32)
+    lower = np.empty(_TILE, np.float32)
+    upper = np.empty(_TILE, np.float32)
     for first in range(0, len(values), _TILE):
         tile = slice(first, first + _TILE)
         amounts = values[tile]

@@ -15,7 +15,7 @@ from ..core.choices import Device
 from ..core.errors import PatsrError, check_choice
 from . import cpu, cuda
 from .rays import Rays
-from .threads import CORES, share
+from .threads import CORES, parallel_for
 
 _BLOCK = 2**17  # values
 
@@ -58,7 +58,7 @@ class Backend:
             work(slice(None))
             return
         size = 8 * -(-count // (8 * CORES * -(-count * length // (CORES * _BLOCK))))
-        share(
+        parallel_for(
             lambda first, last: [work(slice(i * size, (i + 1) * size)) for i in range(first, last)],
             -(-count // size),
         )

@@ -8,14 +8,15 @@ from functools import partial
 import numpy as np
 
 from ..core.arrays import Array, Floats, on_gpu
-from .threads import compiled, share
+from .threads import compiled, parallel_for
 
 
 class Matrices:
     """A stack of float32 matrices, on either device."""
 
     def __init__(self, matrices: Array) -> None:
-        self._shape, self._values = matrices.shape, matrices
+        self._shape = matrices.shape
+        self._values = matrices
         if not on_gpu(matrices):
             self._scales = np.abs(matrices).max(axis=(1, 2), keepdims=True) / 32767 + np.float32(1e-37)
             padded = np.pad(matrices / self._scales, ((0, 0), (0, -matrices.shape[1] % 4), (0, 0)))
@@ -30,7 +31,9 @@ class Matrices:
         scaled = np.zeros((*vectors.shape[:2], takes), np.float32)
         np.multiply(vectors, self._scales, out=scaled[..., : vectors.shape[2]])
         result = np.zeros((*vectors.shape[:2], gives), np.float32)
-        share(partial(_dots if transposed else _sums, scaled, self._values, result), count, pieces_each=1)
+        parallel_for(
+            partial(_dots if transposed else _sums, scaled, self._values, result), count, pieces_each=1
+        )
         return result[..., : self._shape[2 - transposed]]
 
 
@@ -38,14 +41,15 @@ class Matrices:
 def _sums(vectors: Floats, matrices: Floats, result: Floats, start: int, stop: int) -> None:
     for k in range(start, stop):
         for i in range(0, matrices.shape[1], 4):
-            a, b, c, d = matrices[k, i], matrices[k, i + 1], matrices[k, i + 2], matrices[k, i + 3]
+            a = matrices[k, i]
+            b = matrices[k, i + 1]
+            c = matrices[k, i + 2]
+            d = matrices[k, i + 3]
             for v in range(vectors.shape[1]):
-                p, q, r, s = (
-                    vectors[k, v, i],
-                    vectors[k, v, i + 1],
-                    vectors[k, v, i + 2],
-                    vectors[k, v, i + 3],
-                )
+                p = vectors[k, v, i]
+                q = vectors[k, v, i + 1]
+                r = vectors[k, v, i + 2]
+                s = vectors[k, v, i + 3]
                 total = result[k, v]
                 for j in range(len(total)):
                     total[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
@@ -55,11 +59,20 @@ def _sums(vectors: Floats, matrices: Floats, result: Floats, start: int, stop: i
 def _dots(vectors: Floats, matrices: Floats, result: Floats, start: int, stop: int) -> None:
     for k in range(start, stop):
         for i in range(0, matrices.shape[1], 4):
-            a, b, c, d = matrices[k, i], matrices[k, i + 1], matrices[k, i + 2], matrices[k, i + 3]
+            a = matrices[k, i]
+            b = matrices[k, i + 1]
+            c = matrices[k, i + 2]
+            d = matrices[k, i + 3]
             for v in range(vectors.shape[1]):
                 vector = vectors[k, v]
                 p = q = r = s = np.float32(0)
                 for j in range(len(vector)):
                     x = vector[j]
-                    p, q, r, s = p + x * a[j], q + x * b[j], r + x * c[j], s + x * d[j]
-                result[k, v, i], result[k, v, i + 1], result[k, v, i + 2], result[k, v, i + 3] = p, q, r, s
+                    p = p + x * a[j]
+                    q = q + x * b[j]
+                    r = r + x * c[j]
+                    s = s + x * d[j]
+                result[k, v, i] = p
+                result[k, v, i + 1] = q
+                result[k, v, i + 2] = r
+                result[k, v, i + 3] = s

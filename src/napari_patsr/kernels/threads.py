@@ -27,7 +27,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix=f"patsr-{process}")
 
 
-def share(work: Callable[[int, int], object], count: int, pieces_each: int = 4) -> None:
+def parallel_for(work: Callable[[int, int], object], count: int, pieces_each: int = 4) -> None:
     """Call ``work(start, stop)`` on pieces of ``range(count)``, on every core."""
     # More pieces than cores, so that a core that the viewer is using takes fewer.
     pieces = min(count, pieces_each * CORES)

@@ -18,8 +18,8 @@ from ..core.report import Report
 from ..core.resampling import resample
 from ..core.scan import Scan
 from ..kernels.device import backend_for, home_of
-from ..reconstruction.band import transducer_of
-from ..reconstruction.misfit import Misfit
+from ..reconstruction.iterative.data_fidelity import DataFidelity
+from ..signals.spectrum import assumed_transducer
 from .applying import Model
 from .check import PASS, compare_with_data, gains
 from .views import Spectra, unit_peak, view
@@ -58,7 +58,8 @@ def answer_scan(
     progress: Progress,
 ) -> Image:
     """Show the network one scan, and hold its answer against the same signals in focus."""
-    backend, frames = backend_for(device), math.prod(shown.signals.shape[:-2])
+    backend = backend_for(device)
+    frames = math.prod(shown.signals.shape[:-2])
     require_memory(
         4 * frames * (4 * working.size + grid.size), "This correction", "Use fewer pixels or frames."
     )
@@ -106,9 +107,12 @@ def answer_scan(
 
 def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Progress) -> Floats:
     """Return a limited-view model's answers, in the units that explain the data."""
-    transducer, frames, answers = transducer_of(scan), math.prod(scan.signals.shape[:-2]), []
+    transducer = assumed_transducer(scan)
+    frames = math.prod(scan.signals.shape[:-2])
+    answers = []
     for place, batch in batches(scan.signals, 4):
-        misfit, report = Misfit(batch, scan, grid, transducer, device), part_for(progress, place, frames)
+        misfit = DataFidelity(batch, scan, grid, transducer, device)
+        report = part_for(progress, place, frames)
         if model.view == "misfit":
             images = model.iterate(misfit, report)
         else:

@@ -18,14 +18,14 @@ from ..core.report import Report
 from ..core.scan import Scan
 from ..io.paths import PathLike
 from ..kernels.device import Backend
-from ..reconstruction.band import transducer_of
-from ..reconstruction.field import covering, default_grid, widened
-from ..reconstruction.misfit import Misfit
-from ..reconstruction.variation import explains
+from ..phantoms.random_objects import centred
+from ..reconstruction.field_of_view import covering, default_grid, widened
+from ..reconstruction.iterative.data_fidelity import DataFidelity
+from ..reconstruction.iterative.total_variation import explains
+from ..signals.spectrum import assumed_transducer
 from .architecture import LIMITED_VIEWS, SIDE
 from .cards import Card, find_model, load_medium, model_card
 from .iteration import iterate
-from .objects import centred
 from .runtime import predict
 
 _MOST_PIXELS = 2048**2
@@ -62,7 +62,8 @@ class Model:
 
     def field(self, scan: Scan) -> Grid:
         """Return the field that the model was trained on, or for many rigs' model all that `scan` sees."""
-        rig, seen = self.card.recipe.rig, default_grid(scan)
+        rig = self.card.recipe.rig
+        seen = default_grid(scan)
         if rig and isinstance(rig.detectors, Line) and isinstance(scan.detectors, Line):
             moved = np.add(rig.grid.center, scan.detectors.center) - rig.detectors.center
             return replace(rig.grid, center=tuple(moved.round(12)))
@@ -73,7 +74,8 @@ class Model:
 
     def grid_for(self, asked: Grid) -> Grid:
         """Return a grid of the network's own pixels that covers `asked`, and shares its centres if it can."""
-        pixel_size, architecture = self.card.pixel_size, self.card.recipe.architecture
+        pixel_size = self.card.pixel_size
+        architecture = self.card.recipe.architecture
         stride = max(architecture.stride, 64 if architecture.network == "unetc" else 32)
         needed = [math.ceil(length * asked.pixel_size / pixel_size - 1e-6) for length in asked.shape]
         rows, columns = _allowed(*(max(-(-length // stride) * stride, SIDE) for length in needed))
@@ -85,13 +87,15 @@ class Model:
 
     def limited_grid_for(self, asked: Grid, scan: Scan, device: Device) -> Grid:
         """Return the field, on the centres of `asked` if it can be, widened for any sources outside."""
-        grid, stride = self.field(scan), self.card.recipe.architecture.stride
-        size, shift = grid.pixel_size, np.zeros(2)
+        grid = self.field(scan)
+        stride = self.card.recipe.architecture.stride
+        size = grid.pixel_size
+        shift = np.zeros(2)
         if math.isclose(asked.pixel_size, size, rel_tol=1e-6):
             shift = (np.subtract(asked.corner, grid.corner) / size + 0.5001) % 1 - 0.5001
             shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
         grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
-        if transducer_of(scan).center_frequency is not None:
+        if assumed_transducer(scan).center_frequency is not None:
             top = grid.y[0] if isinstance(scan.detectors, Line) else -math.inf
             grid = covering(grid, (asked.x[0], max(asked.y[0], top)), (asked.x[-1], asked.y[-1]))
         elif not explains(scan, grid, device):
@@ -106,7 +110,8 @@ class Model:
 
         One specialist serves a whole stack.
         """
-        folder, report = self.folder, Report("unchecked", self.name)
+        folder = self.folder
+        report = Report("unchecked", self.name)
         if self.card.recipe.architecture.network == "unetc":
             chances = predict(folder, backend, [centred(inputs, (1, 2))])[0].mean(axis=0)
             families = self.card.recipe.families
@@ -120,9 +125,10 @@ class Model:
         require_finite("model's answer", answers)
         return answers, report
 
-    def iterate(self, misfit: Misfit, progress: Progress) -> Floats:
+    def iterate(self, misfit: DataFidelity, progress: Progress) -> Floats:
         """Return a recurrent network's images."""
-        recipe, network = self.card.recipe, partial(predict, self.folder, misfit.backend)
+        recipe = self.card.recipe
+        network = partial(predict, self.folder, misfit.backend)
         answers = iterate(misfit, recipe.architecture, network, recipe.steps, progress)
         require_finite("model's answer", answers)
         return answers

@@ -13,13 +13,15 @@ from ..core.arrays import Floats
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.medium import Medium
-from ..core.settings import decode, encode, require_version, storable
-from ..io.npy import load_arrays, save_arrays
-from ..io.paths import PathLike, blaming, replacing
+from ..core.provenance import decode, encode, require_version, storable
+from ..io.formats.npy import load_arrays, save_arrays
+from ..io.paths import PathLike, atomic_write, file_errors
 from .recipes import Recipe
 
 VERSION = 3
-CARD, WEIGHTS, MEDIUM = "card.json", "weights.npz", "medium.npz"
+CARD = "card.json"
+WEIGHTS = "weights.npz"
+MEDIUM = "medium.npz"
 
 
 @storable
@@ -96,7 +98,7 @@ def find_model(model: PathLike) -> Path:
 def model_card(model: PathLike) -> Card:
     """Return the card of a model given by name or by folder."""
     path = find_model(model) / CARD
-    with blaming(path):
+    with file_errors(path):
         stored = json.loads(path.read_text(encoding="utf-8"))
         require_version("The model", stored.pop("version"), VERSION)
         card: Card = decode(stored)
@@ -108,7 +110,7 @@ def save_model(folder: Path, card: Card, weights: list[Floats]) -> None:
     """Store a model, its kernels in half precision. The card goes last, as it is what makes a model."""
     small = {f"made {i:04d}": w.astype(np.float16) if w.ndim > 1 else w for i, w in enumerate(weights)}
     save_arrays(folder / WEIGHTS, small)
-    with replacing(folder / CARD, (".json",), overwrite=True) as draft:
+    with atomic_write(folder / CARD, (".json",), overwrite=True) as draft:
         draft.write_text(json.dumps({"version": VERSION} | encode(card), indent=1) + "\n", encoding="utf-8")
 
 
@@ -123,6 +125,7 @@ def load_medium(folder: Path) -> Medium | None:
     if not (folder / MEDIUM).exists():
         return None
     stored = load_arrays(folder / MEDIUM)
-    with blaming(folder / MEDIUM):
-        (speed, density, absorption), (size, x, y, power) = stored["maps"], stored["numbers"]
+    with file_errors(folder / MEDIUM):
+        speed, density, absorption = stored["maps"]
+        size, x, y, power = stored["numbers"]
         return Medium(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..analysis.scores import correlation
 from ..core.arrays import Floats, to_numpy
 from ..core.choices import Device
+from ..core.detectors import has_opposites
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
-from ..core.metrics import correlation
 from ..core.scan import Scan
 from ..kernels.device import Backend
 from ..physics.simulation import simulate
-from ..reconstruction.halves import has_opposites
 from .views import Spectra
 
 PASS = 0.75
@@ -45,7 +45,7 @@ def compare_with_data(
 ) -> Comparison:
     """Compare `answers` on `grid` with the `measured` frames of a clean, focused `scan`."""
     # From one side, how the waves fade with distance shapes the image, so their kind matters.
-    waves = 2 if medium or has_opposites(scan) else scan.waves or 3
+    waves = 2 if medium or has_opposites(scan.detectors) else scan.waves or 3
     rig: dict[str, Any] = scan.timing | {"samples": scan.samples, "waves": waves}
     made = simulate(Image(backend.take(answers), grid), scan.detectors, **rig, medium=medium, device=device)
     simulated = Spectra(made.signals, made, grid, backend)

@@ -9,41 +9,43 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from ..calibration.manual import calibrate
 from ..core.arrays import Array, Floats, to_numpy
 from ..core.choices import Family
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
-from ..core.scan import Scan, calibrate
+from ..core.scan import Scan
 from ..kernels.device import Backend, backend_for
-from ..physics.phantoms import phantom
+from ..phantoms.families import phantom
+from ..phantoms.random_objects import MASKS, Maker, random_object
 from ..physics.simulation import simulate
-from ..reconstruction.artefacts import without_offset
-from ..reconstruction.filters import apply_gain, band_gain, padded_frequencies, turn
-from ..reconstruction.misfit import Misfit
-from ..reconstruction.symmetry import MOVES, Move, symmetry_of
+from ..reconstruction.direct.symmetry import MOVES, Move, symmetry_of
+from ..reconstruction.iterative.data_fidelity import DataFidelity
+from ..signals.artefacts import without_offset
+from ..signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
 from .iteration import Network, iterate, practise
 from .masks import Masks, patch_of
-from .objects import MASKS, Maker, random_object
 from .recipes import Recipe
 from .rigs import Rig
 from .views import unit_peak, view
 
 # The first number of each seed keeps these streams apart from each other and from `phantom`'s.
-_TRAINING, _VALIDATION = 2**60, 2**61
+_TRAINING = 2**60
+_VALIDATION = 2**61
 
 
 class Examples(NamedTuple):
     """Inputs and truths, both ``(example, row, column, channel)``, and each one's index in the families.
 
-    A recurrent network learns from each example's `Misfit`, and its inputs are only for show.
+    A recurrent network learns from each example's `DataFidelity`, and its inputs are only for show.
     """
 
     inputs: Floats
     truths: Floats
     classes: Floats
-    misfits: list[Misfit]
+    misfits: list[DataFidelity]
 
 
 _Group = tuple[Floats, Floats, Floats, tuple[Scan, Grid] | None]
@@ -70,9 +72,12 @@ class Source:
         medium: Medium | None = None,
         client: Any = None,
     ) -> None:
-        self._recipe, self._pairs, self._medium = recipe, pairs, medium
+        self._recipe = recipe
+        self._pairs = pairs
+        self._medium = medium
         self._masks = Masks(masks, recipe.mask_rows) if masks else None
-        self._client, self._origin = None if pairs is not None else client, (recipe, masks, medium)
+        self._client = None if pairs is not None else client
+        self._origin = (recipe, masks, medium)
         self._recurs = recipe.architecture.network == "recurrent"
         self._backend = backend_for("auto")
         self._fixed: Examples | None = None
@@ -95,7 +100,9 @@ class Source:
         self, examples: Examples, round_: int, learn: Callable[[list[Floats], Floats], list[Floats]]
     ) -> None:
         """Call `learn` with each of a round's shuffled batches of inputs and targets."""
-        recipe, moves, targets = self._recipe, self._moves(), self.targets(examples)
+        recipe = self._recipe
+        moves = self._moves()
+        targets = self.targets(examples)
         rng = np.random.default_rng([_TRAINING, recipe.seed, round_, 2**31])
         batches = len(targets) // recipe.batch
         if self._recurs:
@@ -106,10 +113,8 @@ class Source:
         for turn_ in range(recipe.passes):
             order = rng.permutation(len(targets))
             for i in range(batches):
-                chosen, move = (
-                    order[i * recipe.batch : (i + 1) * recipe.batch],
-                    moves[(turn_ + i) % len(moves)],
-                )
+                chosen = order[i * recipe.batch : (i + 1) * recipe.batch]
+                move = moves[(turn_ + i) % len(moves)]
                 wanted = targets[chosen]
                 learn(
                     [_moved(examples.inputs[chosen], move)],
@@ -118,7 +123,8 @@ class Source:
 
     def answers(self, examples: Examples, network: Network) -> Floats:
         """Return a network's answers to `examples`."""
-        recipe, count = self._recipe, len(examples.inputs)
+        recipe = self._recipe
+        count = len(examples.inputs)
         if self._recurs:
             images = [iterate(one, recipe.architecture, network, recipe.steps) for one in examples.misfits]
             return np.concatenate(images)[..., None]
@@ -157,7 +163,7 @@ class Source:
             groups = self._client.gather(futures)
         inputs, truths, classes, heard = zip(*groups, strict=True)
         misfits = [
-            Misfit(frame[None], scan, grid, scan.transducer)
+            DataFidelity(frame[None], scan, grid, scan.transducer)
             for scan, grid in filter(None, heard)
             for frame in scan.signals
         ]
@@ -165,12 +171,14 @@ class Source:
 
     def _group(self, stream: int, round_: int, first: int, last: int) -> _Group:
         self._go_on(0)
-        recipe, rng = self._recipe, np.random.default_rng([stream, self._recipe.seed, round_, first])
+        recipe = self._recipe
+        rng = np.random.default_rng([stream, self._recipe.seed, round_, first])
         classes = np.arange(first, last, dtype=np.int32) % len(recipe.families)
         if recipe.rig is None:
             return *self._cut(stream, len(classes), rng), classes, None
         truths = np.array([self._maker(recipe.families[i], stream)(rng) for i in classes], np.float32)
-        rig, kind = recipe.rig.draw(rng), recipe.architecture.view
+        rig = recipe.rig.draw(rng)
+        kind = recipe.architecture.view
         if kind == "truth":
             return truths[..., None], truths[..., None], classes, None
         scan = _spoilt(
@@ -225,11 +233,13 @@ def _spoilt(
     backend: Backend,
 ) -> Scan:
     """Scan `truths` on `rig`, and spoil the scans as a real rig would."""
-    xp, arguments = backend.xp, rig.arguments()
+    xp = backend.xp
+    arguments = rig.arguments()
     if rig.speed_error and rng.random() < 0.25:
         arguments["sound_speed"] *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
     scan = replace(scanned(Image(backend.take(truths), rig.grid), **arguments), sound_speed=rig.sound_speed)
-    signals, levels = scan.signals, 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
+    signals = scan.signals
+    levels = 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
     noise = xp.random.default_rng(int(rng.integers(2**31))).standard_normal(
         signals.shape[1:], dtype=np.float32
     )
@@ -254,7 +264,7 @@ def _after_cleaning(
     longest = grid.pixel_size * rng.choice((1e6, 190, rng.uniform(15, 100)))
     gain = band_gain(padded_frequencies(scan.samples, scan.sampling_rate), scan.sound_speed / longest, np.inf)
     signals = without_offset(signals, backend.xp) if rng.random() < 0.6 else signals
-    return apply_gain(signals, gain * turn(rng.normal(0, 4)), backend)
+    return apply_gain(signals, gain * phase_shift(rng.normal(0, 4)), backend)
 
 
 def _moved(images: Floats, move: Move) -> Floats:

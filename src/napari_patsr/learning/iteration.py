@@ -16,7 +16,7 @@ from ..core.arrays import Floats, to_numpy
 from ..core.detectors import Geometry
 from ..core.grid import Grid
 from ..core.progress import Progress, ignore
-from ..reconstruction.misfit import Misfit, level_of
+from ..reconstruction.iterative.data_fidelity import DataFidelity, bright_level
 from .architecture import Architecture
 
 Network = Callable[[list[Floats]], list[Floats]]
@@ -27,8 +27,9 @@ _MIRROR = np.array([1] * 8 + [-1], np.float32)  # what a mirror does to each fea
 class Estimate:
     """The images of a misfit's frames, as they improve. A network sees them scaled to a level of about 1."""
 
-    def __init__(self, misfit: Misfit, architecture: Architecture, copies: int = 1) -> None:
-        self.misfit, self.images = misfit, to_numpy(misfit.blank())
+    def __init__(self, misfit: DataFidelity, architecture: Architecture, copies: int = 1) -> None:
+        self.misfit = misfit
+        self.images = to_numpy(misfit.blank())
         rows, columns = (length // architecture.fold for length in misfit.grid.shape)
         self.memory = np.zeros((copies * len(self.images), rows, columns, architecture.widths[0]), np.float32)
         self.level = np.ones((len(self.images), 1, 1), np.float32)
@@ -37,8 +38,9 @@ class Estimate:
         """Return ``(frame, row, column, feature)``, and set the level."""
         misfit = self.misfit
         first, step = map(to_numpy, misfit.corrections(misfit.backend.take(self.images)))
-        self.level = level_of(np.maximum(self.images + step, 0, dtype=float)).astype(np.float32)
-        first, step = first / self.level, step / self.level
+        self.level = bright_level(np.maximum(self.images + step, 0, dtype=float)).astype(np.float32)
+        first = first / self.level
+        step = step / self.level
         size = np.sqrt((step * step).mean(axis=(1, 2), keepdims=True)) + 1e-6
         planes = [self.images / self.level, 4 * step, first / (2 * size), (step - first) / size]
         planes += [np.log(size / 0.03) / 2, np.log10(np.clip(misfit.noise, 1e-6, 1)) / 2 + 2]
@@ -48,11 +50,16 @@ class Estimate:
 
     def take(self, images: Floats, memory: Floats) -> None:
         """Keep a network's answer to the features."""
-        self.images, self.memory = images[..., 0] * self.level, memory
+        self.images = images[..., 0] * self.level
+        self.memory = memory
 
 
 def iterate(
-    misfit: Misfit, architecture: Architecture, network: Network, steps: int, progress: Progress = ignore
+    misfit: DataFidelity,
+    architecture: Architecture,
+    network: Network,
+    steps: int,
+    progress: Progress = ignore,
 ) -> Floats:
     """Return the images after so many `steps`. Each step is averaged with that of the mirrored scene."""
     estimate = Estimate(misfit, architecture, copies=2)
@@ -68,7 +75,7 @@ def iterate(
 
 
 def practise(
-    examples: Sequence[tuple[Misfit, Floats]],
+    examples: Sequence[tuple[DataFidelity, Floats]],
     architecture: Architecture,
     learn: Callable[[list[Floats], Floats], list[Floats]],
     *,
@@ -106,7 +113,8 @@ def _coverage(detectors: Geometry, grid: Grid) -> Floats:
     """Return the angle that the detectors subtend at each pixel, and its moments in cos 2θ and sin 2θ."""
     total = np.zeros((3, *grid.shape), np.float32)
     for (x, y), (along_x, along_y) in zip(detectors.positions, detectors.segments, strict=True):
-        across, down = (grid.x - x).astype(np.float32), (grid.y[:, None] - y).astype(np.float32)
+        across = (grid.x - x).astype(np.float32)
+        down = (grid.y[:, None] - y).astype(np.float32)
         square = across**2 + down**2 + np.float32((along_x**2 + along_y**2) / 16)
         angle = np.abs(across * np.float32(along_y) - down * np.float32(along_x)) / square
         total += angle, angle * (down**2 - across**2) / square, angle * 2 * across * down / square

@@ -9,8 +9,8 @@ import skimage
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..io.pictures import read_image
+from ..phantoms.random_objects import Maker, centred, shading
 from .architecture import SIDE
-from .objects import Maker, centred, shading
 
 _PICTURES = (".png", ".gif", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".npy")
 _BRIGHT = (0.04, 0.25)  # the share of a benchmark patch that is vessel
@@ -68,7 +68,8 @@ class Masks:
     """
 
     def __init__(self, folder: str, rows: int | None) -> None:
-        self._pictures, self._scaled = pictures_in(folder, rows), rows is not None
+        self._pictures = pictures_in(folder, rows)
+        self._scaled = rows is not None
 
     def maker(self, *, validation: bool, varied: bool) -> Maker:
         """Return a maker of random patches, which may be `varied` in size, edges and brightness."""

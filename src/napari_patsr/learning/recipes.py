@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from ..core.choices import Family
-from ..core.errors import PatsrError, Range, check_choice, check_count
-from ..core.settings import storable
+from ..core.errors import PatsrError, check_choice
+from ..core.provenance import storable
+from ..core.units import Range, check_count
+from ..phantoms.random_objects import MASKS, OTHER
 from .architecture import DUNET, SIDE, UNET, UNETC, Architecture
-from .objects import MASKS, OTHER
 from .rigs import LINE, Rig
 
 AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"

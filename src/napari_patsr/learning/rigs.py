@@ -9,13 +9,14 @@ import numpy as np
 
 from ..core import paper
 from ..core.detectors import Geometry, Line, Ring
-from ..core.errors import FREQUENCY, RADIUS, check_type
+from ..core.errors import check_type
 from ..core.grid import Grid
 from ..core.medium import Medium
-from ..core.scan import WATER, Scan
+from ..core.scan import Scan
 from ..core.transducer import Transducer
-from ..reconstruction.band import band_of, transducer_of
-from ..reconstruction.field import aperture, default_grid
+from ..core.units import FREQUENCY, RADIUS, WATER
+from ..reconstruction.field_of_view import aperture, default_grid
+from ..signals.spectrum import assumed_transducer, band_of
 from .architecture import SIDE
 
 Limits = tuple[float, float]
@@ -62,7 +63,7 @@ class Rig:
     @classmethod
     def of(cls, scan: Scan, grid: Grid | None = None) -> "Rig":
         """Take geometry, sampling and band from a clean `scan`. An unstated band is estimated."""
-        transducer = transducer_of(scan)
+        transducer = assumed_transducer(scan)
         if grid is None and LINE.objection(scan) is None:
             grid = replace(
                 LINE.grid, center=tuple(np.add(LINE.grid.center, scan.detectors.positions.mean(axis=0)))
@@ -97,7 +98,8 @@ class Rig:
             return rig
         if rng.random() < 0.25:
             return replace(rig, waves=int(rng.choice((2, 3))))
-        radius, count = rng.uniform(*_RADII), round(_log_uniform(rng, *_COUNTS))
+        radius = rng.uniform(*_RADII)
+        count = round(_log_uniform(rng, *_COUNTS))
         span = rng.uniform(*_SPANS) if rng.random() < 0.25 else 360
         band = None if rng.random() < 0.15 else _log_uniform(rng, *_FREQUENCIES)
         rate = float(rng.choice((25e6, 40e6, 50e6)))
@@ -118,12 +120,14 @@ class Rig:
 
     def objection(self, scan: Scan) -> str | None:
         """Return why a model trained on this rig does not suit a clean `scan`, if it does not."""
-        ours, theirs = self.detectors, scan.detectors
+        ours = self.detectors
+        theirs = scan.detectors
         if (ours.circle is None) != (theirs.circle is None) or isinstance(ours, Line) != isinstance(
             theirs, Line
         ):
             return f"it was trained for {_layout(ours)}, and the scan has {_layout(theirs)}"
-        band, varied = self.transducer.center_frequency, self.varied and ours.circle is not None
+        band = self.transducer.center_frequency
+        varied = self.varied and ours.circle is not None
         measures: list[tuple[str, float, float, Limits, Limits, Callable[[float], str]]] = [
             (
                 "number of detectors",
@@ -145,7 +149,7 @@ class Rig:
             measures.append(("aperture", widths[0], widths[1], _RADII, (0.9, 1.1), RADIUS.spell))
             if (scan.waves or 3) != self.waves:
                 return f"it was trained for {self.waves}D waves, and the scan's are not"
-            if band is None and (heard := transducer_of(scan).center_frequency):
+            if band is None and (heard := assumed_transducer(scan).center_frequency):
                 return f"it was trained for ideal detectors, not a band about {FREQUENCY.spell(heard)}"
         if band is not None:
             # Broad objects pull the spectrum down, and with ideal detectors there is no limit to how far.

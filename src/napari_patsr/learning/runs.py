@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.settings import decode, encode, require_version, storable
-from ..io.npy import load_arrays, save_arrays
-from ..io.paths import blaming
+from ..core.provenance import decode, encode, require_version, storable
+from ..io.formats.npy import load_arrays, save_arrays
+from ..io.paths import file_errors
 from .recipes import Recipe
 
 VERSION = 2
-CHECKPOINT, PAIRS = "checkpoint.npz", "pairs.npz"
+CHECKPOINT = "checkpoint.npz"
+PAIRS = "pairs.npz"
 
 
 @storable
@@ -79,7 +80,7 @@ def save_checkpoint(folder: Path, run: Run, state: list[Floats], best: list[Floa
 def load_checkpoint(folder: Path) -> tuple[Run, list[Floats], list[Floats]]:
     """Return what `save_checkpoint` was given."""
     arrays = load_arrays(folder / CHECKPOINT)
-    with blaming(folder / CHECKPOINT):
+    with file_errors(folder / CHECKPOINT):
         stored = json.loads(str(arrays["run"]))
         require_version("The checkpoint", stored.pop("version"), VERSION)
         state, best = (

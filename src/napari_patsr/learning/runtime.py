@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Array, Floats, to_numpy
-from ..io.npy import load_arrays
-from ..io.paths import blaming
+from ..io.formats.npy import load_arrays
+from ..io.paths import file_errors
 from ..kernels.device import Backend
 from .architecture import Architecture
 from .cards import CARD, WEIGHTS, model_card
@@ -21,7 +21,7 @@ _BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
 def load_weights(folder: Path, architecture: Architecture) -> list[Floats]:
     """Return a model's weights, in the order in which its layers are made."""
     stored = load_arrays(folder / WEIGHTS)
-    with blaming(folder / WEIGHTS):
+    with file_errors(folder / WEIGHTS):
         weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
         # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
         if "made 0000" not in stored and architecture.network in _BRANCHED:
@@ -36,7 +36,8 @@ def predict(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats
     """Return a model's outputs for `inputs`, each ``(frame, row, column, channel)``."""
     recipe, layers = _loaded(folder, backend, (folder / CARD).stat().st_mtime_ns)
     frames, rows, columns, _ = inputs[0].shape
-    at_once, parts = backend.frames_at_once(512 * rows * columns), []
+    at_once = backend.frames_at_once(512 * rows * columns)
+    parts = []
     for first in range(0, frames, at_once):
         some = [backend.take(np.asarray(array[first : first + at_once], np.float32)) for array in inputs]
         make = Direct(layers, backend)
@@ -49,6 +50,6 @@ def predict(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats
 def _loaded(folder: Path, backend: Backend, _changed: int) -> tuple[Recipe, list[tuple[Array, Array]]]:
     recipe = model_card(folder).recipe
     weights = load_weights(folder, recipe.architecture)
-    with blaming(folder / WEIGHTS):
+    with file_errors(folder / WEIGHTS):
         layers = [(backend.take(kernel), backend.take(bias)) for kernel, bias in folded(weights)]
     return recipe, layers

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..calibration.cleaning import clean
 from ..core.arrays import Floats, require_finite, to_numpy
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
@@ -15,12 +16,11 @@ from ..core.image import Image
 from ..core.medium import Medium
 from ..core.resampling import resample
 from ..core.scan import Scan, require_scan
-from ..io.npy import save_arrays
-from ..io.paths import PathLike, blaming
-from ..reconstruction.cleaning import clean
+from ..io.formats.npy import save_arrays
+from ..io.paths import PathLike, file_errors
+from ..phantoms.random_objects import MASKS
 from .cards import CARD, find_model, is_name, model_card, save_medium
 from .masks import pictures_in
-from .objects import MASKS
 from .recipes import FAMILIES, Recipe
 from .rigs import Rig
 from .runs import CHECKPOINT, PAIRS, Run, save_checkpoint
@@ -59,7 +59,7 @@ def start(folder: Path, parts: dict[str, Recipe], data: Data, command: str, cred
     stack, pixel_size = (None, 0.0) if pairs is None else _stacked(pairs)
     settle = partial(_simulated, data) if stack is None else _for_pairs
     for subfolder, recipe in {name: _with_start(settle(one)) for name, one in parts.items()}.items():
-        with blaming(folder, "written"):
+        with file_errors(folder, "written"):
             (folder / subfolder).mkdir(parents=True, exist_ok=True)
         if medium is not None:
             save_medium(folder / subfolder, medium)

@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..analysis.scores import correlation
 from ..core.arrays import Floats
 from ..core.cluster import client_for
 from ..core.errors import PatsrError
-from ..core.metrics import correlation
-from ..io.npy import load_arrays
+from ..io.formats.npy import load_arrays
 from ..io.paths import DRAFTS
+from ..phantoms.random_objects import MASKS
 from .cards import MEDIUM, Card, find_model, load_medium, save_model
 from .datasets import Examples, Source
-from .objects import MASKS
 from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
 
 Result = TypeVar("Result")
@@ -81,7 +81,9 @@ class Trainer:
     ) -> None:
         from .fitting.fitter import Fitter
 
-        self._folder, self._part, self._progress = folder, part, progress
+        self._folder = folder
+        self._part = part
+        self._progress = progress
         self._run, self._state, self._best = load_checkpoint(folder)
         recipe = self._run.recipe
         pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
@@ -122,7 +124,8 @@ class Trainer:
         return future.result()
 
     def _report(self, step: int) -> None:
-        run, spent = self._run, time.monotonic() - self._began
+        run = self._run
+        spent = time.monotonic() - self._began
         done = run.done(step / self._steps, spent if step else 0)
         left = (run.seconds + spent) * (1 - done) / done if run.losses or step > 10 else None
         self._progress(
@@ -131,7 +134,8 @@ class Trainer:
 
     def _learn(self, examples: Examples) -> float:
         """Train for a round, and return the mean loss."""
-        run, recipe = self._run, self._run.recipe
+        run = self._run
+        recipe = self._run.recipe
         losses: list[float] = []
 
         def learn(inputs: list[Floats], targets: Floats) -> list[Floats]:
@@ -155,7 +159,8 @@ class Trainer:
     def _round(self, examples: Examples, validation: Examples, data_seconds: float) -> None:
         """Train on `examples`, again and more gently if that ends in NaNs, and save a checkpoint."""
         while True:
-            run, recipe = self._run, self._run.recipe
+            run = self._run
+            recipe = self._run.recipe
             loss = self._learn(examples)
             answers, validation_loss = self._judge(validation)
             state = self._fitter.state()
@@ -169,7 +174,8 @@ class Trainer:
             self._fitter.restore(self._state)
             self._run = replace(run, caution=run.caution / 2)
         seconds = time.monotonic() - self._began
-        self._run, self._state = run.after((loss, validation_loss), seconds, data_seconds), state
+        self._run = run.after((loss, validation_loss), seconds, data_seconds)
+        self._state = state
         if recipe.patience and not self._run.since_best:
             self._best = self._fitter.model.get_weights()
         save_checkpoint(self._folder, self._run, state, self._best)
@@ -182,7 +188,8 @@ class Trainer:
         self._report(0)
 
     def _store(self, validation: Examples) -> None:
-        run, recipe = self._run, self._run.recipe
+        run = self._run
+        recipe = self._run.recipe
         if self._best:
             self._fitter.model.set_weights(self._best)
         answers, loss = self._judge(validation)

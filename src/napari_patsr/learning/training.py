@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.detectors import has_opposites
 from ..core.errors import PatsrError, check_choice
 from ..core.grid import Grid
 from ..core.image import Image
@@ -13,7 +14,6 @@ from ..core.medium import Medium
 from ..core.progress import ignore
 from ..core.scan import Scan
 from ..io.paths import PathLike
-from ..reconstruction.halves import has_opposites
 from .apart import finish_apart
 from .cards import (
     CARD,
@@ -85,7 +85,7 @@ def train(
         asked: dict[str, Any] = {"rounds": rounds, "minutes": minutes, "seed": seed}
         asked = {option: value for option, value in asked.items() if value is not None}
         limits: dict[str, Any] = ({"rounds": 10**6} if minutes else {}) | asked
-        if recipe == "fine-tune" and isinstance(scan, Scan) and not has_opposites(scan):
+        if recipe == "fine-tune" and isinstance(scan, Scan) and not has_opposites(scan.detectors):
             recipe = "fine-tune-line"
         parts = {
             subfolder: one if subfolder == AUXILIARY and not part else replace(one, **limits)

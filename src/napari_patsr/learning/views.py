@@ -16,10 +16,9 @@ from ..core.grid import Grid
 from ..core.progress import ignore
 from ..core.scan import Scan
 from ..kernels.device import Backend
-from ..reconstruction.backprojection import Projection
-from ..reconstruction.filters import band_gain, padded_frequencies, turn
-from ..reconstruction.kspace import KSpace
-from ..reconstruction.phase import NATURAL
+from ..reconstruction.direct.backprojection import Projection
+from ..reconstruction.direct.kspace import KSpace
+from ..signals.filters import WAVE_PHASE, band_gain, padded_frequencies, phase_shift
 from .architecture import CHANNELS, SIDE
 
 
@@ -38,8 +37,10 @@ class Spectra:
 
     def __init__(self, signals: Array, scan: Scan, grid: Grid, backend: Backend) -> None:
         frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-        self._length, self._samples = 2 * (len(frequencies) - 1), scan.samples
-        self._backend, self._projection = backend, Projection(scan, grid)
+        self._length = 2 * (len(frequencies) - 1)
+        self._samples = scan.samples
+        self._backend = backend
+        self._projection = Projection(scan, grid)
         signals = backend.take(signals)
         self.scales = backend.xp.maximum(abs(signals).max(axis=(1, 2), keepdims=True), 1e-30)
         # The record's end would otherwise leak into the faint ends of the band.
@@ -55,7 +56,7 @@ class Spectra:
         cycles = frequencies * grid.pixel_size / scan.sound_speed
         self.cycles = cycles[cycles < 0.7]
         self._spectra = spectra[..., : len(self.cycles)]
-        self._turn = turn(NATURAL[scan.waves]) * band_gain(self.cycles, 0, 0.55)
+        self._turn = phase_shift(WAVE_PHASE[scan.waves]) * band_gain(self.cycles, 0, 0.55)
         self.power = np.exp(
             np.log(np.maximum(power[:, : len(self.cycles)], noise)) @ _smoothing(len(self.cycles))
         )
@@ -83,7 +84,7 @@ def view(
     else:
         spectra = spectra or Spectra(signals, scan, grid, backend)
         equalised = spectra.whitening() * (spectra.cycles + 0.01) ** -0.25
-        gains: list[Floats | complex] = [turn(-NATURAL[2])] if kind == "das" else [equalised, 1]
+        gains: list[Floats | complex] = [phase_shift(-WAVE_PHASE[2])] if kind == "das" else [equalised, 1]
         images = [spectra.image(gain) for gain in gains]
     return np.stack([to_numpy(unit_peak(image)) for image in images], axis=-1)
 

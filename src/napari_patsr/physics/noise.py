@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from ..core.arrays import Array, require_memory
-from ..core.errors import SNR, check_count, check_type
+from ..core.errors import check_type
 from ..core.planes import batches
+from ..core.provenance import derived
 from ..core.scan import Scan, has_signal
-from ..core.settings import derived
+from ..core.units import SNR, check_count
 from ..kernels.device import CPU, home_of
 
 
@@ -21,7 +22,8 @@ def resolve_seed(seed: int | None) -> int:
 
 def noisy(signals: Array, snr: float, seed: int) -> Array:
     """Return `signals` plus noise. A stack gets one level, and every device the same noise."""
-    shape, home = signals.shape, home_of(signals)
+    shape = signals.shape
+    home = home_of(signals)
     require_memory(4 * math.prod(shape), "A noisy copy of this scan", "Pass fewer frames at a time.")
     size = CPU.frames_at_once(math.prod(shape[-2:]))
     energy = 0.0
@@ -50,7 +52,8 @@ def add_noise(scan: Scan, snr: float, seed: int | None = None) -> Scan:
         Makes the noise repeatable. Without one, a fresh seed is drawn and recorded.
     """
     check_type("scan", scan, Scan)
-    snr, seed = SNR.check("SNR", snr), resolve_seed(seed)
+    snr = SNR.check("SNR", snr)
+    seed = resolve_seed(seed)
     result: Scan = derived(
         scan, "add_noise", {"snr": snr, "seed": seed}, signals=noisy(scan.signals, snr, seed)
     )

@@ -11,28 +11,20 @@ from ..core import paper
 from ..core.arrays import require_finite
 from ..core.choices import Device
 from ..core.detectors import Geometry, Line, recognise
-from ..core.errors import (
-    SAMPLING_RATE,
-    SNR,
-    SOUND_SPEED,
-    TIME,
-    PatsrError,
-    check_choice,
-    check_count,
-    check_type,
-)
+from ..core.errors import PatsrError, check_choice, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
 from ..core.planes import batches
 from ..core.progress import Progress
-from ..core.scan import WATER, Scan
-from ..core.settings import Maps, stamped
+from ..core.provenance import Maps, with_settings
+from ..core.scan import Scan
 from ..core.transducer import Transducer
+from ..core.units import SAMPLING_RATE, SNR, SOUND_SPEED, TIME, WATER, check_count
 from ..kernels.device import backend_for, home_of, memory_guard
 from .noise import noisy, resolve_seed
-from .operator import Operator
-from .tissue import around, bright_points, solve
+from .operators.uniform import Operator
+from .wave_solver.propagation import around, bright_points, solve
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
 
@@ -90,7 +82,8 @@ def simulate(
     """
     check_type("source", truth, Image)
     truth.grid.require_fit()
-    detectors, slowest = recognise(detectors), None
+    detectors = recognise(detectors)
+    slowest = None
     check_choice("solver", solver, ("auto", "k-space"))
     if medium is not None:
         check_type("medium", medium, Medium)
@@ -112,7 +105,8 @@ def simulate(
         samples = 100 * max(math.ceil(duration * sampling_rate / 100), 1)
     samples = check_count("number of samples", samples, 4, 2**22)
     if snr is not None:
-        snr, seed = SNR.check("SNR", snr), resolve_seed(seed)
+        snr = SNR.check("SNR", snr)
+        seed = resolve_seed(seed)
     for _, batch in batches(truth.data, 64):
         require_finite("source", batch)
 
@@ -153,7 +147,9 @@ def simulate(
         axes=truth.axes,
         arbitrary_units=truth.arbitrary_units or banded,
     )
-    return stamped(scan, truth.settings.then("simulate", detectors=detectors, **rig, snr=snr, seed=seed))
+    return with_settings(
+        scan, truth.settings.then("simulate", detectors=detectors, **rig, snr=snr, seed=seed)
+    )
 
 
 def line_over(grid: Grid, pitch: float, count: int = 128) -> Line:

@@ -39,7 +39,8 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
     Truth is green and a result over it magenta, added together: white is where they agree.
     """
     if isinstance(item, Image):
-        data, result = _viewable(item.data), is_result(item)
+        data = _viewable(item.data)
+        result = is_result(item)
         plain = "Back-projection" if result else "Ground truth"
         look = _placed(item.axes, (item.grid.pixel_size,) * 2, item.grid.corner) | {
             "name": name or (_NAMES[item.report.verdict] if item.report else plain),
@@ -62,7 +63,8 @@ def aid_data(image: Image, name: str, **look: Any) -> LayerData:
 def detectors_data(detectors: Geometry) -> LayerData:
     """Return a points layer of the detectors. The first is large, and the next taper off along the turn."""
     positions = detectors.positions[:, ::-1] * MM
-    span, order = float(np.ptp(positions, axis=0).max()) or 1.0, np.arange(len(positions))
+    span = float(np.ptp(positions, axis=0).max()) or 1.0
+    order = np.arange(len(positions))
     lead = np.clip(1 - order / (len(order) / 10 + 1), 0, 1)
     labels = np.full(len(order), "", object)
     labels[min(len(order) // 10 + 1, len(order) - 1)] = "then this way"
@@ -112,12 +114,17 @@ def _sinogram(item: Scan | Recording, plane: Floats) -> dict[str, Any]:
     """Lay a sinogram beside its detectors: across is the distance travelled, down is the aperture."""
     count = len(plane)
     if isinstance(item, Scan):
-        axes, step, positions = item.axes, item.sample_length, item.detectors.positions
+        axes = item.axes
+        step = item.sample_length
+        positions = item.detectors.positions
         pitch = float(np.hypot(*item.detectors.segments.T).mean())
-        edge, middle = positions[:, 0].max() + 0.15 * np.ptp(positions, axis=0).max(), positions[:, 1].mean()
+        edge = positions[:, 0].max() + 0.15 * np.ptp(positions, axis=0).max()
+        middle = positions[:, 1].mean()
     else:  # a stand-in until the rig is known
         axes = tuple(Axis(f"axis {i}") for i in range(item.signals.ndim - 2))
-        step, edge, middle = 0.06 / plane.shape[1], 1.3 * paper.RADIUS, 0.0
+        step = 0.06 / plane.shape[1]
+        edge = 1.3 * paper.RADIUS
+        middle = 0.0
         pitch = 0.06 / count
     level, spread = np.nanpercentile(plane[:: count // 64 + 1], [50, 99.7]).tolist()
     spread = abs(spread - level) or 1.0

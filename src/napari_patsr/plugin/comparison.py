@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..analysis.scores import compare
 from ..core.arrays import Floats
 from ..core.grid import Grid
 from ..core.image import Image
-from ..core.metrics import compare
 from ..core.planes import Index
 from ..core.progress import Progress
 from ..core.resampling import resample
 from ..core.scan import Scan
 from ..core.stacks import frames_of
-from ..learning.correction import correct
-from ..reconstruction.imaging import reconstruct
+from ..pipeline.correction import correct
+from ..pipeline.reconstruction import reconstruct
 from .preview import is_long
 
 _OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."
@@ -38,13 +38,16 @@ class Correction:
     """One press of Correct, with the arguments `how`."""
 
     def __init__(self, source: Scan | Image, truth: Image | None, how: dict[str, Any]) -> None:
-        self._source, self._truth, self._how = source, truth, how
+        self._source = source
+        self._truth = truth
+        self._how = how
         self._pair: tuple[Image, Image] | None = None
         self._frames_of = cache(frames_of)
 
     def outcome(self, index: Index, progress: Progress) -> Outcome:
         """Return the outcome; for a long stack, at this `index`."""
-        source, truth = self._source, self._truth
+        source = self._source
+        truth = self._truth
         lazy = isinstance(source, Scan) and is_long(source)
         if self._pair is None:
             whole = correct(source, **self._how, lazy=lazy, progress=progress)
@@ -54,7 +57,9 @@ class Correction:
             )
         before, result = (self._frames_of(image)(index) if lazy else image for image in self._pair)
         truth = self._frames_of(truth)(index) if lazy and truth and truth.axes else truth
-        grid, whole, pair = result.grid, self._pair[1], {"Input": before, "Result": result}
+        grid = result.grid
+        whole = self._pair[1]
+        pair = {"Input": before, "Result": result}
         target = resample(truth or result, grid)
         scaled = {role: _fitted(image, target, grid) for role, image in pair.items()}
         lines = [f"{result.report}{_OF_THE_FIRST * (lazy and any(index))}"]

@@ -22,7 +22,8 @@ def qt_obstacle() -> str | None:
 def build_viewer(viewer: Viewer, scan: Scan, images: Mapping[str, Image]) -> None:
     """Show the truth, a wrong-radius image and the results after it, and hand the scan to the widget."""
     _, truth, wrong, *results = show(scan, *images.values(), viewer=viewer, names=["Sinogram", *images])
-    wrong.colormap, wrong.opacity = "bop blue", 0.5
+    wrong.colormap = "bop blue"
+    wrong.opacity = 0.5
     for earlier in results[:-1]:
         earlier.visible = False
     bring_up(viewer, "Back-projection")

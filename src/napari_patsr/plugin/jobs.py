@@ -109,7 +109,8 @@ class Jobs(QObject):
                 job.reported = now
                 self._post.sent.emit(self, lambda: self.progressed.emit(done))
 
-        result, error = None, None
+        result = None
+        error = None
         try:
             progress(0)
             result = job.work(progress)

@@ -77,7 +77,8 @@ def look_at(viewer: Viewer, layers: list[Layer]) -> None:
     """Fill the canvas with `layers`: a sinogram is ten times an image's size, and would dwarf it."""
     # napari's own `fit_to_view` fails on layers with fewer axes than the viewer.
     corners = np.concatenate([layer.extent.world[:, -2:] for layer in layers])
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    low = corners.min(axis=0)
+    high = corners.max(axis=0)
     viewer.scene.camera.center = tuple((low + high) / 2)
     viewer.scene.camera.zoom = 0.93 * float(
         np.min(viewer.canvas.viewbox_size(viewer.layers) / np.maximum(high - low, 1e-6))

@@ -5,22 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from ..calibration.cleaning import clean
+from ..calibration.manual import calibrate, leave_out
 from ..core.arrays import is_lazy
-from ..core.channels import leave_out
 from ..core.choices import Method
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.planes import Index
 from ..core.progress import Progress
-from ..core.scan import Scan, calibrate
+from ..core.scan import Scan
 from ..core.stacks import frames_of
 from ..io.recording import Recording
 from ..physics.noise import add_noise
-from ..reconstruction.cleaning import clean
-from ..reconstruction.field import default_grid
-from ..reconstruction.imaging import reconstruct
-from ..reconstruction.one_pass import BACKPROJECTIONS, Backprojector
+from ..pipeline.backprojector import BACKPROJECTIONS, Backprojector
+from ..pipeline.reconstruction import reconstruct
+from ..reconstruction.field_of_view import default_grid
 
 LIVE_PIXELS = 256
 _LONG = 16  # frames
@@ -67,14 +67,16 @@ class Request:
 
     def raw(self) -> Scan:
         """Return the source's own signals on the rig that the controls describe."""
-        source, rig = self.source, dict(self.rig)
+        source = self.source
+        rig = dict(self.rig)
         if isinstance(source, Recording):
             return source.scan(
                 **{name: value for name, value in rig.items() if value != source.stated.get(name)}
             )
         dead = rig.pop("leave_out", None)
         changes = {name: value for name, value in rig.items() if value != getattr(source, name)}
-        new, old = changes.get("detectors"), source.detectors
+        new = changes.get("detectors")
+        old = source.detectors
         if isinstance(new, Ring) and isinstance(old, Ring) and new == old.with_radius(new.radius):
             changes["radius"] = changes.pop("detectors").radius
         scan = calibrate(source, **changes) if changes else source
@@ -123,13 +125,15 @@ class Preview:
 
     def stack(self, request: Request) -> Callable[[], Image] | None:
         """Return what makes all of a long stack's images, lazily, if it is one."""
-        scan, snr = self._cleaned(request), request.snr
+        scan = self._cleaned(request)
+        snr = request.snr
         if not is_long(scan):
             return None
         return lambda: _formed(scan if snr is None else add_noise(scan, snr, seed=0), request, lazy=True)
 
     def _cleaned(self, request: Request) -> Scan:
-        raw, cleaning = self.raw(request), request.cleaning
+        raw = self.raw(request)
+        cleaning = request.cleaning
         if (cleaning is None and request.method not in ("auto", "tv")) or (not cleaning and raw.cleaned):
             return raw
         return self._step("clean", (raw, cleaning), lambda: clean(raw, **(cleaning or {}), lazy=is_long(raw)))
@@ -156,7 +160,8 @@ def _moved(scan: Scan, request: Request) -> float | None:
 
 
 def _formed(scan: Scan, request: Request, *, lazy: bool = False, progress: Progress | None = None) -> Image:
-    radius, grid = _moved(scan, request), _grid(scan, request)
+    radius = _moved(scan, request)
+    grid = _grid(scan, request)
     scan = calibrate(scan, radius=radius) if radius else scan
     return reconstruct(
         scan, grid=grid, method=request.method, **request.options, lazy=lazy, progress=progress

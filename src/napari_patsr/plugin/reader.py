@@ -8,8 +8,8 @@ from typing import Any
 import napari
 
 from ..core.errors import PatsrError
-from ..io import folder
-from ..io.paths import TIFF, blaming
+from ..io.formats import folder
+from ..io.paths import TIFF, file_errors
 from ..io.pictures import read_image
 from ..io.reading import LOADERS, is_image, recordings
 from ..io.recording import Recording
@@ -56,9 +56,10 @@ def read_layers(path: str, **layout: Any) -> list[LayerData]:
     name = Path(path).name if Path(path).is_dir() else Path(path).stem.removesuffix(".ome")
     if is_image(path):
         return [layer_data(read_image(path), name)]
-    layers, found = [], recordings(path, **layout)
+    layers = []
+    found = recordings(path, **layout)
     for recording in found:
-        with blaming(path):
+        with file_errors(path):
             item = recording.scan() if recording.complete else recording
             layers.append(layer_data(item, name + f" {recording.variable}" * (len(found) > 1)))
         layers[-1][1]["metadata"][FILE] = recording

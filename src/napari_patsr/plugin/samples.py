@@ -5,7 +5,7 @@ from functools import partial
 from ..core import paper
 from ..core.choices import Family
 from ..learning.rigs import LINE
-from ..physics.phantoms import phantom
+from ..phantoms.families import phantom
 from ..physics.simulation import simulate
 from .appearance import LayerData, layer_data
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..core.settings import Settings
+from ..core.provenance import Settings
 from .layers import Layer, Viewer
 
 
@@ -20,7 +20,8 @@ def script_for(
     It starts from that layer, under its name at the time, unless the settings go back to a file or a phantom.
     """
     settings = settings if settings.complete else Settings(settings.steps[known:])
-    identity, first_name = source.unique_id, source.name
+    identity = source.unique_id
+    first_name = source.name
 
     def script() -> str:
         name = next((layer.name for layer in viewer.layers if layer.unique_id == identity), first_name)

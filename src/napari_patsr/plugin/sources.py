@@ -10,11 +10,12 @@ import scipy
 
 from ..core import paper
 from ..core.arrays import Floats, on_gpu, require_memory
-from ..core.errors import SPACING, PatsrError
+from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import Scan
 from ..core.stacks import frames_of
+from ..core.units import SPACING
 from ..io.pictures import grey
 from ..io.recording import Recording
 from .appearance import MM, STACK, signals_shown
@@ -52,7 +53,8 @@ def from_layer(layer: Layer, *, pixel_size: float | None = None, labels: bool = 
     """
     if is_sinogram(layer):
         return scan_of(layer)
-    image, stack = image_of(layer, pixel_size, labels=labels), layer.metadata.get(STACK)
+    image = image_of(layer, pixel_size, labels=labels)
+    stack = layer.metadata.get(STACK)
     return stack() if stack and image is item_of(layer) else image
 
 
@@ -133,7 +135,8 @@ def placement_of(layer: Layer, pixel_size: float | None = None, middle: Floats |
 
 
 def _around(points: Floats, pixel_size: float, margin: float = 0.0) -> Grid:
-    low, high = points.min(axis=0), points.max(axis=0)
+    low = points.min(axis=0)
+    high = points.max(axis=0)
     columns, rows = np.ceil((high - low + 2 * margin) / pixel_size - 1e-6).astype(int) + 1
     grid = Grid((rows, columns), pixel_size, tuple((low + high) / 2))
     grid.require_fit()
@@ -146,7 +149,8 @@ def _straightened(data: Floats, placement: Placement, grid: Grid, order: int) ->
         4 * math.prod(data.shape[:-2]) * grid.size, "This layer with square pixels", "Crop it first."
     )
     to_index = np.linalg.inv(placement.steps)
-    matrix, offset = (grid.pixel_size * to_index[::-1]).T, (grid.corner - placement.origin) @ to_index
+    matrix = (grid.pixel_size * to_index[::-1]).T
+    offset = (grid.corner - placement.origin) @ to_index
     planes = [
         scipy.ndimage.affine_transform(plane, matrix, offset, grid.shape, order=order, mode="grid-constant")
         for plane in data.reshape(-1, *data.shape[-2:])
@@ -161,7 +165,8 @@ def _drawn(layer: Layer, pixel_size: float | None) -> Image:
     indices = np.concatenate(layer.data)[:, -2:]
     placement = placement_of(layer, pixel_size, (indices.min(axis=0) + indices.max(axis=0)) / 2)
     unit = float(np.hypot(*placement.steps.T).min())
-    points, widths = placement.of(indices), np.array(layer.edge_width) * unit
+    points = placement.of(indices)
+    widths = np.array(layer.edge_width) * unit
     size = min(unit, paper.GRID.pixel_size)
     grid = _around(points, size, widths.max() + 4 * size)
     fine = _FINE if grid.size < 2**20 else 1

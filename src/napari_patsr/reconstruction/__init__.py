@@ -1,1 +1,1 @@
-"""From recorded signals to a focused image."""
+"""The methods that form an image from a scan, and their registry."""

@@ -7,10 +7,10 @@ from ..core.choices import Method
 from ..core.errors import check_type
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
-from ..core.settings import stamped
 from ..kernels.device import home_of
-from .field import default_grid
+from .field_of_view import default_grid
 
 
 def settled_grid(scan: Scan, grid: Grid | None) -> Grid:
@@ -34,4 +34,4 @@ def image_from(data: Array, scan: Scan, grid: Grid, method: Method, *, exact: bo
     image = Image(
         data, grid, axes=scan.axes, arbitrary_units=scan.arbitrary_units or not exact or scan.waves != 2
     )
-    return stamped(image, scan.settings.then("reconstruct", grid=grid, method=method))
+    return with_settings(image, scan.settings.then("reconstruct", grid=grid, method=method))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...io.paths import blaming
+from ...io.paths import file_errors
 from ..cards import WEIGHTS, model_card
 from ..recipes import AUXILIARY, Recipe
 from ..runtime import load_weights
@@ -48,7 +48,8 @@ class Fitter:
     """A recipe's network in training, in `folder`."""
 
     def __init__(self, recipe: Recipe, folder: Path, start_from: Path | None) -> None:
-        gpu, network = _gpu_name(), recipe.architecture.network
+        gpu = _gpu_name()
+        network = recipe.architecture.network
         self.device = f"GPU, with {gpu}" if gpu else "CPU"
         precision = "mixed_bfloat16" if gpu and recipe.decay else "float32"
         self.network = build(recipe.architecture, len(recipe.families), seed=recipe.seed, precision=precision)
@@ -109,7 +110,7 @@ class Fitter:
 
 def _loaded(network: Network, folder: Path) -> Network:
     weights = load_weights(folder, model_card(folder).recipe.architecture)
-    with blaming(folder / WEIGHTS):
+    with file_errors(folder / WEIGHTS):
         network.load(weights)
     return network
 

@@ -21,7 +21,9 @@ class Transposed(keras.layers.Layer):  # type: ignore[misc]
         self, width: int, size: int, stride: int, *, use_bias: bool, kernel_initializer: Any, dtype: str
     ) -> None:
         super().__init__(dtype=dtype)
-        self._sizes, self._use_bias, self._initializer = (width, size, stride), use_bias, kernel_initializer
+        self._sizes = (width, size, stride)
+        self._use_bias = use_bias
+        self._initializer = kernel_initializer
 
     def build(self, shape: tuple[int, ...]) -> None:
         """Make the weights."""
@@ -36,7 +38,8 @@ class Transposed(keras.layers.Layer):  # type: ignore[misc]
 
     def call(self, x: Tensor) -> Tensor:
         """Enlarge `x`."""
-        stride, (rows, columns) = self._sizes[2], ops.shape(x)[1:3]
+        stride = self._sizes[2]
+        rows, columns = ops.shape(x)[1:3]
         x = ops.conv(x, coarse_kernel(self.kernel, stride, ops), padding="same")
         x = enlarged(x, rows, columns, stride, ops)
         return x if self.bias is None else x + self.bias
@@ -57,7 +60,8 @@ class Fourier(keras.layers.Layer):  # type: ignore[misc]
         """Transform `x`."""
         rows, columns = ops.shape(x)[1:3]
         checks = ops.cast(1 - 2 * ((ops.arange(rows)[:, None] + ops.arange(columns)) % 2), x.dtype)
-        gain, planes = checks * ops.rsqrt(ops.cast(rows * columns, x.dtype)), ops.transpose(x, (0, 3, 1, 2))
+        gain = checks * ops.rsqrt(ops.cast(rows * columns, x.dtype))
+        planes = ops.transpose(x, (0, 3, 1, 2))
         if self._inverse:  # a forward transform, with the real and imaginary parts exchanged
             planes = ops.concatenate(ops.fft2(tuple(ops.split(planes, 2, 1))[::-1])[::-1], 1) * gain
         else:
@@ -71,7 +75,8 @@ class _Trainable(Layers):
     xp = ops
 
     def __init__(self, precision: str, seed: int) -> None:
-        self._precision, self._seed = precision, seed * 10_007 % 2**30
+        self._precision = precision
+        self._seed = seed * 10_007 % 2**30
         self.weights: list[Any] = []
 
     def _next_seed(self) -> int:
@@ -140,7 +145,8 @@ def build(
     architecture: Architecture, classes: int = 3, *, seed: int = 0, precision: str = "float32"
 ) -> Network:
     """Return an untrained network. Only a classifier's size is fixed."""
-    make, side = _Trainable(precision, seed), SIDE if architecture.network == "unetc" else None
+    make = _Trainable(precision, seed)
+    side = SIDE if architecture.network == "unetc" else None
     inputs = [keras.Input((side, side, CHANNELS[architecture.view]))]
     if architecture.network == "recurrent":
         inputs.append(keras.Input((None, None, architecture.widths[0])))

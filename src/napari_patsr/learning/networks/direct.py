@@ -21,9 +21,11 @@ def folded(weights: Sequence[Floats]) -> list[tuple[Floats, Floats]]:
     for start, stop in pairwise([*(i for i, array in enumerate(weights) if array.ndim > 1), len(weights)]):
         kernel, bias, *normal = weights[start:stop]
         if normal:
-            gain, (shift, mean, variance) = bias, normal
+            gain = bias
+            shift, mean, variance = normal
             gain = gain / np.sqrt(variance + _EPSILON)
-            kernel, bias = kernel * gain, shift - mean * gain
+            kernel = kernel * gain
+            bias = shift - mean * gain
         layers.append((kernel, bias))
     return layers
 
@@ -32,7 +34,9 @@ class Direct(Layers):
     """One pass through a network whose `folded` layers are on the `backend`."""
 
     def __init__(self, layers: Sequence[tuple[Array, Array]], backend: Backend) -> None:
-        self.xp, self._fft, self._layers = backend.xp, backend.fft, iter(layers)
+        self.xp = backend.xp
+        self._fft = backend.fft
+        self._layers = iter(layers)
         self._at_once = _PATCHES if backend.xp is np else backend.batch_bytes // 4
 
     def _next(self, *shape: int) -> tuple[Array, Array]:
@@ -61,18 +65,23 @@ class Direct(Layers):
 
     def _correlate(self, x: Array, kernel: Array, stride: int) -> Array:
         """Multiply each pixel's patch by the kernel. Any odd pixel of padding goes last, as in Keras."""
-        xp, (frames, rows, columns, _), (size, _, depth, width) = self.xp, x.shape, kernel.shape
-        matrix, shape = kernel.reshape(-1, width), (frames, rows // stride, columns // stride)
+        xp = self.xp
+        frames, rows, columns, _ = x.shape
+        size, _, depth, width = kernel.shape
+        matrix = kernel.reshape(-1, width)
+        shape = (frames, rows // stride, columns // stride)
         if size == 1:
             return (x.reshape(-1, depth) @ matrix).reshape(*shape, width)
-        before, padded = (size - stride) // 2, (frames, rows + size - stride, columns + size - stride, depth)
+        before = (size - stride) // 2
+        padded = (frames, rows + size - stride, columns + size - stride, depth)
         padded = xp.zeros(padded, np.float32)
         padded[:, before : before + rows, before : before + columns] = x
         frame, down, across, feature = padded.strides
         patches = xp.lib.stride_tricks.as_strided(
             padded, (*shape, size, size * depth), (frame, stride * down, stride * across, down, feature)
         )
-        result, run = xp.empty((*shape, width), np.float32), max(self._at_once // (shape[2] * len(matrix)), 1)
+        result = xp.empty((*shape, width), np.float32)
+        run = max(self._at_once // (shape[2] * len(matrix)), 1)
         group = max(run // shape[1], 1)
         for first in range(0, frames, group):
             for top in range(0, shape[1], run):
@@ -95,7 +104,9 @@ class Direct(Layers):
 
     def fourier(self, x: Array, *, inverse: bool = False) -> Array:
         """See `Layers`."""
-        (real, imaginary), fft, axes = self.xp.split(x, 2, axis=-1), self._fft, (1, 2)
+        real, imaginary = self.xp.split(x, 2, axis=-1)
+        fft = self._fft
+        axes = (1, 2)
         if inverse:
             x = fft.ifft2(self.xp.fft.ifftshift(real + 1j * imaginary, axes), axes=axes, norm="ortho")
         else:

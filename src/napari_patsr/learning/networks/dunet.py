@@ -19,7 +19,8 @@ def dunet(image: Tensor, architecture: Architecture, make: Layers) -> Tensor:
             x = make.join(x, convolve(convolve(x, width, 1), width // 4, 3))
         return make.dropout(x, architecture.dropout)
 
-    x, skips = make.stem(image, widths[0], architecture.fold, "normal"), []
+    x = make.stem(image, widths[0], architecture.fold, "normal")
+    skips = []
     for width, deeper in pairwise(widths):
         skips.append(x := dense_block(x, width))
         x = convolve(convolve(x, deeper, 1), deeper, 3, 2)

@@ -14,7 +14,8 @@ def recurrent(features: Tensor, memory: Tensor, architecture: Architecture, make
         return x + 0.5 * make.convolve(make.convolve(x, width, 3), width, 3, kind="linear")
 
     x = make.stem(features, widths[0], architecture.fold, "linear")
-    x, skips = x + 0.3 * make.convolve(memory, widths[0], 1, kind="linear"), []
+    x = x + 0.3 * make.convolve(memory, widths[0], 1, kind="linear")
+    skips = []
     for width, deeper in pairwise(widths):
         skips.append(x := block(x, width))
         x = make.convolve(x, deeper, 2, 2, kind="linear")

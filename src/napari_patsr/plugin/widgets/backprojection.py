@@ -5,7 +5,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QCheckBox
 
-from ...core import errors, paper
+from ...core import paper, units
 from ...core.scan import Scan
 from ...io.recording import Recording
 from ..layers import Layer, Viewer, could_be_truth, truth_for
@@ -38,10 +38,10 @@ class BackprojectionWidget(ImagingPanel):
     """Images a sinogram layer, live as its radius and noise are changed, and finds its focus."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, RigForm(), Quantity(errors.RADIUS, paper.RADIUS, step=0.01))
+        super().__init__(napari_viewer, RigForm(), Quantity(units.RADIUS, paper.RADIUS, step=0.01))
         self.noise = QCheckBox("Add")
         self.noise.setToolTip("Adds noise to a copy; the scan itself is never changed")
-        self.snr = Slider(Quantity(errors.SNR, paper.SNR, 1), lambda db: (min(db, -10), max(db, 60)))
+        self.snr = Slider(Quantity(units.SNR, paper.SNR, 1), lambda db: (min(db, -10), max(db, 60)))
         self.snr.box.setFixedWidth(112)
         self.snr.slider.setMinimumWidth(50)
         self.method = Choice(_METHODS)
@@ -49,7 +49,8 @@ class BackprojectionWidget(ImagingPanel):
         self.solve = Choice(
             {"the radius": "radius", "the sound speed": "sound_speed", "the time offset": "time_offset"}
         )
-        self.run_button, self.scores = button("Reconstruct", self.reconstruct), ScoreLine()
+        self.run_button = button("Reconstruct", self.reconstruct)
+        self.scores = ScoreLine()
         self._focusing = row(self.focus_button, self.solve, even=True)
         self._main = Form(
             {
@@ -61,7 +62,9 @@ class BackprojectionWidget(ImagingPanel):
                 "_": self._focusing,
             }
         )
-        self.grid, self.cleaning, self.options = GridForm(), CleaningForm(), MethodForm()
+        self.grid = GridForm()
+        self.cleaning = CleaningForm()
+        self.options = MethodForm()
         self.tissue = TissueForm(self.viewer)
         self._rig_fold = folded("Rig", Form({"_": self.rig, "_detectors": self.detectors_button}))
         self._tissue_fold = folded("Tissue", self.tissue)
@@ -97,7 +100,8 @@ class BackprojectionWidget(ImagingPanel):
     def _image_request(self, sliding: bool) -> Request:
         if not sliding or self._frame is None:
             self._truth = None if self.truth.chosen() is None else image_of(self.truth.chosen())
-        method, options = self.method.chosen(), self.options.arguments()
+        method = self.method.chosen()
+        options = self.options.arguments()
         if method == "time-reversal" and (medium := self.tissue.medium()):
             options["medium"] = medium
         grid = self.grid.grid() or (self._truth.grid if self._truth else None)

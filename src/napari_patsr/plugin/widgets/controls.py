@@ -18,7 +18,7 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
-from ...core.errors import Range
+from ...core.units import Range
 from ..layers import Layer, Viewer
 
 _TICKS = 2000
@@ -66,7 +66,8 @@ class Slider(QWidget):
 
     def __init__(self, box: Quantity, around: Callable[[float], tuple[float, float]]) -> None:
         super().__init__()
-        self.box, self._around = box, around
+        self.box = box
+        self._around = around
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, _TICKS)
         self.slider.setPageStep(_TICKS // 50)
@@ -140,7 +141,9 @@ class LayerChoice(Choice):
         self, viewer: Viewer, accepts: Callable[[Layer], bool], fixed: Mapping[str, Any], tip: str = ""
     ) -> None:
         super().__init__({}, tip)
-        self._viewer, self._accepts, self._fixed = viewer, accepts, fixed
+        self._viewer = viewer
+        self._accepts = accepts
+        self._fixed = fixed
         self.refresh()
         self.currentIndexChanged.connect(lambda _: self.changed.emit())
 

@@ -10,8 +10,8 @@ from qtpy.QtWidgets import QCheckBox
 from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.planes import Index
+from ...core.provenance import Settings
 from ...core.scan import Scan
-from ...core.settings import Settings
 from ...learning.answering import UnfitError
 from ...learning.architecture import LIMITED_VIEWS
 from ...learning.cards import model_card, models
@@ -49,14 +49,16 @@ class CorrectionWidget(Panel):
 
         self.truth = LayerChoice(self.viewer, could_be_truth, {"None": None})
         self.overlay = Overlay(self.viewer, self.truth)
-        self.source, self.model = LayerChoice(self.viewer, self._is_input, {}), Choice({})
+        self.source = LayerChoice(self.viewer, self._is_input, {})
+        self.model = Choice({})
         self.refocus = QCheckBox("Refine the speed" if self.limited else "Refocus first")
         self.check = QCheckBox("Check against the data")
         for box in (self.refocus, self.check):
             box.setChecked(True)
         self.run_button = button("Correct", self.run)
         self.train_button = button("Train for this scan…", self._train)
-        self.report, self.grid = Note(), GridForm()
+        self.report = Note()
+        self.grid = GridForm()
         self.copy_button = button("Copy as Python", lambda: self.copy(self._script()))
         self.copy_button.setEnabled(False)
         rows = {"Input": self.source, "Model": self.model, "Truth": self.truth}
@@ -77,7 +79,8 @@ class CorrectionWidget(Panel):
 
     def list_models(self, choose: str | None = None) -> None:
         """List the shipped models and the user's own anew."""
-        before, names = self.model.chosen(), [name for name in models() if _suits(name, self.limited)]
+        before = self.model.chosen()
+        names = [name for name in models() if _suits(name, self.limited)]
         self.model.offer([("Automatic", None), *zip(names, names, strict=True)])
         self.model.put(next((name for name in (choose, before) if name in names), None))
 
@@ -98,7 +101,8 @@ class CorrectionWidget(Panel):
         with self.refusals():
             if (layer := self.source.chosen()) is None:
                 raise PatsrError("There is nothing to correct. Open a scan, or make one with the Simulator.")
-            source, truth = from_layer(layer), self.truth.chosen()
+            source = from_layer(layer)
+            truth = self.truth.chosen()
             truth = None if truth is None else image_of(truth)
             how: dict[str, Any] = {
                 "model": self.model.chosen(),
@@ -107,7 +111,8 @@ class CorrectionWidget(Panel):
             }
             how["grid"] = self.grid.grid() or (truth.grid if truth else None)
             self.jobs.cancel()
-            self.overlay.outcome, self._corrected = None, layer
+            self.overlay.outcome = None
+            self._corrected = layer
             self.train_button.hide()
             self.say("Correcting…")
             self._job = Correction(source, truth, how).outcome, partial(self._show, layer, source)
@@ -121,7 +126,8 @@ class CorrectionWidget(Panel):
 
     def _on_step(self, _: object) -> None:
         """Follow the slider: a long stack is corrected a frame at a time."""
-        layer, outcome = self.source.chosen(), self.overlay.outcome
+        layer = self.source.chosen()
+        outcome = self.overlay.outcome
         if outcome is None or layer is None or self.overlay.result is None:
             return
         if outcome.stack is None:

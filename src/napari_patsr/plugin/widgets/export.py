@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 from qtpy.QtWidgets import QCheckBox
 
-from ...batch.steps import for_batch
+from ...analysis.scores import compare
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
-from ...core.metrics import compare
+from ...core.provenance import Settings
 from ...core.scan import Scan
-from ...core.settings import Settings
 from ...io.figure import Picture, save_figure
 from ...io.writing import write
+from ...pipeline.steps import for_batch
 from ..appearance import SCRIPT
 from ..layers import Layer, Viewer, could_be_truth, is_picture, item_of, truths
 from ..sources import from_layer, image_in_view

@@ -5,10 +5,10 @@ from typing import Any
 from qtpy.QtCore import QSignalBlocker, Signal
 from qtpy.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSpinBox, QWidget
 
-from ...core import errors, paper
+from ...core import paper, units
 from ...core.grid import Grid
-from ...reconstruction.beamforming import F_NUMBER
-from ...reconstruction.imaging import DYNAMIC_RANGE, STRENGTH, TAKEN_BY
+from ...pipeline.reconstruction import DYNAMIC_RANGE, STRENGTH, TAKEN_BY
+from ...reconstruction.direct.beamforming import F_NUMBER
 from ..preview import LIVE_PIXELS
 from .controls import Choice, Form, Quantity, asking, count_box, row
 
@@ -45,7 +45,8 @@ class MethodForm(LiveForm):
         self._method = "auto"
         self.f_number = asking(F_NUMBER, 0, 2, 0.25, "A pixel uses an aperture of its depth over this")
         self.apodisation = Choice({"None": None, "Hann": "hann", "Hamming": "hamming"})
-        self.coherence, self.envelope = QCheckBox("Coherence factor"), QCheckBox("Envelope of the image")
+        self.coherence = QCheckBox("Coherence factor")
+        self.envelope = QCheckBox("Envelope of the image")
         self.decibels = asking(DYNAMIC_RANGE, 0, 0, 10, "Shows dB under the peak, down to so many")
         self.strength = Quantity(STRENGTH, 1, 2, 0.5, "Of the regularisation, as a multiple of the default")
         self.steps = count_box(0, 0, 10**6, "automatic")
@@ -80,8 +81,8 @@ class GridForm(LiveForm):
         self.automatic = QCheckBox("The truth's grid, or all that is seen")
         self.automatic.setChecked(True)
         self.pixels = count_box(LIVE_PIXELS, 8, 10**6)
-        self.field = Quantity(errors.FIELD, paper.GRID.pixel_size * paper.GRID.shape[0])
-        self.center = Quantity(errors.POSITION, 0), Quantity(errors.POSITION, 0)
+        self.field = Quantity(units.FIELD, paper.GRID.pixel_size * paper.GRID.shape[0])
+        self.center = Quantity(units.POSITION, 0), Quantity(units.POSITION, 0)
         rows = {
             "Pixels across": self.pixels,
             "Width": self.field,
@@ -121,17 +122,19 @@ class CleaningForm(LiveForm):
     def __init__(self) -> None:
         self.automatic = QCheckBox("Clean the signals")
         self.automatic.setToolTip('The method "Automatic" always cleans a scan that is not yet clean')
-        self.offset, self.spike = QCheckBox("DC offset"), QCheckBox("Laser spike")
+        self.offset = QCheckBox("DC offset")
+        self.spike = QCheckBox("Laser spike")
         for check in (self.automatic, self.offset, self.spike):
             check.setChecked(True)
-        self.band = tuple(Quantity(errors.FREQUENCY._replace(low=0), 0, step=0.1) for _ in range(2))
-        self.gate = tuple(Quantity(errors.TIME._replace(low=0), 0) for _ in range(2))
+        self.band = tuple(Quantity(units.FREQUENCY._replace(low=0), 0, step=0.1) for _ in range(2))
+        self.gate = tuple(Quantity(units.TIME._replace(low=0), 0) for _ in range(2))
         for box, text in zip((*self.band, *self.gate), ("default", "open", "open", "open"), strict=True):
             box.setSpecialValueText(text)
         self.phase = Choice(
             {"The scan's, or an estimate": None} | {f"Turn by {turn}°": turn for turn in range(0, 181, 45)}
         )
-        self.invert, self.envelope = QCheckBox("Invert"), QCheckBox("Envelope")
+        self.invert = QCheckBox("Invert")
+        self.envelope = QCheckBox("Envelope")
         self.average = count_box(1, 1, 1000, tip="Neighbouring shots that become one")
         rows = {
             "_": self.automatic,

@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QFileDialog
 
+from ...calibration.autofocus import UNKNOWNS, Focus, autofocus
+from ...calibration.manual import calibrate
 from ...core import paper
 from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.progress import Progress
-from ...core.scan import Scan, calibrate
+from ...core.scan import Scan
 from ...io.reading import LOADERS
 from ...io.recording import Recording
-from ...reconstruction.autofocus import UNKNOWNS, Focus, autofocus
 from ..appearance import KEY, SCRIPT, STACK, LayerData, detectors_data, layer_data
 from ..layers import Layer, Viewer, frame_in_view, is_sinogram, item_of, look_at, place
 from ..preview import Preview, Request
@@ -55,7 +56,8 @@ class ImagingPanel(Panel):
         self._known: tuple[object, object] = None, None  # the layer's data and item, as this widget left them
         self._placing = False
 
-        self.scan, self.rig = LayerChoice(self.viewer, is_sinogram, {}), rig
+        self.scan = LayerChoice(self.viewer, is_sinogram, {})
+        self.rig = rig
         self.radius = Slider(radius, lambda mm: (0.8 * mm, 1.2 * mm) if mm else (10, 80))
         self.focus_button = button(
             "Autofocus", self.autofocus, "Find the value that brings the scan into focus"
@@ -63,7 +65,8 @@ class ImagingPanel(Panel):
         self.detectors_button = button(
             "Show the detectors", self.show_detectors, "A wrong direction of turn mirrors the image"
         )
-        self.curve, self.copy_button = Plot("Click to try a value"), button("Copy as Python", self._copy)
+        self.curve = Plot("Click to try a value")
+        self.copy_button = button("Copy as Python", self._copy)
         self.scan.changed.connect(self._on_choice)
         self.radius.moved.connect(partial(self.reconstruct, sliding=True))
         self.curve.picked.connect(self._pick)
@@ -79,7 +82,8 @@ class ImagingPanel(Panel):
     def reconstruct(self, *, sliding: bool = False, message: str = "") -> None:
         """Form the image in the background, and put it in its layer."""
         with self.refusals():
-            request, preview = self._image_request(sliding), self._preview
+            request = self._image_request(sliding)
+            preview = self._preview
 
             def work(progress: Progress) -> Frame:
                 return Frame(
@@ -92,7 +96,8 @@ class ImagingPanel(Panel):
     def autofocus(self) -> None:
         """Find the focus in the background. If there is none, nothing changes."""
         with self.refusals():
-            how, preview = self._focus_arguments(), self._preview
+            how = self._focus_arguments()
+            preview = self._preview
             request = self._request().for_autofocus(
                 every_channel=bool(how.get("transducers") or self.rig.offsets)
             )
@@ -170,7 +175,9 @@ class ImagingPanel(Panel):
         """Forget the last scan, and take the chosen one."""
         self.jobs.cancel()
         layer = self.scan.chosen()
-        self._preview, self._source, self._frame = Preview(), None, None
+        self._preview = Preview()
+        self._source = None
+        self._frame = None
         self.curve.draw({})
         self.copy_button.setEnabled(False)
         self.say("")
@@ -194,7 +201,8 @@ class ImagingPanel(Panel):
         self.reconstruct()
 
     def _on_step(self, _: object) -> None:
-        frame, layer = self._frame, self.result
+        frame = self._frame
+        layer = self.result
         if (
             frame
             and frame.stack
@@ -215,17 +223,21 @@ class ImagingPanel(Panel):
         self._control().setValue(value)
 
     def _focused(self, focus: Focus) -> None:
-        self._solved, kind = focus.solved, UNKNOWNS[focus.solved]
+        self._solved = focus.solved
+        kind = UNKNOWNS[focus.solved]
         self.rig.fill({focus.solved: getattr(focus, focus.solved)})
         self.radius.put(focus.radius)
-        self._settled, self.rig.offsets = focus.radius, getattr(focus.scan.detectors, "offsets", ())
+        self._settled = focus.radius
+        self.rig.offsets = getattr(focus.scan.detectors, "offsets", ())
         self.curve.draw(
             {"focus": (focus.curve.values / kind.scale, focus.curve.scores)}, kind.shown or kind.unit
         )
         self.reconstruct(message=f"Focused: {focus}.")
 
     def _show(self, message: str, frame: Frame) -> None:
-        before, shown, self._frame = self._frame, self.result, frame
+        before = self._frame
+        shown = self.result
+        self._frame = frame
         if frame.request.rig["time_offset"] is None:
             self.rig.time_offset.put(frame.raw.time_offset)
         sinogram = self._tell(frame, changed=before is None or before.raw is not frame.raw)
@@ -240,7 +252,8 @@ class ImagingPanel(Panel):
 
     def _tell(self, frame: Frame, *, changed: bool) -> Layer:
         """Give the sinogram's layer the rig, for the console and the other widgets."""
-        sinogram, raw = self.scan.chosen(), frame.raw
+        sinogram = self.scan.chosen()
+        raw = frame.raw
         if changed:
             self._placing = True
             try:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from qtpy.QtCore import QTimer
 
-from ...core import errors
+from ...analysis.resolution import contrast_to_noise, fwhm, profile
+from ...analysis.scores import compare
+from ...core import units
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
 from ...core.image import Image
-from ...core.measures import contrast_to_noise, fwhm, profile
-from ...core.metrics import compare
 from ..appearance import MM
 from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
 from ..scripts import layer_code
@@ -42,7 +42,8 @@ class MeasureWidget(Panel):
         self.image = LayerChoice(self.viewer, is_picture, {})
         self.truth = LayerChoice(self.viewer, is_picture, {"None": None})
         self.shapes = LayerChoice(self.viewer, is_shapes, {"None": None})
-        self.report, self.plot = Note(), Plot()
+        self.report = Note()
+        self.plot = Plot()
         tools = row(
             button("Draw a line", lambda: self.draw("line")),
             button("Draw a region", lambda: self.draw("ellipse")),
@@ -95,7 +96,8 @@ class MeasureWidget(Panel):
             self._show(_Report("", {}))
             return
         with self.refusals():
-            image, other = image_in_view(self.viewer, layer), self.truth.chosen()
+            image = image_in_view(self.viewer, layer)
+            other = self.truth.chosen()
             truth = None if other in (None, layer) else image_in_view(self.viewer, other)
             shapes = self._drawn()
             self.jobs.submit(lambda _: _report(image, truth, shapes), self._show, keep_running=True)
@@ -134,7 +136,8 @@ class MeasureWidget(Panel):
 
 
 def _report(image: Image, truth: Image | None, shapes: list[_Shape]) -> _Report:
-    lines, curves = [], {}
+    lines = []
+    curves = {}
 
     def add(label: str, value: Callable[[], str]) -> None:
         try:
@@ -146,7 +149,7 @@ def _report(image: Image, truth: Image | None, shapes: list[_Shape]) -> _Report:
         start, stop = map(tuple, vertices)
         distances, values = profile(image, start, stop)
         curves[name] = distances * MM, values
-        return f"FWHM {errors.SPACING.spell(fwhm(image, start, stop))}"
+        return f"FWHM {units.SPACING.spell(fwhm(image, start, stop))}"
 
     if truth is not None:
         add("", lambda: str(compare(image, truth)))

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ...analysis.resolution import profile
 from ...core.image import Image
-from ...core.measures import profile
 from ...core.stacks import frames_of
 from ..appearance import AID, MM, SCRIPT, STACK, LayerData, aid_data, layer_data
 from ..comparison import Outcome
@@ -39,7 +39,8 @@ class Overlay(Form):
     """
 
     def __init__(self, viewer: Viewer, truth: LayerChoice) -> None:
-        self._viewer, self._truth = viewer, truth
+        self._viewer = viewer
+        self._truth = truth
         self.layers: dict[str, Layer] = {}
         self.outcome: Outcome | None = None
         self.plot = Plot("Along the last line drawn, or else the brightest row")
@@ -72,7 +73,8 @@ class Overlay(Form):
                 layer.name = look["name"]
             if layer is not before or not outcome.stack:  # a slider's frames change together
                 yield
-        first, self.outcome = self.outcome is None, outcome
+        first = self.outcome is None
+        self.outcome = outcome
         if first and self.result is not None:
             self.flip(None)
             self.flips["Truth"].setEnabled("Truth" in outcome.scaled)

@@ -43,9 +43,11 @@ class Panel(QWidget):
         self.jobs = Jobs(self)
         self._docked = False
         warm_up(self.viewer)
-        self.status, self.device = Note(), Note()
+        self.status = Note()
+        self.device = Note()
         self._bar = QProgressBar()
-        self._left, self._began = Note(), 0.0
+        self._left = Note()
+        self._began = 0.0
         self._left.setWordWrap(False)
         self._bar.setTextVisible(False)
         self._bar.setRange(0, 1000)  # never Qt's moving bar, which redraws the window without pause
@@ -102,7 +104,8 @@ class Panel(QWidget):
     def showEvent(self, event: QShowEvent | None) -> None:
         """Join this plugin's other widgets as a tab when first shown: stacked, none would fit a laptop."""
         super().showEvent(event)
-        dock, window = self.parentWidget(), self.window()
+        dock = self.parentWidget()
+        window = self.window()
         if self._docked or not isinstance(dock, QDockWidget) or not isinstance(window, QMainWindow):
             return
         self._docked = True

@@ -29,7 +29,8 @@ class Plot(QWidget):
 
     def draw(self, curves: dict[str, tuple[Floats, Floats]], unit: str = "") -> None:
         """Show named `curves`, each (x, y), with x in `unit`."""
-        self.curves, self._unit = curves, unit
+        self.curves = curves
+        self._unit = unit
         self.setVisible(bool(curves))
         self.update()
 
@@ -46,18 +47,19 @@ class Plot(QWidget):
         """Draw the plot."""
         if not self.curves:
             return
-        (left, across), (bottom, up) = self._limits(0), self._limits(1)
-        line, width = self.fontMetrics().height(), self.width() - 1
+        left, across = self._limits(0)
+        bottom, up = self._limits(1)
+        line = self.fontMetrics().height()
+        width = self.width() - 1
         frame = QRectF(0, line + 1, width, self.height() - 2 * line - 3)  # between the names and the axis
-        painter, indent = QPainter(self), 0
+        painter = QPainter(self)
+        indent = 0
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.fillRect(frame, QColor(128, 128, 128, 36))
         for (name, (x, y)), colour in zip(self.curves.items(), cycle(_COLOURS)):
             painter.setPen(QPen(QColor(colour), 1))
-            xs, ys = (
-                (x - left) / across * width,
-                frame.bottom() - 2 - (y - bottom) / up * (frame.height() - 4),
-            )
+            xs = (x - left) / across * width
+            ys = frame.bottom() - 2 - (y - bottom) / up * (frame.height() - 4)
             painter.drawPolyline(QPolygonF([QPointF(*point) for point in zip(xs, ys, strict=True)]))
             painter.drawText(QRectF(indent, 0, width, line), Qt.AlignmentFlag.AlignLeft, name)
             indent += self.fontMetrics().horizontalAdvance(name) + line

@@ -7,10 +7,11 @@ from typing import Any
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QWidget
 
-from ...core import errors, paper
+from ...core import paper, units
 from ...core.detectors import MOST_DETECTORS, Detectors, Geometry, Line, Ring, recognise
 from ...core.errors import PatsrError
-from ...core.scan import TIMING, WATER, Scan
+from ...core.scan import TIMING, Scan
+from ...core.units import WATER
 from ...io.recording import Recording
 from .controls import Choice, Quantity, asking, count_box
 from .forms import LiveForm
@@ -29,15 +30,15 @@ class RigForm(LiveForm):
 
     def __init__(self, more: dict[str, QWidget] | None = None) -> None:
         self.shape = Choice({"Ring or arc": Ring, "Line": Line})
-        self.start = Quantity(errors.ANGLE, 0, tip="Of the first detector, from +x toward +y")
+        self.start = Quantity(units.ANGLE, 0, tip="Of the first detector, from +x toward +y")
         self.span = Quantity(
-            errors.ANGLE, 360, tip="Number of detectors × step. Negative turns the other way."
+            units.ANGLE, 360, tip="Number of detectors × step. Negative turns the other way."
         )
-        self.pitch = asking(errors.SPACING, 0.1e-3, 4, 0.01)
-        self.sampling_rate = asking(errors.SAMPLING_RATE, paper.SAMPLING_RATE)
-        self.sound_speed = Quantity(errors.SOUND_SPEED, WATER, 2)
+        self.pitch = asking(units.SPACING, 0.1e-3, 4, 0.01)
+        self.sampling_rate = asking(units.SAMPLING_RATE, paper.SAMPLING_RATE)
+        self.sound_speed = Quantity(units.SOUND_SPEED, WATER, 2)
         self.time_offset = Quantity(
-            errors.TIME, 0, 4, 0.02, "The trigger delay: time of the first sample after the laser shot"
+            units.TIME, 0, 4, 0.02, "The trigger delay: time of the first sample after the laser shot"
         )
         self.time_axis = Choice({})
         self.count = count_box(
@@ -78,7 +79,9 @@ class RigForm(LiveForm):
         For the rest, the last rig's values stay; or `afresh`, the defaults, and blanks where there is none.
         """
         bare = isinstance(source, Recording) and not source.ordered
-        self._axes, self._stated, self.offsets = source.signals.ndim if bare else 0, None, ()
+        self._axes = source.signals.ndim if bare else 0
+        self._stated = None
+        self.offsets = ()
         with QSignalBlocker(self.count):
             self.count.setValue(0)
         if isinstance(source, Scan):
@@ -124,7 +127,8 @@ class RigForm(LiveForm):
 
     def detectors(self, radius: float, count: int | None = None) -> Geometry:
         """Return the detectors, at `radius` if they have one."""
-        stated, count = self._stated, count or self.count.value() or None
+        stated = self._stated
+        count = count or self.count.value() or None
         if isinstance(stated, Detectors):
             return stated.with_radius(radius) if stated.circle and stated.circle.radius != radius else stated
         if self.shape.chosen() is Ring:

@@ -2,8 +2,8 @@
 
 from qtpy.QtCore import QTimer
 
+from ...analysis.scores import compare
 from ...core.image import Image
-from ...core.metrics import compare
 from ..jobs import Jobs
 from .controls import Note
 
@@ -16,7 +16,8 @@ class ScoreLine(Note):
     def __init__(self) -> None:
         super().__init__()
         self._pair: tuple[Image, Image] | None = None
-        self._jobs, self._timer = Jobs(self), QTimer(self)
+        self._jobs = Jobs(self)
+        self._timer = QTimer(self)
         self._jobs.failed.connect(self._put)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._start)

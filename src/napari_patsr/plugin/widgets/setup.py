@@ -7,11 +7,12 @@ from typing import Any
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QFileDialog, QLineEdit
 
-from ...core import errors
+from ...core import units
 from ...core.channels import parse_channels
-from ...core.errors import PatsrError, Range
-from ...core.scan import Scan, water_speed
-from ...io import raw
+from ...core.errors import PatsrError
+from ...core.scan import Scan
+from ...core.units import Range, water_speed
+from ...io.formats import raw
 from ...io.positions import UNITS, read_positions
 from ...io.recording import Recording
 from ...io.rigs import LAYOUT, arguments_of, rig_of
@@ -33,12 +34,12 @@ class SetupWidget(ImagingPanel):
     _follows_edits = False
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, RigForm(), asking(errors.RADIUS, 0, 3, 0.01))
+        super().__init__(napari_viewer, RigForm(), asking(units.RADIUS, 0, 3, 0.01))
         self._others: dict[str, Any] = {}  # what a loaded rig says that no control does
         self._dead_of_positions: tuple[int, ...] | None = None  # that a loaded rig left out
         self.summary = Note()
         self.samples = asking(Range(0, 1e7), 0, 1, 1, "The radius, in samples of travel from the laser shot")
-        self.temperature = asking(errors.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
+        self.temperature = asking(units.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
         self.transducers = count_box(
             1, 1, 64, tip="That rotate together, each over a run of the angles in turn"
         )
@@ -57,7 +58,9 @@ class SetupWidget(ImagingPanel):
 
         self.dtype = Choice({"Not raw binary": None} | {name: name for name in raw.TYPES})
         self.order = Choice({"little-endian": "<", "big-endian": ">"})
-        self.shape, self.variable, self.header = QLineEdit(), QLineEdit(), count_box(0, 0, 2**31 - 1)
+        self.shape = QLineEdit()
+        self.variable = QLineEdit()
+        self.header = count_box(0, 0, 2**31 - 1)
         self.shape.setPlaceholderText("such as 128 x 2048, or 128 x -1")
         self.variable.setPlaceholderText("which matrix, or which trace of each file")
         self.header.setSuffix(" bytes")

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple, get_args
 
 from qtpy.QtWidgets import QCheckBox
 
-from ...core import errors, paper
+from ...core import paper, units
 from ...core.choices import Family
 from ...core.detectors import Line
 from ...core.image import Image
 from ...core.progress import Progress
+from ...core.provenance import Settings
 from ...core.scan import Scan
-from ...core.settings import Settings
 from ...core.transducer import Transducer
-from ...physics.phantoms import phantom
+from ...phantoms.families import phantom
 from ...physics.simulation import line_over, simulate
 from ..appearance import SCRIPT, aid_data, layer_data
 from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
@@ -47,9 +47,10 @@ class SimulatorWidget(Panel):
         self.seed = count_box(
             -1, -1, 10**9, "fixed case", "Picks a random member of the family, and the noise"
         )
-        self.pixel_size = asking(errors.SPACING, 0, 4, 0.01, "This layer has no scale of its own")
-        self.radius = Quantity(errors.RADIUS, paper.RADIUS)
-        self.noise, self.snr = QCheckBox("Noise"), Quantity(errors.SNR, paper.SNR, 1)
+        self.pixel_size = asking(units.SPACING, 0, 4, 0.01, "This layer has no scale of its own")
+        self.radius = Quantity(units.RADIUS, paper.RADIUS)
+        self.noise = QCheckBox("Noise")
+        self.snr = Quantity(units.SNR, paper.SNR, 1)
         self.noise.setChecked(True)
         rows = {
             "Source": self.source,
@@ -65,9 +66,9 @@ class SimulatorWidget(Panel):
         self.banded = QCheckBox("Band")
         self.banded.setToolTip("Off, the detectors hear every frequency")
         self.banded.setChecked(True)
-        self.frequency = Quantity(errors.FREQUENCY, paper.CENTER_FREQUENCY, step=0.25)
-        self.bandwidth = Quantity(errors.BANDWIDTH, paper.TRANSDUCER.bandwidth, 1, 5)
-        self.face = Quantity(errors.WIDTH, 0, tip="Width of each flat detector; 0 is a point")
+        self.frequency = Quantity(units.FREQUENCY, paper.CENTER_FREQUENCY, step=0.25)
+        self.bandwidth = Quantity(units.BANDWIDTH, paper.TRANSDUCER.bandwidth, 1, 5)
+        self.face = Quantity(units.WIDTH, 0, tip="Width of each flat detector; 0 is a point")
         self.waves = Choice({"2D (as k-Wave)": 2, "3D (from a thin sheet)": 3})
         rows = {
             "Centre": row(self.frequency, self.banded),
@@ -79,7 +80,8 @@ class SimulatorWidget(Panel):
         self.run_button = button("Simulate", self.run)
         self.copy_button = button("Copy as Python", lambda: self.copy(self._script or ""))
         self.copy_button.setEnabled(False)
-        self.tissue, self.keep_wave = TissueForm(self.viewer), QCheckBox("Keep the travelling wave")
+        self.tissue = TissueForm(self.viewer)
+        self.keep_wave = QCheckBox("Keep the travelling wave")
         tissue = Form({"_": self.tissue, "_wave": self.keep_wave})
         folds = folded("Rig", self.rig), folded("Transducer and waves", transducer), folded("Tissue", tissue)
         self.lay_out(self._main, self.run_button, *folds, footer=self.copy_button)
@@ -98,7 +100,8 @@ class SimulatorWidget(Panel):
     def run(self) -> None:
         """Simulate in the background."""
         with self.refusals():
-            source, seed = self.source.chosen(), None if self.seed.value() < 0 else self.seed.value()
+            source = self.source.chosen()
+            seed = None if self.seed.value() < 0 else self.seed.value()
             drawn = pixel_size = None
             if not isinstance(source, str):
                 pixel_size = None if has_scale(source) else self.pixel_size.si() or None
@@ -122,7 +125,8 @@ class SimulatorWidget(Panel):
             preamble = self.tissue.script()
 
             def work(progress: Progress) -> _Simulated:
-                truth, rig = drawn or phantom(source, seed), detectors
+                truth = drawn or phantom(source, seed)
+                rig = detectors
                 if isinstance(rig, Line):
                     rig = line_over(truth.grid, rig.pitch, len(rig.positions))
                 scan = simulate(truth, rig, **arguments, progress=progress)

@@ -7,7 +7,7 @@ import numpy as np
 from qtpy.QtCore import QSignalBlocker, Qt
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from ...core import errors
+from ...core import units
 from ...core.errors import PatsrError
 from ...core.medium import POWER, TISSUES, Medium, Tissue
 from ..layers import Layer, Viewer, could_be_truth, look_at
@@ -33,7 +33,7 @@ class TissueForm(LiveForm):
             for name, unit in (("sound_speed", "m/s"), ("density", "kg/m³"), ("absorption", "dB/(MHz^y cm)"))
         }
         self.power = Quantity(POWER, 1.0, 2, 0.1, "Absorption grows as frequency to this power")
-        self.pixel_size = asking(errors.SPACING, 0, 4, 0.01, "Of layers that have no scale; they are centred")
+        self.pixel_size = asking(units.SPACING, 0, 4, 0.01, "Of layers that have no scale; they are centred")
         self.table = QTableWidget(0, 4)
         self.table.setHorizontalHeaderLabels(["Tissue", "m/s", "kg/m³", "dB/cm"])
         self.table.setToolTip(
@@ -62,7 +62,8 @@ class TissueForm(LiveForm):
 
     def paint(self) -> None:
         """Add an empty labels layer about the origin, with the brush ready."""
-        pixels, mm = round(_CANVAS / _PIXEL), _PIXEL * 1e3
+        pixels = round(_CANVAS / _PIXEL)
+        mm = _PIXEL * 1e3
         place = {"scale": (mm, mm), "translate": (-mm * (pixels - 1) / 2,) * 2, "units": ("mm", "mm")}
         layer = self._viewer.add_labels(
             np.zeros((pixels, pixels), np.uint8), name="Tissue", opacity=0.4, **place
@@ -86,7 +87,8 @@ class TissueForm(LiveForm):
 
     def script(self) -> str:
         """Return the Python that makes the medium."""
-        layers, power = self._layers(), f"absorption_power={self.power.si()!r}"
+        layers = self._layers()
+        power = f"absorption_power={self.power.si()!r}"
         if "labels" in layers:
             labels = layer_code(layers["labels"].name, self._size(layers["labels"]), labels=True)
             tissues = {label: tuple(tissue) for label, tissue in self._tissues().items()}
@@ -108,7 +110,8 @@ class TissueForm(LiveForm):
         if len(new := [label for label in labels if label not in self._labels]) > 256:
             raise PatsrError("That layer has over 256 labels. Give maps instead.")
         for label in new:
-            place, choice = len(self._labels), Choice({"choose…": None} | dict(TISSUES))
+            place = len(self._labels)
+            choice = Choice({"choose…": None} | dict(TISSUES))
             self._labels.append(label)
             self.table.insertRow(place)
             self.table.setCellWidget(place, 0, choice)

@@ -47,14 +47,16 @@ class TrainingWidget(Panel):
         self.inputs = LayerChoice(self.viewer, is_picture, {}, "A stack of back-projections")
         self.truths = LayerChoice(self.viewer, is_picture, {}, "A stack of their truths")
         self.minutes = count_box(0, 0, 10**5, "the recipe's rounds")
-        self.rounds, self.seed = count_box(0, 0, 10**6, "the recipe's"), count_box(0, 0, 10**9)
+        self.rounds = count_box(0, 0, 10**6, "the recipe's")
+        self.seed = count_box(0, 0, 10**9)
         self._folder = row(self.masks, button("Browse…", self._browse))
         rows = {"Model's name": self.name, "Train for": self.scan, "Data": self.data, "Folder": self._folder}
         self._main = Form(rows | {"Inputs": self.inputs, "Truths": self.truths, "Minutes": self.minutes})
         self.start_button = button("Train", self.start)
         self.resume_button = button("Resume", lambda: self.start(resume=True))
         self.cancel_button.setText("Stop")
-        self.curves, self.state = Plot("The logarithm of each round's loss"), Note()
+        self.curves = Plot("The logarithm of each round's loss")
+        self.state = Note()
         more = folded("Recipe", Form({"Recipe": self.recipe, "Rounds": self.rounds, "Seed": self.seed}))
         self.tissue = TissueForm(self.viewer)
         self.copy_button = button("Copy as Python", self._copy)
@@ -85,7 +87,8 @@ class TrainingWidget(Panel):
     def start(self, *, resume: bool = False) -> None:
         """Train in the background. Stopping keeps the last whole round."""
         with self.refusals():
-            name, arguments = self.name.text().strip(), {"resume": True} if resume else self._arguments()
+            name = self.name.text().strip()
+            arguments = {"resume": True} if resume else self._arguments()
 
             def work(progress: Progress) -> object:
                 def report(update: Update) -> None:
@@ -105,7 +108,8 @@ class TrainingWidget(Panel):
         self.say("Stopped. Resume goes on from the last whole round.")
 
     def _arrange(self, *_: object) -> None:
-        data, idle = self.data.chosen(), not self.jobs.running
+        data = self.data.chosen()
+        idle = not self.jobs.running
         self._main.reveal(data == "masks", self._folder)
         self._main.reveal(data == "pairs", self.inputs, self.truths)
         self._main.reveal(data != "pairs", self.scan)
@@ -144,23 +148,24 @@ class TrainingWidget(Panel):
         return self._plain() | {"scan": scan_of(layer), "medium": medium}
 
     def _follow(self) -> None:
-        update, self._latest = self._latest, None
+        update = self._latest
+        self._latest = None
         if update is None:
             return
         self.state.setText(str(update))
         if len(update.losses) > 1:
-            rounds, losses = np.arange(1, len(update.losses) + 1), np.log10(np.maximum(update.losses, 1e-9))
+            rounds = np.arange(1, len(update.losses) + 1)
+            losses = np.log10(np.maximum(update.losses, 1e-9))
             self.curves.draw(
                 {"training loss": (rounds, losses[:, 0]), "validation loss": (rounds, losses[:, 1])}, "rounds"
             )
         if update.preview is not None and (update.part, update.losses) != self._previewed:
-            self._previewed, strip = (update.part, update.losses), np.hstack(list(update.preview))
+            self._previewed = (update.part, update.losses)
+            strip = np.hstack(list(update.preview))
             # Input, answer and truth side by side, well above the user's own images.
             image = Image(strip, Grid(strip.shape, update.pixel_size, (0, -0.12)))
-            first, described = (
-                self.preview is None,
-                aid_data(image, "Preview: input, answer, truth", colormap="gray"),
-            )
+            first = self.preview is None
+            described = aid_data(image, "Preview: input, answer, truth", colormap="gray")
             self.preview = place(self.viewer, described, self.preview)
             if first:
                 look_at(self.viewer, [self.preview])

@@ -1,0 +1,1 @@
+"""Numbers from images: scores against a truth, resolution, and regions."""

@@ -1,1 +1,0 @@
-"""Saved settings, run over many files."""

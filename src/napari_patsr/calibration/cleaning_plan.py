@@ -1,0 +1,107 @@
+"""Settled cleaning steps, applied to every frame."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, is_lazy, require_memory, to_numpy
+from ..core.choices import Device
+from ..core.planes import Index, batches, plane_reader
+from ..core.scan import Scan, has_signal
+from ..core.stacks import lazy_stack
+from ..kernels.device import Backend, backend_for, home_of, memory_guard
+from ..signals.artefacts import without_offset
+from ..signals.filters import band_gain, padded_frequencies, phase_shift, with_gain
+from .phase import Phase
+
+_DRIFT = 50e3  # Hz; a wave of 30 mm, longer than anything that the field holds
+
+Pair = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True, eq=False)
+class CleaningPlan:
+    """What `clean` does to a scan, once its `phase` and its `window` along time are known."""
+
+    scan: Scan
+    phase: Phase
+    window: Floats | None
+    offset: bool
+    band: Pair | None = None
+    envelope: bool = False
+    average: int = 1
+
+    def changes(self, device: Device, *, lazy: bool = False) -> dict[str, Any]:
+        """Return the fields of the scan that change."""
+        signals = self.scan.signals
+        backend = backend_for(device)
+        leading = signals.shape[:-2]
+        count, samples = signals.shape[-2:]
+        shape = (math.prod(leading), count // self.average, samples)
+        home = home_of(signals)
+
+        read = plane_reader(signals)
+
+        def one(index: Index) -> Array:
+            first = int(np.ravel_multi_index(index, leading))
+            plane = to_numpy(read(index)).astype(np.float32, copy=False)[None]
+            return self._apply(plane, slice(first, first + 1), backend)
+
+        if leading and (lazy or is_lazy(signals)):
+            cleaned = lazy_stack(leading, shape[1:], one)
+        else:
+            require_memory(4 * math.prod(shape), "A clean copy of this scan", "Pass fewer frames at a time.")
+            with memory_guard():
+                cleaned = home.xp.empty(shape, np.float32)
+                for place, batch in batches(signals, backend.frames_at_once(4 * count * samples)):
+                    if home is backend:
+                        self._apply(batch, place, backend, cleaned[place])
+                    else:
+                        cleaned[place] = home.take(self._apply(batch, place, backend))
+            cleaned = cleaned.reshape(*leading, *shape[1:])
+        known = None if self.phase.turn is None else 0.0
+        return {"signals": cleaned, "phase": known, "waves": self.phase.waves, "pulse_energies": None}
+
+    @cached_property
+    def _gain(self) -> Floats:
+        scan = self.scan
+        phase = self.phase
+        low, high = self.band or (_DRIFT if not scan.cleaned and phase.waves != 2 else None, None)
+        frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
+        return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(phase.turn or 0)
+
+    @cached_property
+    def _evening(self) -> Floats:
+        energies = np.array(self.scan.pulse_energies)
+        return np.asarray(energies.mean() / energies, np.float32)[:, None, None]
+
+    def _apply(self, batch: Array, place: slice, backend: Backend, result: Array = None) -> Array:
+        """Return the `batch` of frames at `place`, cleaned; in `result` if that is given."""
+        if result is None:
+            result = backend.xp.empty(
+                (len(batch), batch.shape[1] // self.average, batch.shape[2]), np.float32
+            )
+        has_signal(batch := backend.take(batch))
+        if self.scan.pulse_energies:
+            batch = batch * backend.take(self._evening[place])
+        traces, cleaned = (array.reshape(-1, self.scan.samples) for array in (batch, result))
+        if self.average > 1:
+            traces = traces.reshape(len(cleaned), self.average, -1).mean(axis=1)
+        gain = self._gain
+        window = None if self.window is None else backend.take(self.window)
+        flat = (gain == 1).all() and not self.envelope
+
+        def treat(rows: slice) -> None:
+            some = without_offset(traces[rows], backend.xp) if self.offset else traces[rows]
+            some = some if window is None else some * window
+            cleaned[rows] = some if flat else with_gain(some, gain, backend)
+            if self.envelope:
+                cleaned[rows] = backend.xp.hypot(
+                    cleaned[rows], with_gain(some, gain * phase_shift(90), backend)
+                )
+
+        backend.in_blocks(treat, *cleaned.shape)
+        return result

@@ -1,0 +1,68 @@
+"""Refining the sound speed of a limited view.
+
+Any speed explains such a scan with some image, but only the right one does so without negative pixels.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from ..core.arrays import Floats, to_numpy
+from ..core.choices import Device
+from ..core.grid import Grid
+from ..core.planes import batches
+from ..core.provenance import with_settings
+from ..core.scan import Scan
+from ..kernels.device import home_of
+from ..reconstruction.iterative.data_fidelity import DataFidelity
+from ..reconstruction.iterative.total_variation import FLOOR, least_variation
+from ..signals.artefacts import typical_frame
+from ..signals.spectrum import assumed_transducer
+
+_STEP = 0.005
+_MOST_STEPS = 7
+
+
+def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
+    """Return the share by which the true speed exceeds a clean `scan`'s, up to 3 %.
+
+    It is zero unless a speed 0.5 % away fits the data better, and a best one is found.
+    """
+    frame = typical_frame(scan)
+    transducer = assumed_transducer(scan)
+    # Every trial must have the same samples.
+    kept = scan.times < scan.times[-1] * (1 - _MOST_STEPS * _STEP)
+    if kept.sum() < 16:
+        return 0.0
+    short = replace(scan, signals=frame[:, kept], axes=(), pulse_energies=None)
+    curve = scipy.interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
+    left: dict[int, float] = {}
+    best = 0
+    while abs(best) < _MOST_STEPS:
+        trials = [i for i in (best - 1, best, best + 1) if i not in left]
+        signals = np.array([_at(curve, scan, i * _STEP)[:, kept] for i in trials])
+        misfit = DataFidelity(signals, short, grid, transducer, device, FLOOR)
+        found = misfit.share_left(least_variation(misfit, 30))
+        left |= dict(zip(trials, to_numpy(found).tolist(), strict=True))
+        before, here, after = (left[best + i] for i in (-1, 0, 1))
+        if here <= min(before, after):
+            return best and _STEP * (best + (before - after) / (2 * (before + after - 2 * here) or 1))
+        best += 1 if after < before else -1
+    return 0.0
+
+
+def retimed(scan: Scan, error: float) -> Scan:
+    """Return the signals as they would be at the scan's speed, if the true one exceeds it by `error`."""
+    if not error:
+        return scan
+    signals = np.empty(scan.signals.shape, np.float32)
+    for place, batch in batches(scan.signals, 8):
+        curve = scipy.interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)
+        signals.reshape(-1, *batch.shape[1:])[place] = _at(curve, scan, error)
+    return with_settings(replace(scan, signals=home_of(scan.signals).take(signals)), scan.settings)
+
+
+def _at(curve: Callable[[Floats], Floats], scan: Scan, error: float) -> Floats:
+    return np.asarray(curve((scan.times / (1 + error)).clip(*scan.times[[0, -1]])), np.float32)

@@ -1,0 +1,67 @@
+"""The radii of several rotating transducers, from the seams between their parts of a sinogram.
+
+A trace is much like its neighbours. Where one transducer's run of angles meets the next one's, the traces
+agree best once one side is delayed by the difference of the two radii.
+"""
+
+import numpy as np
+import scipy
+
+from ..core.arrays import Floats
+from ..core.detectors import Ring
+from ..core.errors import PatsrError
+from ..core.scan import Scan
+from ..signals.analytic import AnalyticSignals
+
+_NEAR = 4  # traces on each side of a seam
+_WIDEST = 0.15  # of the radius, between neighbouring transducers
+
+
+def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> Floats:
+    """Return each transducer's radius less their mean."""
+    if len(frame) % transducers or len(frame) // transducers < 3 * _NEAR:
+        raise PatsrError(
+            f"{len(frame)} angles do not divide into {transducers} equal runs of {3 * _NEAR} or more."
+        )
+    each = len(frame) // transducers
+    group = max(len(frame) // 512, 1)  # thousands of shots are averaged down
+    runs = frame.reshape(transducers, each, -1)
+    ends = (runs[:, : each // group * group], runs[:, each % group :])
+    heads, tails = (end.reshape(transducers, -1, group, frame.shape[1]).mean(axis=2) for end in ends)
+    pulses = AnalyticSignals.of(
+        np.concatenate([heads, tails]).reshape(-1, frame.shape[1]), 0, scan.sample_length, ring.radius / 7
+    )
+    heads, tails = pulses.spectra.reshape(2, transducers, -1, len(pulses.wavenumbers)).astype(complex)
+
+    # How neighbouring traces vary together at each wavenumber, going by those within the runs.
+    lags = [
+        (heads[:, lag:] * heads[:, : heads.shape[1] - lag].conj()).real.mean(axis=(0, 1))
+        for lag in range(2 * _NEAR)
+    ]
+    alike = scipy.ndimage.gaussian_filter1d(lags, len(pulses.wavenumbers) / 60 + 1, axis=1)
+    places = np.arange(2 * _NEAR)
+    values, vectors = np.linalg.eigh(alike.T[:, np.abs(places[:, None] - places)])
+    values = np.maximum(values, 0.02 * values.max(axis=1, keepdims=True)) + 1e-3 * alike[0].max()
+    across = ((vectors / values[:, None]) @ vectors.swapaxes(1, 2))[:, :_NEAR, _NEAR:]
+    seams = np.einsum(
+        "tak,kab,tbk->tk", tails[:, -_NEAR:].conj(), -across, np.roll(heads, -1, axis=0)[:, :_NEAR]
+    )
+    closed = abs(ring.span) % 360 < 1e-6
+    trials = np.arange(-1, 1, pulses.wavelength / 100 / (_WIDEST * ring.radius)) * _WIDEST * ring.radius
+    scores = (seams[: transducers - (not closed)] @ np.exp(1j * pulses.wavenumbers[:, None] * trials)).real
+    steps = trials[scores.argmax(axis=1)]
+    if closed and abs(steps.sum()) > pulses.wavelength / 3:
+        raise PatsrError(
+            "The transducers' parts of the sinogram do not join up, so nothing was changed. Check their "
+            "number and order; with few angles, neighbouring traces may be too unlike."
+        )
+    offsets = np.concatenate([[0], np.cumsum(steps - closed * steps.mean())])[:transducers]
+    return np.asarray(offsets - offsets.mean())
+
+
+def aligned(frame: Floats, scan: Scan, offsets: Floats) -> Floats:
+    """Return `frame` about as it would be with every transducer at the mean radius."""
+    runs = zip(np.split(frame, len(offsets)), offsets, strict=True)
+    return np.concatenate(
+        [scipy.ndimage.shift(run, (0, -offset / scan.sample_length)) for run, offset in runs]
+    )

@@ -1,0 +1,48 @@
+"""The HDF5 files of PATATO (Else et al., JOSS 9, 5686, 2024)."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+from ...core.axes import Axis
+from ...core.errors import PatsrError
+from ...core.scan import AsStored
+from ..positions import in_plane
+from ..recording import Recording, stack
+from . import raw
+from .hdf5 import dataset, numbers
+from .ithera import PHASE
+
+SIGNALS = "raw_data"
+
+
+def load(path: Path, file: h5py.File) -> Recording:
+    """Return the scan in an open file."""
+    stored = file[SIGNALS]
+    offset = _offset(stored, file)
+    signals = raw.mapped(path, stored.dtype, stored.shape, offset) if offset else dataset(path, SIGNALS)
+    if signals.ndim != 4:
+        raise PatsrError(
+            f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
+        )
+    stated: dict[str, Any] = {}
+    holders = stored.attrs, file.attrs
+    for name, tag, kind in (("sampling_rate", "fs", AsStored), ("sound_speed", "speedofsound", float)):
+        if found := next(filter(None, (holder.get(tag) for holder in holders)), None):
+            stated[name] = kind(found)
+    if (positions := numbers(file, "GEOMETRY")) is not None:
+        stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
+    if numbers(file, "irf") is not None:  # it came from an iThera scanner
+        stated["phase"] = PHASE
+    wavelengths = numbers(file, "wavelengths")
+    colour = Axis("wavelength", None if wavelengths is None else tuple(wavelengths / 1e9))
+    energies = numbers(file, "OverallCorrectionFactor", "POWER")
+    return replace(stack(path, signals, stated, colour, energies), counts=stored.dtype.kind in "iu")
+
+
+def _offset(stored: h5py.Dataset, file: h5py.File) -> int | None:
+    """Return where the signals start, if the file holds them whole and just as NumPy would."""
+    plain = stored.id.get_type() == h5py.h5t.py_create(stored.dtype) and stored.file == file
+    return stored.id.get_offset() if plain and stored.id.get_storage_size() == stored.nbytes else None

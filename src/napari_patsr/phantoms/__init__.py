@@ -1,0 +1,1 @@
+"""Generators of test objects, for users and for training."""

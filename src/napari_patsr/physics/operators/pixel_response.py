@@ -1,0 +1,109 @@
+"""What one pixel sounds like at each distance, in a uniform medium.
+
+A pixel of area A whose spectrum is rounded off by F(k) gives, at the distance r and with τ = ct,
+
+    2D waves:  g(r, τ) = A / 2π   ∫ F(k) J₀(kr) cos(kτ) k dk
+    3D waves:  g(r, τ) = Ah / 2π² ∫ F(k) sin(kr)/(kr) cos(kτ) k² dk,   for a sheet of thickness h.
+
+F holds the pixel's own shape and the transducer's band.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import scipy
+
+from ...core.arrays import Floats
+from ...core.transducer import Transducer
+from ...kernels.threads import parallel_for
+
+
+@dataclass(frozen=True)
+class PixelResponse:
+    """The response of detectors to one pixel.
+
+    Ideal detectors hear the pixel through k-Wave's Blackman window, which falls to zero at the grid's
+    Nyquist limit. That window would cut into a transducer's band, so a transducer hears a uniform
+    square instead, split into `refinement` × `refinement` parts that are small against its wavelengths.
+    """
+
+    pixel_size: float
+    sound_speed: float
+    transducer: Transducer
+    waves: int
+    thickness: float
+
+    @property
+    def _ideal(self) -> bool:
+        return self.transducer.center_frequency is None
+
+    def _wavenumber(self, gain: float) -> float:
+        return math.tau * self.transducer.top(gain) / self.sound_speed
+
+    @property
+    def refinement(self) -> int:
+        """Into how many parts a pixel is split along each side."""
+        return 1 if self._ideal else math.ceil(self._wavenumber(1e-2) * self.pixel_size / math.pi)
+
+    @property
+    def top(self) -> float:
+        """The wavenumber above which nothing is heard."""
+        return math.pi / self.pixel_size if self._ideal else self._wavenumber(1e-4)
+
+    def spectrum(self, wavenumbers: Floats) -> Floats:
+        """Return A F(k) for one part of a pixel."""
+        size = self.pixel_size / self.refinement
+        x = wavenumbers * size
+        if self._ideal:
+            shape = 0.42 + 0.5 * np.cos(x) + 0.08 * np.cos(2 * x)
+        else:
+            # The disc with a square's second moment has its spectrum within 1.5 % up to x = π.
+            rim = np.maximum(x, 1e-9) / math.sqrt(3)
+            shape = (
+                2
+                * scipy.special.j1(rim)
+                / rim
+                * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
+            )
+        result: Floats = size**2 * shape
+        return result
+
+    def table(self, distances: Floats, start: float, step: float, samples: int) -> Floats:
+        """Return g at `distances` and at τ = ``start + i * step``, as ``(distance, sample)``.
+
+        The integral is a trapezoid sum, which an inverse FFT does for every τ at once. Such a sum
+        repeats in τ, so its period is kept well beyond the record and the farthest pixel.
+        """
+        travel = start + step * np.arange(samples)
+        extent = np.abs(travel).max() + np.abs(distances).max() + 32 * math.pi / self.top
+        fine = math.floor(self.top * step / math.pi) + 1  # steps to a sample, so that the FFT does not alias
+        length = scipy.fft.next_fast_len(math.ceil(2 * extent / step) * fine, real=True)
+        spacing = math.tau * fine / (length * step)
+        wavenumbers = np.arange(0, self.top, spacing)
+        weights = self.spectrum(wavenumbers) * wavenumbers * np.exp(1j * wavenumbers * start)
+        weights = (weights * (spacing * length / 2 / math.tau)).astype(np.complex64)
+        table = np.empty((len(distances), samples), np.float32)
+
+        def fill(first: int, last: int) -> None:
+            at_once = max(2**20 // length, 1)
+            for row in range(first, last, at_once):
+                rows = slice(row, min(row + at_once, last))
+                terms = self._radial(distances[rows, None], wavenumbers).astype(np.float32) * weights
+                table[rows] = scipy.fft.irfft(terms, length)[:, : samples * fine : fine]
+
+        parallel_for(fill, len(distances))
+        if self.waves == 2:
+            # The 2D wave's long tail wraps round. Euler and Maclaurin give what that adds at k = 0.
+            scale = float(self.spectrum(np.zeros(1))[0]) / math.tau
+            table += (scale * (spacing**2 / 12 + (spacing**2 * travel) ** 2 / 240)).astype(np.float32)
+            table += (scale * (spacing**2 * distances[:, None]) ** 2 / 480).astype(np.float32)
+        table[:, travel < -step / 2] = 0  # before the laser shot
+        return table
+
+    def _radial(self, distances: Floats, wavenumbers: Floats) -> Floats:
+        if self.waves == 2:
+            return np.asarray(scipy.special.j0(distances * wavenumbers))
+        return np.asarray(
+            np.sinc(distances * wavenumbers / math.pi) * (wavenumbers * self.thickness / math.pi)
+        )

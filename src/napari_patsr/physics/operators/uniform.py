@@ -1,0 +1,199 @@
+"""The linear map from an image to the signals that detectors record, and its adjoint."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy
+
+from ...core.arrays import Array, Floats, as_planes, require_memory
+from ...core.choices import Device
+from ...core.detectors import Geometry, recognise
+from ...core.errors import PatsrError, check_choice, check_type
+from ...core.grid import Grid
+from ...core.planes import batches
+from ...core.progress import Progress, part_for
+from ...core.transducer import Transducer
+from ...core.units import SAMPLING_RATE, SOUND_SPEED, TIME, WATER, Range, check_count
+from ...kernels.device import backend_for, home_of, memory_guard
+from ...kernels.rays import Rays
+from .pixel_response import PixelResponse
+
+_THICKNESS = Range(1e-7, 0.05, "metres", "mm", 1e-3)
+_BINS = 8  # histogram bins to the shortest half wavelength
+_MARGIN = 10  # shortest half wavelengths kept clear at both ends of the histogram
+_COARSE = 6  # bins to a row of the table
+
+
+class Operator:
+    """The exact acoustics of a uniform medium, for one grid and one rig.
+
+    `forward` spreads the pixels into a histogram of distances for each detector, keeps the histogram's
+    Fourier terms that the detector can hear, and multiplies them by a table of what each term sounds
+    like. `adjoint` is the exact transpose. The arguments are those of `simulate`.
+    """
+
+    def __init__(
+        self,
+        grid: Grid,
+        detectors: Geometry,
+        *,
+        sampling_rate: float,
+        samples: int,
+        sound_speed: float = WATER,
+        time_offset: float = 0.0,
+        transducer: Transducer | None = None,
+        waves: int = 2,
+        thickness: float = 0.1e-3,
+        device: Device = "auto",
+    ) -> None:
+        check_type("grid", grid, Grid)
+        transducer = Transducer() if transducer is None else transducer
+        check_type("transducer", transducer, Transducer)
+        check_choice("kind of waves", waves, (2, 3))
+        sound_speed = SOUND_SPEED.check("sound speed", sound_speed)
+        step = sound_speed / SAMPLING_RATE.check("sampling rate", sampling_rate)
+        start = sound_speed * TIME.check("time offset", time_offset)
+        self.grid = grid
+        self.detectors = recognise(detectors)
+        self.samples = check_count("number of samples", samples, 4, 2**22)
+        self._backend = backend_for(device)
+
+        response = PixelResponse(
+            grid.pixel_size, sound_speed, transducer, waves, _THICKNESS.check("thickness", thickness)
+        )
+        self._split = split = response.refinement
+        source = Grid((grid.shape[0] * split, grid.shape[1] * split), grid.pixel_size / split, grid.center)
+        source.require_fit()
+        points, gains = faces(self.detectors, transducer.width, source, response.top)
+        nearest, farthest = source.distances(points.reshape(-1, 2))
+        end = start + step * (self.samples - 1)
+        require_reach((start, end), (nearest, farthest if waves == 3 else math.inf))
+
+        spacing = math.pi / response.top / _BINS
+        margin = _MARGIN * _BINS * spacing
+        # A pixel is heard a little before its time, so those just past the record's end still count.
+        heard = min(farthest, end + 2 * margin) - nearest
+        self._bins = _COARSE * scipy.fft.next_fast_len(
+            math.ceil((heard + 2 * margin) / spacing / _COARSE), real=True
+        )
+        self._used = math.ceil(heard / spacing) + 2
+        self._rays = Rays.between(source, points, nearest, spacing, gains=gains)
+        rows = self._bins // _COARSE
+        require_memory(20 * rows * self.samples, "This simulation", "Use larger pixels or fewer samples.")
+        # The histogram is periodic to the FFT, so the margin before it sits at its far end.
+        places = np.arange(rows) * _COARSE
+        places[places > (self._bins + self._used) // 2] -= self._bins
+        with memory_guard():
+            table = response.table(nearest + places * spacing, start, step, self.samples)
+            self._table = self._backend.take(_by_fourier_term(table))
+
+    def forward(self, image: Array, progress: Progress | None = None) -> Array:
+        """Return the signals ``(..., detector, time)`` of an array ``(..., row, column)``."""
+        return self._apply(
+            self._forward, image, self.grid.shape, (len(self._rays.points), self.samples), progress
+        )
+
+    def adjoint(self, signals: Array, progress: Progress | None = None) -> Array:
+        """Apply the transpose of `forward`."""
+        return self._apply(
+            self._adjoint, signals, (len(self._rays.points), self.samples), self.grid.shape, progress
+        )
+
+    def _apply(
+        self,
+        step: Callable[[Array, Progress], Array],
+        array: Array,
+        takes: tuple[int, int],
+        gives: tuple[int, int],
+        progress: Progress | None,
+    ) -> Array:
+        array = as_planes("operator's input", array, f"(..., {takes[0]}, {takes[1]})")
+        if tuple(array.shape[-2:]) != takes:
+            raise PatsrError(f"This operator takes arrays whose shape ends in {takes}, not {array.shape}.")
+        frames = math.prod(array.shape[:-2])
+        require_memory(
+            4 * (frames + 2) * math.prod(gives), "The result", "Use fewer frames, detectors or samples."
+        )
+        home = home_of(array)
+        values = math.prod(self._rays.shape) + len(self._rays.points) * (self._bins + self.samples)
+        with memory_guard():
+            result = home.xp.empty((frames, *gives), np.float32)
+            for place, batch in batches(array, self._backend.frames_at_once(values)):
+                report = part_for(progress, place, frames)
+                result[place] = home.take(step(self._backend.take(batch), report))
+        return result.reshape(*array.shape[:-2], *gives)
+
+    def _runs(self, frames: int, progress: Progress) -> Iterator[tuple[slice, Rays]]:
+        """Yield the detectors in runs that are short in time and small in memory."""
+        most = self._backend.batch_bytes // (4 * frames * self._bins)
+        return self._rays.runs(self._backend.batch_pairs // frames, progress, most)
+
+    def _forward(self, images: Array, progress: Progress) -> Array:
+        backend = self._backend
+        xp = self._backend.xp
+        if self._split > 1:
+            images = images.repeat(self._split, axis=1).repeat(self._split, axis=2)
+        signals = xp.empty((len(images), len(self._rays.points), self.samples), np.float32)
+        for run, rays in self._runs(len(images), progress):
+            spectra = backend.rfft(backend.spread(images, rays, self._used), self._bins)
+            terms = xp.ascontiguousarray(spectra[..., : len(self._table) // 2]).view(np.float32)
+            signals[:, run] = (terms.reshape(-1, len(self._table)) @ self._table).reshape(
+                *terms.shape[:2], -1
+            )
+        return signals
+
+    def _adjoint(self, signals: Array, progress: Progress) -> Array:
+        backend = self._backend
+        images = backend.xp.zeros((len(signals), *self._rays.shape), np.float32)
+        for run, rays in self._runs(len(signals), progress):
+            terms = (signals[:, run].reshape(-1, self.samples) @ self._table.T).view(np.complex64)
+            terms[:, 0] *= 2  # the inverse FFT counts every other term twice
+            histograms = backend.irfft(terms, self._bins)[:, : self._used]
+            images += backend.gather(histograms.reshape(len(signals), -1, self._used), rays)
+        rows, columns = self.grid.shape
+        return images.reshape(-1, rows, self._split, columns, self._split).sum(axis=(2, 4)) * (self._bins / 2)
+
+
+def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> None:
+    """Refuse a `record` whose range of distances misses that of the `pixels`."""
+    if record[1] < pixels[0] or record[0] > pixels[1]:
+        lie = (
+            f"{pixels[0] * 1e3:.4g} mm or more"
+            if record[1] < pixels[0]
+            else f"{pixels[1] * 1e3:.4g} mm or less"
+        )
+        raise PatsrError(
+            f"The record reaches no pixel: it covers {record[0] * 1e3:.4g} to {record[1] * 1e3:.4g} mm "
+            f"of travel, and the pixels lie {lie} from the detectors. "
+            "Check the radius, sampling rate, number of samples, time offset and grid."
+        )
+
+
+def faces(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
+    """Return the points that stand for each detector's face, and their shares of its signal."""
+    positions = detectors.positions
+    if width == 0:
+        return positions[:, None], np.ones(1)
+    segments = detectors.segments
+    along = segments / np.hypot(*segments.T)[:, None]
+    # Gauss-Legendre needs a node for each four radians that the most oblique wave turns across the face.
+    away = grid.center - positions
+    extent = math.dist(grid.center, grid.corner) + width / 2
+    sine = (np.abs((away * along).sum(axis=1)) + extent) / np.maximum(np.hypot(*away.T) - extent, 1e-9)
+    nodes, weights = scipy.special.roots_legendre(math.ceil(top * width * min(sine.max(), 1) / 4) + 3)
+    return positions[:, None] + along[:, None] * nodes[:, None] * width / 2, weights / 2
+
+
+def _by_fourier_term(table: Floats) -> Floats:
+    """Turn a table by distance into one by the real and imaginary parts of a histogram's spectrum."""
+    spectrum = scipy.fft.rfft(table, axis=0)
+    cycles = np.arange(len(spectrum)) / len(table) / _COARSE  # a bin
+    # The table holds nothing above 1 / (2 _BINS). Fading out above that keeps the break between its two
+    # ends from ringing into the distances in use.
+    fade = scipy.special.erfc((cycles * 2 * _BINS - 1.13) / 0.11) / 2
+    # Sharing a pixel linearly between two bins blurs by sinc², which is undone here.
+    gain = 2 / len(table) * fade / np.sinc(cycles) ** 2
+    gain[0] /= 2
+    spectrum *= gain[:, None].astype(np.float32)
+    return np.stack([spectrum.real, spectrum.imag], axis=1).reshape(-1, table.shape[1])

@@ -1,0 +1,1 @@
+"""The k-space pseudo-spectral solver, for media that are not uniform."""

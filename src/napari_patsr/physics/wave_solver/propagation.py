@@ -1,0 +1,153 @@
+"""From a source in a medium to the signals at the detectors, by the k-space solver."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from ...core.arrays import Array, Floats, require_memory, to_numpy
+from ...core.axes import Axis
+from ...core.detectors import Geometry
+from ...core.errors import PatsrError
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.medium import Medium
+from ...core.planes import batches
+from ...core.progress import Progress, part_for
+from ...core.transducer import Transducer
+from ...kernels.device import Backend
+from ..operators.pixel_response import PixelResponse
+from ..operators.uniform import faces
+from .domain import LAYER, Domain
+from .solver import Solver
+from .time_step import choose_step
+
+_FRAMES, _SIDE = 100, 512  # of a time-lapse, at most
+
+
+def around(points: Floats, grid: Grid, sound_speed: float) -> Medium:
+    """Return a uniform medium with the pixels of `grid`, that holds it and `points`."""
+    reach = np.abs(np.vstack([points, grid.corner]) - grid.center).max(axis=0)
+    columns, rows = 2 * np.ceil(reach / grid.pixel_size).astype(int) + 2 + np.array(grid.shape[::-1]) % 2
+    return Medium(Grid((rows, columns), grid.pixel_size, grid.center), sound_speed)
+
+
+def bright_points(truth: Image) -> Floats:
+    """Return the (x, y) of the pixels that are not zero in every frame, or else of the grid's centre."""
+    lit = np.zeros(truth.grid.shape, bool)
+    for _, batch in batches(truth.data, 64):
+        lit |= to_numpy(batch.any(axis=0))
+    rows, columns = np.nonzero(lit)
+    return (
+        np.column_stack([truth.grid.x[columns], truth.grid.y[rows]])
+        if len(rows)
+        else np.array([truth.grid.center])
+    )
+
+
+def solve(
+    truth: Image,
+    medium: Medium,
+    detectors: Geometry,
+    times: Floats,
+    transducer: Transducer,
+    backend: Backend,
+    on_wave: Callable[[Image], object] | None,
+    progress: Progress | None,
+) -> Floats:
+    """Return the signals at `times`, as ``(frame, detector, time)`` on the host."""
+    frames = math.prod(truth.data.shape[:-2])
+    sources = bright_points(truth)
+    if on_wave and frames > 1:
+        raise PatsrError("The travelling wave can be kept for one image, not for a stack.")
+    slowest = float(medium.sound_speed.min())
+    response = PixelResponse(
+        truth.grid.pixel_size, float(np.median(medium.speed_at(detectors.positions))), transducer, 2, 0
+    )
+    # The pixels must carry all but the faintest of what is heard.
+    heard = math.tau * transducer.top(1e-2) / max(slowest, 0.8 * response.sound_speed) / 0.9
+    split = math.ceil(
+        (heard if transducer.center_frequency else 0.8 * response.top) * medium.grid.pixel_size / math.pi
+        - 0.01
+    )
+    points, gains = faces(detectors, transducer.width, truth.grid, response.top)
+    keep: list[Array] = [points.reshape(-1, 2), [sources.min(axis=0), sources.max(axis=0)]]
+    domain = Domain(medium, np.vstack(keep), max(split, 1), backend)
+    shape = backend.take(_pixel_spectrum(domain, response))
+
+    # The band's ringing, and the interpolation in time, reach a little past the record's end.
+    ringing = 3 / (transducer.center_frequency * transducer.bandwidth) if transducer.center_frequency else 0
+    total = sum(backend.take(batch).sum(axis=0) for _, batch in batches(truth.data, 64))
+    frequency = _frequency(domain, to_numpy(abs(domain.spectrum(total, truth.grid) * shape)), response)
+    duration = max(times[-1], 0) + ringing
+    step, reference = choose_step(domain, medium, sources, detectors.positions, frequency, duration)
+    steps = math.ceil(duration / step) + 12
+    require_memory(len(points) * (40 * steps + 4 * frames * len(times)), "This record", "Use fewer samples.")
+
+    solver = Solver(domain, step, reference)
+    listen = domain.listener(points, gains)
+    signals = np.empty((frames, len(points), len(times)), np.float32)
+    lapse = []
+    every = -(-steps // _FRAMES)
+    thinned = (slice(LAYER, -LAYER, -(-max(domain.grid.shape) // _SIDE)),) * 2
+    for place, (plane,) in batches(truth.data, 1):
+        report = part_for(progress, place, frames)
+        peak = float(abs(plane).max()) or 1
+        solver.start(backend.fft.irfft2(domain.spectrum(plane / peak, truth.grid) * shape))
+        record = backend.xp.empty((steps, len(points)), np.float32)
+        for i in range(steps):
+            record[i] = listen(solver.pressure)
+            if on_wave and i % every == 0:
+                lapse.append(to_numpy(solver.pressure[thinned] * peak))
+            solver.advance()
+            if i % 8 == 0:
+                require_stable(solver.pressure, 1e3)
+                report(i / steps)
+        signals[place] = _at(times, to_numpy(record).T * peak, step, transducer)
+    if on_wave:
+        y = domain.grid.y[thinned[0]]
+        x = domain.grid.x[thinned[1]]
+        grid = Grid((len(y), len(x)), domain.grid.pixel_size * thinned[0].step, (x.mean(), y.mean()))
+        on_wave(
+            Image(np.array(lapse), grid, axes=(Axis("time", tuple(np.arange(len(lapse)) * every * step)),))
+        )
+    return signals
+
+
+def require_stable(pressure: Array, bound: float) -> None:
+    """Refuse a wave that has grown past `bound`."""
+    if not float(abs(pressure[::3, ::3]).max()) < bound:
+        raise PatsrError(
+            "The wave grows without bound: the absorption is too strong for its power law at the shortest "
+            "waves. Use a lower absorption, or a power nearer 1.5."
+        )
+
+
+def _pixel_spectrum(domain: Domain, response: PixelResponse) -> Floats:
+    """Return the spectrum of one pixel of the source, as the exact simulator draws it, less the band."""
+    k = domain.wavenumbers
+    size = response.pixel_size
+    if response.transducer.center_frequency is None:
+        return np.asarray(response.spectrum(k) * (k < response.top), np.float32)
+    square = size**2 * np.sinc(domain.down * size / math.tau) * np.sinc(domain.across * size / math.tau)
+    return np.asarray(square / (1 + (k * domain.grid.pixel_size / (0.95 * math.pi)) ** 32), np.float32)
+
+
+def _frequency(domain: Domain, spectrum: Floats, response: PixelResponse) -> float:
+    """Return the angular frequency that stands for the signal in an error that grows as its cube."""
+    frequencies = domain.wavenumbers.astype(float) * response.sound_speed
+    power = (spectrum * response.transducer.response(frequencies / math.tau)) ** 2
+    return float(((power * frequencies**6).sum() / (power.sum() or 1)) ** (1 / 6))
+
+
+def _at(times: Floats, record: Floats, step: float, transducer: Transducer) -> Floats:
+    """Return a `record` at other `times`, through the transducer's band. It is even about the laser shot."""
+    steps = record.shape[1]
+    if transducer.center_frequency:
+        gain = transducer.response(np.arange(steps) / (2 * (steps - 1) * step))
+        record = scipy.fft.idct(scipy.fft.dct(record, 1) * gain, 1)
+    curve = scipy.interpolate.make_interp_spline(
+        np.arange(-8, steps) * step, np.hstack([record[:, 8:0:-1], record]), 5, axis=1
+    )
+    return np.asarray(curve(times.clip(0)) * (times > -(times[1] - times[0]) / 2))

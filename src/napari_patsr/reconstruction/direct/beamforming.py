@@ -1,0 +1,116 @@
+"""The beamformers of array imaging: a limited, tapered aperture, coherence, and delay-multiply-and-sum."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Array, Floats
+from ...core.errors import check_choice
+from ...core.grid import Grid
+from ...core.progress import Progress, ignore, part_for
+from ...core.scan import Scan
+from ...core.units import Range
+from ...kernels.device import Backend
+from ...kernels.rays import Rays
+from ...physics.operators.uniform import require_reach
+
+APODISATIONS = {"none": 1.0, "hamming": 0.54, "hann": 0.5}  # a in a + (1 − a) cos(πu)
+F_NUMBER = Range(0.05, 20)
+
+
+@dataclass(frozen=True)
+class Beam:
+    """How a beamformer weighs and combines the detectors. See `reconstruct`."""
+
+    f_number: float | None = None
+    apodisation: str = "none"
+    coherence: bool = False
+    multiply: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("apodisation", self.apodisation, APODISATIONS)
+        if self.f_number is not None:
+            F_NUMBER.check("f-number", self.f_number)
+
+
+class Beamformer:
+    """Combines each detector's delayed signal s, with its weight w, onto one grid.
+
+    Delay and sum is ``Σ w s / Σ w``. Its coherence factor is ``|Σ w s|² / (Σ w · Σ w |s|²)``, from 0 to 1.
+    Delay-multiply-and-sum (Matrone et al., IEEE Trans. Med. Imaging 34, 940, 2015) is the weighted mean
+    over all pairs of ``ŝᵢ ŝⱼ``, where ``ŝ = s / √|s|``.
+    """
+
+    def __init__(self, scan: Scan, grid: Grid, beam: Beam) -> None:
+        self._positions = scan.detectors.positions
+        segments = scan.detectors.segments
+        require_reach(scan.reach, grid.distances(self._positions))
+        self._along = segments / np.hypot(*segments.T)[:, None]
+        self._grid = grid
+        self._beam = beam
+        self._rays = Rays.between(grid, self._positions, scan.reach[0], scan.sample_length, gains=1.0)
+
+    def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
+        """Return the images of real or analytic `traces`, ``(frame, detector, time)``."""
+        xp = backend.xp
+        rows, columns = self._grid.shape
+        parts = xp.concatenate([traces.real, traces.imag]) if traces.dtype.kind == "c" else traces
+        parts = xp.ascontiguousarray(parts.swapaxes(0, 1))
+        images = xp.empty((len(traces), rows, columns), traces.dtype)
+        caller = threading.current_thread()
+
+        def fill(band: slice) -> None:
+            band = slice(*band.indices(rows))
+            report = part_for(progress, band, rows) if threading.current_thread() is caller else ignore
+            images[:, band] = self._band(parts, len(traces), band, backend, report)
+
+        backend.in_blocks(fill, rows, 4 * len(traces) * columns)
+        return images
+
+    def _band(self, parts: Array, frames: int, band: slice, backend: Backend, progress: Progress) -> Array:
+        """Return some rows of the images, from the `parts` of the traces, ``(detector, part, time)``."""
+        beam = self._beam
+        xp = backend.xp
+        y = self._grid.y[band]
+        points = self._rays.points - np.array([0, band.start * self._rays.step, 0, 0, 0], np.float32)
+        rays = self._rays._replace(points=points, shape=(len(y), self._grid.shape[1]))
+        total = weights = energy = roots = own = squares = np.float32(0)
+        for run, ray in rays.runs(1, progress):
+            weight = self._weight(run.start, y, backend)
+            signal = backend.gather(parts[run.start, :, None], ray)
+            signal = signal[:frames] + 1j * signal[frames:] if len(signal) > frames else signal
+            size = abs(signal)
+            weighted = weight * signal
+            total += weighted
+            weights += weight
+            if beam.coherence:
+                energy += weight * size * size
+            if beam.multiply:
+                weighted /= xp.sqrt(size + np.float32(1e-30))
+                roots += weighted
+                own += weighted * weighted
+                squares += weight * weight
+        weights = xp.maximum(weights, np.float32(1e-3))
+        pairs = (weights**2 - squares).clip(1e-3, None)
+        images = (roots * roots - own) / pairs if beam.multiply else total / weights
+        return (
+            images * (abs(total) ** 2 / (weights * energy + np.float32(1e-30))) if beam.coherence else images
+        )
+
+    def _weight(self, detector: int, ys: Floats, backend: Backend) -> Array:
+        """Return a detector's weight at each pixel of the rows at `ys`, by its place u in their apertures."""
+        f_number = self._beam.f_number
+        flat = APODISATIONS[self._beam.apodisation]
+        if flat == 1 and not f_number:
+            return np.float32(1)
+        x, y = self._positions[detector]
+        along_x, along_y = self._along[detector].tolist()
+        across, down = (backend.take(a.astype(np.float32)) for a in (self._grid.x - x, ys[:, None] - y))
+        beside = abs(across * along_x + down * along_y)
+        depth = abs(down * along_x - across * along_y) + 1e-9
+        # With no f-number, a taper runs over the sine of the angle.
+        place = 2 * f_number * beside / depth if f_number else beside / backend.xp.sqrt(beside**2 + depth**2)
+        if flat == 1:
+            return (place <= 1).astype(np.float32)
+        return (place <= 1) * (flat + (1 - flat) * backend.xp.cos(np.float32(np.pi) * place.clip(0, 1)))

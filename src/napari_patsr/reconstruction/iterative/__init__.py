@@ -1,0 +1,1 @@
+"""Model-based methods. Their solvers know only the operator protocol."""

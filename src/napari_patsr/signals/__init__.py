@@ -1,0 +1,1 @@
+"""Signal processing along time: filters, analytic signals, artefacts, spectra and the noise floor."""

@@ -1,0 +1,67 @@
+"""The band of a scan that does not state it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.provenance import with_settings
+from ..core.scan import Scan
+from ..core.transducer import Transducer
+from ..core.units import FREQUENCY
+from ..kernels.device import CPU
+from .artefacts import typical_frame
+
+
+def spectrum_of(scan: Scan, frame: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return the frequencies of a scan, or of one `frame` of it, and its power above the noise at each."""
+    frame = typical_frame(scan) if frame is None else frame
+    power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
+    power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
+    power = power if power[1:].any() else np.ones_like(power)  # white noise
+    return np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate), power
+
+
+def band_of(scan: Scan) -> tuple[float, float]:
+    """Return the mean frequency of a scan's power above the noise, and its standard deviation."""
+    return _moments(*spectrum_of(scan))
+
+
+def _moments(frequencies: Floats, power: Floats) -> tuple[float, float]:
+    middle = max(np.average(frequencies, weights=power), FREQUENCY.low)
+    return float(middle), math.sqrt(np.average((frequencies - middle) ** 2, weights=power))
+
+
+def highest_frequency_of(scan: Scan) -> float:
+    """Return the frequency above which a scan has under a ten-thousandth of its peak power."""
+    frequencies, power = spectrum_of(scan)
+    return float(frequencies[max(np.flatnonzero(power >= 1e-4 * power.max())[-1], 1)])
+
+
+def with_assumed_transducer(scan: Scan) -> Scan:
+    """Return a stack with its one `assumed_transducer`, so that its frames agree when taken alone."""
+    return with_settings(replace(scan, transducer=assumed_transducer(scan)), scan.settings)
+
+
+def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
+    """Tell whether a scan's power reaches down to the longest waves, as that of ideal 2D waves does."""
+    frequencies, power = spectrum_of(scan, frame)
+    middle, width = _moments(frequencies, power)
+    # Their power over the frequency is the source's own spectrum, which is highest for the longest waves.
+    own = power[1:] / frequencies[1:]
+    low, high = (
+        np.interp(np.linspace(*span, 32) * middle, frequencies[1:], own).mean()
+        for span in ((0.15, 0.45), (0.7, 1.3))
+    )
+    return bool(low > high and middle < 2.5 * width)
+
+
+def assumed_transducer(scan: Scan) -> Transducer:
+    """Return a scan's transducer, or else one estimated from its spectrum."""
+    if scan.transducer:
+        return scan.transducer
+    if not scan.arbitrary_units or (scan.waves == 2 and is_broadband(scan)):
+        return Transducer()
+    middle, width = band_of(scan)
+    return Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))
