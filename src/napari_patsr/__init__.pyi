@@ -1,4 +1,4 @@
-from .analysis.resolution import contrast_to_noise as contrast_to_noise
+from .analysis.regions import contrast_to_noise as contrast_to_noise
 from .analysis.resolution import fwhm as fwhm
 from .analysis.scores import Scores as Scores
 from .analysis.scores import compare as compare
@@ -7,6 +7,7 @@ from .calibration.autofocus import autofocus as autofocus
 from .calibration.cleaning import clean as clean
 from .calibration.manual import calibrate as calibrate
 from .calibration.manual import leave_out as leave_out
+from .core.acquisition import Acquisition as Acquisition
 from .core.axes import Axis as Axis
 from .core.detectors import Detectors as Detectors
 from .core.detectors import Line as Line

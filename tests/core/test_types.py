@@ -57,9 +57,12 @@ def test_lazy_signals_stay_lazy_and_reconstruct_alike(small_scan, blobs):
     assert np.allclose(*(pat.reconstruct(scan, grid=blobs.grid).data for scan in (lazy, eager)), atol=1e-5)
 
 
-def test_replaced_signals_do_not_inherit_the_record(small_scan):
-    assert small_scan.cleaned
-    assert not dataclasses.replace(small_scan, signals=small_scan.signals + 1).cleaned
+def test_a_copy_keeps_the_state_but_not_the_record(small_scan):
+    copy = dataclasses.replace(small_scan, signals=2 * small_scan.signals)
+    assert copy.cleaned
+    assert not copy.settings.steps
+    assert not dataclasses.replace(small_scan, cleaned=False).cleaned
+    assert not dataclasses.replace(small_scan, phase=90).cleaned
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,8 @@ def test_the_fast_abel_filter_is_the_dense_one(first, rng):
     radii = travel[travel > 0.5]
     weights = np.diff(np.arccosh(np.maximum(radii[:, None] / radii, 1)), axis=0)
     expected = -(radii**2) * (np.diff(signals[:, travel > 0.5] / radii) @ weights)
-    assert error(abel_filter(signals, first, CPU)[:, travel > 0.5], expected) < 1e-4
+    rig = pat.Acquisition(pat.Ring(10e-3, 3), 20e6, time_offset=first / 20e6)
+    assert error(abel_filter(signals, rig, CPU)[:, travel > 0.5], expected) < 1e-4
 
 
 @pytest.mark.parametrize("waves", [2, 3])

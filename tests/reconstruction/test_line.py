@@ -6,7 +6,6 @@ import pytest
 from helpers import bare, error, peak
 
 import napari_patsr as pat
-from napari_patsr.physics.operators.band_limited import Hearing, hearing_for
 
 LINE = pat.Line(0.15e-3, 64, (0.3e-3, -4e-3))
 TIMING = {"sampling_rate": 20e6, "samples": 200}
@@ -85,16 +84,6 @@ def test_decibels_have_one_peak_for_a_stack(scan, blobs):
         pytest.approx([0, -20], abs=1e-3),
         pytest.approx(-30),
     )
-
-
-@pytest.mark.parametrize("center", [(0.3e-3, 0), (0.525e-3, -1e-3), (2.1e-3, 0)])
-def test_a_lines_convolution_is_its_operator(center, rng):
-    hearing = hearing_for(pat.Grid((45, 30), 0.15e-3, center), LINE, "cpu", **TIMING)
-    image = rng.random((2, 45, 30), np.float32)
-    terms = hearing.forward(image)
-    assert type(hearing) is not Hearing
-    assert error(terms, Hearing.forward(hearing, image)) < 1e-3
-    assert error(hearing.adjoint(terms), Hearing.adjoint(hearing, terms)) < 1e-3
 
 
 @pytest.mark.parametrize("gain", [1, 1e-12, 1e15])

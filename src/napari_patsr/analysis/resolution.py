@@ -1,21 +1,22 @@
-"""Measures of an image that need no ground truth."""
+"""Profiles along a line, and the width of their peak."""
 
 import math
 
 import numpy as np
 import scipy
 
-from ..core.arrays import Floats, require_finite, to_numpy
-from ..core.errors import PatsrError, check_type
+from ..core.arrays import Floats
+from ..core.errors import PatsrError
 from ..core.grid import as_point
 from ..core.image import Image
+from .amplitudes import plane_of
 
 Point = tuple[float, float]
 
 
-def profile(image: Image, start: Point, stop: Point) -> tuple[Floats, Floats]:
+def profile(image: Image, start: Point, stop: Point, *, linear: bool = False) -> tuple[Floats, Floats]:
     """Return distances along the part of a line that is on the image, and the image's values there."""
-    plane = _plane(image)
+    plane = plane_of(image, linear=linear)
     start = as_point("line's start", start)
     stop = as_point("line's end", stop)
     length = math.dist(start, stop)
@@ -35,7 +36,7 @@ def fwhm(image: Image, start: Point, stop: Point) -> float:
     The line runs from `start` to `stop`, each (x, y) in metres. The half is measured from the
     background, which is the mean of the line's two ends.
     """
-    distances, values = profile(image, start, stop)
+    distances, values = profile(image, start, stop, linear=True)
     end = max(len(values) // 20, 1)
     top = int(values.argmax())
     half = (values[top] + (values[:end].mean() + values[-end:].mean()) / 2) / 2
@@ -50,30 +51,3 @@ def fwhm(image: Image, start: Point, stop: Point) -> float:
         np.interp(half, values[pair], distances[pair]) for pair in ([left, left + 1], [right, right - 1])
     )
     return float(fall - rise)
-
-
-def contrast_to_noise(image: Image, region: Floats, background: Floats | None = None) -> float:
-    """Return a region's mean less the background's, over the background's standard deviation.
-
-    `region` and `background` are boolean masks on the image's grid. By default the background is
-    everything outside the region.
-    """
-    plane = _plane(image)
-    inside = np.asarray(region, bool)
-    outside = ~inside if background is None else np.asarray(background, bool)
-    if inside.shape != plane.shape or outside.shape != plane.shape:
-        raise PatsrError(f"The masks must have the image's shape, {plane.shape}.")
-    if not inside.any() or outside.sum() < 2:
-        raise PatsrError("The region and the background must both cover pixels of the image.")
-    if (noise := plane[outside].std()) == 0:
-        raise PatsrError("The background is flat, so it has no noise to measure. Choose another.")
-    return float((plane[inside].mean() - plane[outside].mean()) / noise)
-
-
-def _plane(image: Image) -> Floats:
-    check_type("image", image, Image)
-    if math.prod(image.data.shape[:-2]) > 1:
-        raise PatsrError("This measures one frame. Pick it first: pat.Image(image.data[0], image.grid).")
-    plane = to_numpy(image.data).astype(float).reshape(image.grid.shape)
-    require_finite("image", plane)
-    return plane

@@ -48,6 +48,8 @@ def compare(image: Image, truth: Image) -> Scores:
     """
     check_type("image", image, Image)
     check_type("truth", truth, Image)
+    image = image.linear()
+    truth = truth.linear()
     ours = image.grid
     theirs = truth.grid
     if (

@@ -1,27 +1,53 @@
 """Calibrating a circular scan from its own signals."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, get_args
-
-import numpy as np
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, Any, NamedTuple
 
 from ..core.arrays import Floats
 from ..core.choices import Device, Unknown
-from ..core.detectors import Ring, require_circle
-from ..core.errors import PatsrError, check_choice
-from ..core.provenance import derived
+from ..core.options import Option, Options
+from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
-from ..core.units import RADIUS, SOUND_SPEED, TIME, check_count
+from ..core.units import RADIUS, SOUND_SPEED, TIME, Range
 from ..signals.artefacts import typical_frame
 from .cleaning import time_window
-from .cleaning_plan import CleaningPlan
+from .cleaning_plan import CleaningOptions, CleaningPlan
 from .focus_search import find_focus
 from .manual import calibrate
 from .phase import Phase, phase_at
-from .transducer_radii import aligned, radial_offsets
+from .transducer_radii import at_mean_radius, radial_offsets
 
 UNKNOWNS = {"radius": RADIUS, "sound_speed": SOUND_SPEED, "time_offset": TIME}
+
+
+@dataclass(frozen=True)
+class AutofocusOptions(Options):
+    """The options of `autofocus`."""
+
+    solve: Annotated[
+        Unknown,
+        Option(
+            "Solve for",
+            "What autofocus finds; the other two are held",
+            noun="unknown to solve for",
+            labels={
+                "radius": "the radius",
+                "sound_speed": "the sound speed",
+                "time_offset": "the time offset",
+            },
+        ),
+    ] = "radius"
+    transducers: Annotated[
+        int | None,
+        Option(
+            "Transducers",
+            "How many rotate together, each over a run of the angles in turn. Each gets its own radius.",
+            Range(1, 64),
+            noun="number of transducers",
+            unset="as the ring has",
+        ),
+    ] = None
 
 
 class Curve(NamedTuple):
@@ -41,10 +67,18 @@ class Focus:
         The scan, cleaned and calibrated.
     solved
         Which of `radius`, `sound_speed` and `time_offset` was found. The others were held.
+    radius, sound_speed, time_offset
+        In SI units.
     coherence
         How well the ring's two halves agree at the focus, from 0 to 1.
     curve
         The focus curve.
+
+    Examples
+    --------
+    >>> focus = pat.autofocus(pat.simulate(pat.phantom("vasculature"), pat.Ring(20e-3, 200)))
+    >>> focus.solved, round(focus.radius, 4)
+    ('radius', 0.02)
     """
 
     scan: Scan = field(repr=False)
@@ -58,7 +92,7 @@ class Focus:
     @property
     def radii(self) -> tuple[float, ...]:
         """Each transducer's radius. `radius` is their mean."""
-        return tuple(self.radius + offset for offset in getattr(self.scan.detectors, "offsets", ()) or (0,))
+        return tuple(self.radius + offset for offset in self.scan.detectors.offsets or (0,))
 
     def __str__(self) -> str:
         value = UNKNOWNS[self.solved].spell(getattr(self, self.solved))
@@ -87,63 +121,64 @@ def autofocus(
     device
         Where the scan is cleaned. The search itself is small, and runs on the CPU.
 
+    Returns
+    -------
+    Focus
+        What was found, the evidence for it, and the cleaned and calibrated scan.
+
     Raises
     ------
     PatsrError
         If the data support no answer, or two.
-    """
-    require_scan(scan)
-    check_choice("unknown to solve for", solve, get_args(Unknown))
-    radius = require_circle(scan.detectors).radius
-    meanings: dict[str, Callable[[Any], Any]] = {
-        "radius": lambda path: path,
-        "sound_speed": lambda path: scan.sound_speed * radius / path,
-        "time_offset": lambda path: scan.time_offset + (radius - path) / scan.sound_speed,
-    }
-    value_of = meanings[solve]
 
-    raw = not scan.cleaned
+    Notes
+    -----
+    The sinogram's symmetry proposes radii, and the coherence of the two half-rings' images judges them. The
+    manual's page of methods has the details.
+
+    Examples
+    --------
+    >>> scan = pat.simulate(pat.phantom("vasculature"), pat.Ring(20e-3, 200))
+    >>> round(pat.autofocus(pat.calibrate(scan, radius=22e-3)).radius, 4)
+    0.02
+    """
+    options = AutofocusOptions.among(locals())
+    require_scan(scan)
+    solve = options.solve
+    value_of = partial(_value_for_path, solve, scan, scan.detectors.require_circle().radius)
     frame = typical_frame(scan)
-    window = time_window(frame, scan) if raw else None
+    window = time_window(frame, scan, CleaningOptions())
     frame = frame if window is None else frame * window
-    ring = scan.detectors
-    if transducers is not None or (isinstance(ring, Ring) and ring.offsets):
-        if not isinstance(ring, Ring):
-            raise PatsrError(
-                "Several transducers need evenly spaced angles. Focus before leaving channels out."
-            )
-        if transducers is not None and check_count("number of transducers", transducers, 1, 64) == 1:
-            ring = replace(ring, offsets=())
-        else:
-            offsets = (
-                radial_offsets(frame, scan, ring, transducers) if transducers else np.array(ring.offsets)
-            )
-            frame = aligned(frame, scan, offsets)
-            ring = replace(ring, offsets=tuple(offsets.round(7)))
+    detectors = scan.detectors
+    if options.transducers is not None:
+        detectors = detectors.with_offsets(radial_offsets(frame, scan, options.transducers))
     found = find_focus(
-        frame,
-        replace(scan, detectors=replace(ring, offsets=())) if isinstance(ring, Ring) else scan,
+        at_mean_radius(frame, detectors, scan.sample_length),
+        scan.restated(detectors=detectors.with_offsets(())),
         shift_record=solve == "time_offset",
         spell=lambda path: UNKNOWNS[solve].spell(value_of(path)),
     )
-    answer: dict[str, Any] = {solve: float(value_of(found.path))}
-    rig = calibrate(scan, detectors=ring, **answer)
     phase = phase_at(found, scan) if scan.phase is None else Phase(scan.phase, scan.waves)
-    changes = CleaningPlan(scan, phase, window, offset=raw).changes(device)
-    changes |= {"detectors": rig.detectors, "sound_speed": rig.sound_speed, "time_offset": rig.time_offset}
-    focused = derived(
-        scan,
-        "autofocus",
-        {"solve": None if solve == "radius" else solve, "transducers": transducers},
-        **changes,
+    answer: dict[str, Any] = {solve: float(value_of(found.path))}
+    focused = calibrate(
+        CleaningPlan(scan, CleaningOptions(), phase, window).run(device), detectors=detectors, **answer
     )
-    order = slice(None, None, 1 if solve == "radius" else -1)
+    ascending = slice(None, None, 1 if solve == "radius" else -1)
     return Focus(
-        focused,
+        with_settings(focused, scan.settings.then("autofocus", **options.arguments())),
         solve,
-        require_circle(rig.detectors).radius,
-        rig.sound_speed,
-        rig.time_offset,
+        focused.detectors.require_circle().radius,
+        focused.sound_speed,
+        focused.time_offset,
         min(abs(found.coherence), 1.0),
-        Curve(value_of(found.paths)[order], found.scores[order]),
+        Curve(value_of(found.paths)[ascending], found.scores[ascending]),
     )
+
+
+def _value_for_path(unknown: Unknown, scan: Scan, radius: float, path: Any) -> Any:
+    """Return the value of the `unknown` at which sound seems to travel this `path` from the centre."""
+    if unknown == "sound_speed":
+        return scan.sound_speed * radius / path
+    if unknown == "time_offset":
+        return scan.time_offset + (radius - path) / scan.sound_speed
+    return path

@@ -1,18 +1,15 @@
 """From raw traces to signals that are ready to back-project."""
 
 import math
-from dataclasses import replace
-from typing import Any
 
 from ..core.arrays import Floats
 from ..core.choices import Device
-from ..core.detectors import Detectors, Geometry, Ring
 from ..core.errors import PatsrError
-from ..core.provenance import derived, with_settings
+from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
-from ..core.units import ANGLE, FREQUENCY, TIME, check_count
+from ..core.units import FREQUENCY
 from ..signals.artefacts import gate_gain, spike_end, typical_frame
-from .cleaning_plan import CleaningPlan, Pair
+from .cleaning_plan import CleaningOptions, CleaningPlan, Pair
 from .phase import Phase, estimate_phase
 
 
@@ -31,18 +28,19 @@ def clean(
     lazy: bool = False,
     device: Device = "auto",
 ) -> Scan:
-    """Return a copy of a scan without its offset, laser spike and drift, and with its phase put right.
+    """Remove a scan's offset, laser spike and drift, and put its phase right.
 
-    The defaults leave a scan that is already clean as it is. A stack gets one treatment throughout, so
-    the frames' relative amplitudes survive; only known pulse energies are evened out. A lazy stack stays
-    lazy.
+    The defaults leave a scan that is already clean as it is. A stack is cleaned alike throughout, so the
+    frames' relative amplitudes survive; only known pulse energies are evened out.
 
     Parameters
     ----------
+    scan
+        It is not changed. A lazy stack stays lazy.
     offset
-        Whether to subtract each trace's DC offset.
+        Whether to subtract each trace's DC offset. By default, unless the scan is clean.
     spike
-        Whether to look for the laser's spike and silence it.
+        Whether to look for the laser's spike and silence it. By default, unless the scan is clean.
     gate
         ``(start, stop)`` in seconds after the laser shot; the rest is silenced. Either may be None.
     band
@@ -51,8 +49,8 @@ def clean(
     time_offset
         The time of the first sample after the laser shot, in place of the scan's.
     phase
-        The turn in degrees; 90 is the Hilbert transform. By default the scan's own, or else an estimate
-        that does not depend on the radius being right.
+        The phase shift in degrees; 90 is the Hilbert transform. By default the scan's own, or else an
+        estimate that does not depend on the radius being right.
     invert
         Whether to reverse the polarity as well.
     envelope
@@ -63,42 +61,52 @@ def clean(
         Whether a stack that is in memory is also to come back as a Dask array.
     device
         "auto", "cpu" or "cuda".
+
+    Returns
+    -------
+    Scan
+        A copy, whose `cleaned` is true.
+
+    Examples
+    --------
+    >>> ideal = pat.simulate(pat.phantom("two-point"), pat.Ring(20e-3, 64), transducer=pat.Transducer(2e6))
+    >>> raw = pat.Scan(ideal.signals + 0.5, acquisition=ideal.acquisition)
+    >>> bool(abs(pat.clean(raw).signals - ideal.signals).max() < 1e-4)
+    True
     """
+    options = CleaningOptions.among(locals())
     require_scan(scan)
-    arguments: dict[str, Any] = {"offset": offset, "spike": spike, "gate": gate, "band": band, "phase": phase}
-    arguments |= {"time_offset": time_offset, "invert": invert or None, "envelope": envelope or None}
-    arguments["average"] = None if average == 1 else average
-    timed = (
-        scan if time_offset is None else with_settings(replace(scan, time_offset=time_offset), scan.settings)
-    )
-    offset, spike = (not scan.cleaned if wanted is None else wanted for wanted in (offset, spike))
-    detectors = _averaged(scan.detectors, average := check_count("number of shots to average", average))
-    if band is not None:
-        band = _check_band(band, scan)
-
-    given = scan.phase if phase is None else ANGLE.check("phase", phase)
-    unknown = given is None and not envelope
+    if time_offset is not None:
+        scan = scan.restated(time_offset=time_offset)
+    _require_groups(len(scan.detectors.positions), options.average)
+    _require_band(options.band, scan)
+    stated = scan.phase if options.phase is None else options.phase
+    unknown = stated is None and not options.envelope
     frame = typical_frame(scan, sparse=not unknown)
-    window = time_window(frame, timed, gate, spike)
+    window = time_window(frame, scan, options)
     if unknown:
-        found = estimate_phase(frame if window is None else frame * window, timed)
+        found = estimate_phase(frame if window is None else frame * window, scan)
     else:
-        found = Phase(0, None) if envelope else Phase(given, scan.waves)
-    if invert:
-        found = found._replace(turn=(found.turn or 0) + 180)
-    changes = CleaningPlan(timed, found, window, offset, band, envelope, average).changes(device, lazy=lazy)
-    result: Scan = derived(
-        scan, "clean", arguments, **changes, detectors=detectors, time_offset=timed.time_offset
-    )
-    return result
+        found = Phase(0, None) if options.envelope else Phase(stated, scan.waves)
+    if options.invert:
+        found = found._replace(shift=(found.shift or 0) + 180)
+    cleaned = CleaningPlan(scan, options, found, window).run(device, lazy=lazy)
+    record = scan.settings.then("clean", **options.arguments(), time_offset=time_offset)
+    return with_settings(cleaned, record)
 
 
-def time_window(frame: Floats, scan: Scan, gate: Pair | None = None, spike: bool = True) -> Floats | None:
-    """Return the gain along time that silences the spike and what is outside `gate`, if there is either."""
-    start, stop = (None, None) if gate is None else _pair("gate", gate)
-    start = -math.inf if start is None else TIME.check("gate's start", start)
-    stop = math.inf if stop is None else TIME.check("gate's stop", stop)
-    if spike and (end := spike_end(frame, scan)) is not None:
+def ensure_clean(scan: Scan, *, lazy: bool = False, device: Device = "auto") -> Scan:
+    """Return a scan as it is if it is clean, and else cleaned with the defaults."""
+    return scan if scan.cleaned else clean(scan, lazy=lazy, device=device)
+
+
+def time_window(frame: Floats, scan: Scan, options: CleaningOptions) -> Floats | None:
+    """Return the gain along time that silences the spike and what is outside the gate, if there is either."""
+    start, stop = options.gate or (None, None)
+    start = -math.inf if start is None else start
+    stop = math.inf if stop is None else stop
+    wanted = not scan.cleaned if options.spike is None else options.spike
+    if wanted and (end := spike_end(frame, scan)) is not None:
         start = max(start, end)
     if (start, stop) == (-math.inf, math.inf):
         return None
@@ -111,34 +119,19 @@ def time_window(frame: Floats, scan: Scan, gate: Pair | None = None, spike: bool
     return window
 
 
-def _pair(name: str, pair: Pair) -> Pair:
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise PatsrError(f"The {name} must be a pair of numbers, of which either may be None, not {pair!r}.")
-    return pair
-
-
-def _check_band(band: Pair, scan: Scan) -> Pair:
-    low, high = (FREQUENCY.check("band's edge", edge) if edge else None for edge in _pair("band", band))
+def _require_band(band: Pair | None, scan: Scan) -> None:
+    low, high = (FREQUENCY.check("band's edge", edge) if edge else None for edge in band or (None, None))
     if low and low >= min(high or math.inf, scan.sampling_rate / 2):
         raise PatsrError(
             f"The band is empty: its low edge, {low / 1e6:g} MHz, must be under its high edge and under half "
             f"the sampling rate, {scan.sampling_rate / 2e6:g} MHz."
         )
-    return low, high
 
 
-def _averaged(detectors: Geometry, average: int) -> Geometry:
-    """Return where each group of `average` neighbours is."""
-    if average == 1:
-        return detectors
-    count = len(detectors.positions)
-    if count % average:
+def _require_groups(count: int, group: int) -> None:
+    if count % group:
         divisors = [n for n in range(1, count + 1) if count % n == 0]
-        nearest = min(divisors, key=lambda n: abs(n - average))
+        nearest = min(divisors, key=lambda n: abs(n - group))
         raise PatsrError(
-            f"{count} shots do not divide into groups of {average}. The nearest that works is {nearest}."
+            f"{count} shots do not divide into groups of {group}. The nearest that works is {nearest}."
         )
-    if isinstance(detectors, Ring):
-        start = detectors.start + detectors.span / count * (average - 1) / 2
-        return replace(detectors, count=count // average, start=start)
-    return Detectors(detectors.positions.reshape(-1, average, 2).mean(axis=1))

@@ -1,17 +1,19 @@
-"""Settled cleaning steps, applied to every frame."""
+"""The options of cleaning, and their application to every frame."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from ..core.arrays import Array, Floats, is_lazy, require_memory, to_numpy
 from ..core.choices import Device
+from ..core.options import Option, Options
 from ..core.planes import Index, batches, plane_reader
 from ..core.scan import Scan, has_signal
 from ..core.stacks import lazy_stack
+from ..core.units import ANGLE, DETECTOR_COUNT, FREQUENCY, TIME
 from ..kernels.device import Backend, backend_for, home_of, memory_guard
 from ..signals.artefacts import without_offset
 from ..signals.filters import band_gain, padded_frequencies, phase_shift, with_gain
@@ -22,25 +24,71 @@ _DRIFT = 50e3  # Hz; a wave of 30 mm, longer than anything that the field holds
 Pair = tuple[float | None, float | None]
 
 
+@dataclass(frozen=True)
+class CleaningOptions(Options):
+    """The options of `clean`."""
+
+    offset: Annotated[bool | None, Option("DC offset", "Subtract each trace's DC offset")] = None
+    spike: Annotated[bool | None, Option("Laser spike", "Look for the laser's spike and silence it")] = None
+    gate: Annotated[
+        Pair | None,
+        Option("Time gate", "Keep these times", TIME, noun="gate", unset="open", parts=("start", "stop")),
+    ] = None
+    band: Annotated[
+        Pair | None,
+        Option(
+            "Band",
+            "Keep this band",
+            FREQUENCY._replace(low=0),
+            unset="default",
+            parts=("low", "high"),
+            step=0.1,
+        ),
+    ] = None
+    phase: Annotated[
+        float | None,
+        Option("Phase", "Shift the phase by this, instead of the scan's own or an estimate", ANGLE, step=45),
+    ] = None
+    invert: Annotated[bool, Option("Invert", "Reverse the polarity")] = False
+    envelope: Annotated[bool, Option("Envelope", "Keep each trace's envelope")] = False
+    average: Annotated[
+        int,
+        Option(
+            "Average shots",
+            "Average so many neighbouring shots",
+            DETECTOR_COUNT,
+            noun="number of shots to average",
+        ),
+    ] = 1
+
+
 @dataclass(frozen=True, eq=False)
 class CleaningPlan:
-    """What `clean` does to a scan, once its `phase` and its `window` along time are known."""
+    """What `clean` does to every frame of a scan, once its `phase` and its `window` along time are known."""
 
     scan: Scan
+    options: CleaningOptions
     phase: Phase
     window: Floats | None
-    offset: bool
-    band: Pair | None = None
-    envelope: bool = False
-    average: int = 1
 
-    def changes(self, device: Device, *, lazy: bool = False) -> dict[str, Any]:
-        """Return the fields of the scan that change."""
+    def run(self, device: Device, *, lazy: bool = False) -> Scan:
+        """Return the clean scan, with no record."""
+        detectors = self.scan.detectors
+        acquisition = replace(
+            self.scan.acquisition,
+            detectors=detectors.averaged(self.options.average) if self.options.average > 1 else detectors,
+            waves=self.phase.waves,
+            phase=None if self.phase.shift is None else 0.0,
+        )
+        signals = self._signals(device, lazy)
+        return replace(self.scan, signals=signals, acquisition=acquisition, pulse_energies=None, cleaned=True)
+
+    def _signals(self, device: Device, lazy: bool) -> Array:
         signals = self.scan.signals
         backend = backend_for(device)
         leading = signals.shape[:-2]
         count, samples = signals.shape[-2:]
-        shape = (math.prod(leading), count // self.average, samples)
+        shape = (math.prod(leading), count // self.options.average, samples)
         home = home_of(signals)
 
         read = plane_reader(signals)
@@ -62,16 +110,15 @@ class CleaningPlan:
                     else:
                         cleaned[place] = home.take(self._apply(batch, place, backend))
             cleaned = cleaned.reshape(*leading, *shape[1:])
-        known = None if self.phase.turn is None else 0.0
-        return {"signals": cleaned, "phase": known, "waves": self.phase.waves, "pulse_energies": None}
+        return cleaned
 
     @cached_property
     def _gain(self) -> Floats:
         scan = self.scan
         phase = self.phase
-        low, high = self.band or (_DRIFT if not scan.cleaned and phase.waves != 2 else None, None)
+        low, high = self.options.band or (_DRIFT if not scan.cleaned and phase.waves != 2 else None, None)
         frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-        return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(phase.turn or 0)
+        return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(phase.shift or 0)
 
     @cached_property
     def _evening(self) -> Floats:
@@ -82,26 +129,28 @@ class CleaningPlan:
         """Return the `batch` of frames at `place`, cleaned; in `result` if that is given."""
         if result is None:
             result = backend.xp.empty(
-                (len(batch), batch.shape[1] // self.average, batch.shape[2]), np.float32
+                (len(batch), batch.shape[1] // self.options.average, batch.shape[2]), np.float32
             )
         has_signal(batch := backend.take(batch))
         if self.scan.pulse_energies:
             batch = batch * backend.take(self._evening[place])
         traces, cleaned = (array.reshape(-1, self.scan.samples) for array in (batch, result))
-        if self.average > 1:
-            traces = traces.reshape(len(cleaned), self.average, -1).mean(axis=1)
+        if self.options.average > 1:
+            traces = traces.reshape(len(cleaned), self.options.average, -1).mean(axis=1)
         gain = self._gain
         window = None if self.window is None else backend.take(self.window)
-        flat = (gain == 1).all() and not self.envelope
+        flat = (gain == 1).all() and not self.options.envelope
 
-        def treat(rows: slice) -> None:
-            some = without_offset(traces[rows], backend.xp) if self.offset else traces[rows]
+        offset = not self.scan.cleaned if self.options.offset is None else self.options.offset
+
+        def clean_rows(rows: slice) -> None:
+            some = without_offset(traces[rows], backend.xp) if offset else traces[rows]
             some = some if window is None else some * window
             cleaned[rows] = some if flat else with_gain(some, gain, backend)
-            if self.envelope:
+            if self.options.envelope:
                 cleaned[rows] = backend.xp.hypot(
                     cleaned[rows], with_gain(some, gain * phase_shift(90), backend)
                 )
 
-        backend.in_blocks(treat, *cleaned.shape)
+        backend.in_blocks(clean_rows, *cleaned.shape)
         return result

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.detectors import require_circle
 from ..core.errors import PatsrError
 from ..core.scan import Scan
 from ..signals.analytic import AnalyticSignals
@@ -46,7 +45,7 @@ def find_focus(
     With `shift_record` the radius is held and the record is moved. `spell` words a path for a refusal.
     """
     halves = HalfRings.of(frame, scan, shift_record=shift_record)
-    guess = require_circle(scan.detectors).radius
+    guess = scan.detectors.require_circle().radius
     start, end = scan.reach
     low = max(_WIDEST[0] * guess, start)
     high = min(_WIDEST[1] * guess, end)

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.detectors import has_opposites, require_circle
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.units import SPACING
 from ..signals.analytic import AnalyticSignals
+from ..signals.noise_floor import noise_floor
 
 _MOST_DETECTORS = 512
 _MOST_PIXELS = 160
@@ -61,9 +61,9 @@ class HalfRings:
     @classmethod
     def of(cls, frame: Floats, scan: Scan, *, shift_record: bool) -> "HalfRings":
         """Arrange a `frame` of `scan`. Thousands of shots are averaged down to a few hundred."""
-        circle = require_circle(scan.detectors)
+        circle = scan.detectors.require_circle()
         start, span = circle.opening()
-        if not has_opposites(scan.detectors):
+        if not scan.detectors.has_opposing_views:
             raise PatsrError(
                 f"Autofocus needs opposite views: 8 or more detectors on an arc of more than 180°. "
                 f"This scan has {len(frame)} on {math.degrees(span):.0f}°. Set the radius by hand."
@@ -85,7 +85,7 @@ class HalfRings:
         energy = np.einsum("pds,pds->s", pulses.traces, pulses.traces).astype(float)
         away = np.abs(pulses.start + pulses.step * np.arange(len(energy)) - path)
         order = np.argsort(away)[: max(np.count_nonzero(away < _FIELDS[-1] * radius), 1)]
-        held = np.cumsum(np.maximum(energy[order] - 1.3 * np.quantile(energy, 0.1), 0))
+        held = np.cumsum(np.maximum(energy[order] - 1.3 * noise_floor(energy), 0))
         found = 1.15 * away[order[held.searchsorted(0.98 * held[-1])]] + 2 * pulses.wavelength
         return float(min(found, _FIELDS[-1] * radius))
 

@@ -1,53 +1,92 @@
 """Calibration by hand: stating what is known of a rig, and which of its channels are dead."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
+from ..core.acquisition import Acquisition, Waves, stated_in
 from ..core.channels import check_channels
-from ..core.detectors import Detectors, Geometry, Line, recognise, require_circle
-from ..core.errors import PatsrError, check_type
+from ..core.errors import check_type
+from ..core.geometry import Geometry
 from ..core.provenance import derived
 from ..core.scan import Scan
+from ..core.transducer import Transducer
 
 
 def calibrate(
     scan: Scan,
     *,
     radius: float | None = None,
+    detectors: Geometry | None = None,
+    sampling_rate: float | None = None,
     sound_speed: float | None = None,
     time_offset: float | None = None,
-    sampling_rate: float | None = None,
-    detectors: Geometry | None = None,
+    transducer: Transducer | None = None,
+    waves: Waves | None = None,
+    phase: float | None = None,
 ) -> Scan:
-    """Return the same signals with another account of the rig. What is not given is kept."""
+    """Give the same signals another account of the rig. What is not given is kept.
+
+    Parameters
+    ----------
+    scan
+        Raw or clean.
+    radius
+        Of the ring or arc, in metres. The detectors keep their angles.
+    detectors, sampling_rate, sound_speed, time_offset, transducer, waves
+        As in `Acquisition`.
+    phase
+        The phase shift in degrees that the signals, as they are now, still need. `clean` applies it.
+
+    Returns
+    -------
+    Scan
+        Sharing the signals of `scan`.
+
+    Examples
+    --------
+    >>> scan = pat.Scan(np.zeros((400, 2000)), pat.Ring(45e-3), sampling_rate=50e6)
+    >>> scan = pat.calibrate(scan, radius=43.75e-3, transducer=pat.Transducer(2.25e6), waves=3)
+    >>> scan.detectors.radius, scan.transducer.center_frequency
+    (0.04375, 2250000.0)
+    """
+    stated = stated_in(locals())
     check_type("scan", scan, Scan)
-    given: dict[str, Any] = {
-        "sound_speed": sound_speed,
-        "time_offset": time_offset,
-        "sampling_rate": sampling_rate,
-        "detectors": detectors,
-    }
-    changes = {name: value for name, value in given.items() if value is not None}
+    acquisition = Acquisition.of(scan.acquisition, stated)
+    detectors = acquisition.detectors
+    if scan.detectors.dead and not detectors.dead and detectors.count in (None, scan.detectors.count):
+        detectors = detectors.with_count(scan.detectors.count).with_dead(scan.detectors.dead)
     if radius is not None:
-        ring = recognise(detectors or scan.detectors)
-        if isinstance(ring, Line):
-            require_circle(ring)
-        else:
-            changes["detectors"] = ring.with_radius(radius)
-    result: Scan = derived(scan, "calibrate", {**given, "radius": radius}, **changes)
-    return result
+        detectors = detectors.with_radius(radius)
+    acquisition = replace(acquisition, detectors=detectors)
+    return derived(scan, "calibrate", {**stated, "radius": radius}, acquisition=acquisition)
 
 
 def leave_out(scan: Scan, channels: Iterable[int]) -> Scan:
-    """Return a scan without some `channels`, counted from 0. Their neighbours take their share."""
+    """Drop the traces of dead channels, and mask their elements. Their neighbours cover for them.
+
+    Parameters
+    ----------
+    scan
+        Its detectors stay the ring or the line that they are.
+    channels
+        Among the scan's traces, counted from 0.
+
+    Returns
+    -------
+    Scan
+        With fewer traces. ``detectors.dead`` lists the masked elements.
+
+    Examples
+    --------
+    >>> scan = pat.leave_out(pat.Scan(np.zeros((128, 640)), pat.Line(0.3e-3), sampling_rate=40e6), [40])
+    >>> scan.signals.shape, scan.detectors.pitch, scan.detectors.dead
+    ((127, 640), 0.0003, (40,))
+    """
     check_type("scan", scan, Scan)
-    positions = scan.detectors.positions
-    dead = check_channels(channels, len(positions))
-    if len(dead) == len(positions):
-        raise PatsrError("That would leave out every channel.")
-    kept = np.delete(np.arange(len(positions)), dead)
-    changes = {"signals": scan.signals[..., kept, :], "detectors": Detectors(positions[kept])} if dead else {}
-    result: Scan = derived(scan, "leave_out", {"channels": dead}, **changes)
-    return result
+    traces = np.arange(scan.signals.shape[-2])
+    dead = check_channels(channels, len(traces))
+    acquisition = replace(scan.acquisition, detectors=scan.detectors.without(dead))
+    signals = scan.signals[..., np.delete(traces, dead), :] if dead else scan.signals
+    return derived(scan, "leave_out", {"channels": dead}, signals=signals, acquisition=acquisition)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.acquisition import Waves
 from ..core.arrays import Floats
-from ..core.detectors import has_opposites
 from ..core.errors import PatsrError
 from ..core.scan import Scan
 from ..reconstruction.field_of_view import default_grid
@@ -22,13 +22,13 @@ _DARK = -0.1
 class Phase(NamedTuple):
     """The turn to give the signals, and the kind of waves that they then are."""
 
-    turn: float | None
-    waves: int | None
+    shift: float | None
+    waves: Waves | None
 
 
 def estimate_phase(frame: Floats, scan: Scan) -> Phase:
     """Return the turn that makes absorbers bright. Where a scan has no focus, the turn stays unknown."""
-    if has_opposites(scan.detectors):
+    if scan.detectors.has_opposing_views:
         try:
             return phase_at(find_focus(frame, scan), scan)
         except PatsrError:
@@ -76,7 +76,7 @@ def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
     waves = scan.waves
     if waves is None and ideal and abs(degrees % 180 - WAVE_PHASE[2]) < 8:
         waves = 2  # what a 2D simulation looks like
-    turn = degrees - WAVE_PHASE[waves]
-    if waves is not None and abs((turn + 90) % 180 - 90) < 8:
-        turn = 180 * round(turn / 180)
-    return Phase(round((turn + 90) % 360 - 90, 1), waves)
+    shift = degrees - WAVE_PHASE[waves]
+    if waves is not None and abs((shift + 90) % 180 - 90) < 8:
+        shift = 180 * round(shift / 180)
+    return Phase(round((shift + 90) % 360 - 90, 1), waves)

@@ -16,13 +16,15 @@ from ..core.planes import batches
 from ..core.provenance import with_settings
 from ..core.scan import Scan
 from ..kernels.device import home_of
-from ..reconstruction.iterative.data_fidelity import DataFidelity
-from ..reconstruction.iterative.total_variation import FLOOR, least_variation
+from ..reconstruction.iterative.priors import NonNegative
+from ..reconstruction.iterative.problem import SOLVER_DAMPING, InverseProblem
+from ..reconstruction.iterative.solvers import fista
 from ..signals.artefacts import typical_frame
-from ..signals.spectrum import assumed_transducer
+from ..signals.spectrum import with_assumed_transducer
 
 _STEP = 0.005
 _MOST_STEPS = 7
+_TRIAL_STEPS = 30
 
 
 def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
@@ -31,20 +33,19 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
     It is zero unless a speed 0.5 % away fits the data better, and a best one is found.
     """
     frame = typical_frame(scan)
-    transducer = assumed_transducer(scan)
+    acquisition = with_assumed_transducer(scan).acquisition
     # Every trial must have the same samples.
     kept = scan.times < scan.times[-1] * (1 - _MOST_STEPS * _STEP)
     if kept.sum() < 16:
         return 0.0
-    short = replace(scan, signals=frame[:, kept], axes=(), pulse_energies=None)
     curve = scipy.interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
     left: dict[int, float] = {}
     best = 0
     while abs(best) < _MOST_STEPS:
         trials = [i for i in (best - 1, best, best + 1) if i not in left]
         signals = np.array([_at(curve, scan, i * _STEP)[:, kept] for i in trials])
-        misfit = DataFidelity(signals, short, grid, transducer, device, FLOOR)
-        found = misfit.share_left(least_variation(misfit, 30))
+        fidelity = InverseProblem(signals, acquisition, grid, device, SOLVER_DAMPING).fidelity
+        found = fidelity.relative_residual(fista(fidelity, NonNegative(), _TRIAL_STEPS))
         left |= dict(zip(trials, to_numpy(found).tolist(), strict=True))
         before, here, after = (left[best + i] for i in (-1, 0, 1))
         if here <= min(before, after):

@@ -8,17 +8,24 @@ import numpy as np
 import scipy
 
 from ..core.arrays import Floats
-from ..core.detectors import Ring
 from ..core.errors import PatsrError
+from ..core.geometry import Geometry
 from ..core.scan import Scan
 from ..signals.analytic import AnalyticSignals
+from ..signals.gaps import gap_filler
 
 _NEAR = 4  # traces on each side of a seam
 _WIDEST = 0.15  # of the radius, between neighbouring transducers
 
 
-def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> Floats:
-    """Return each transducer's radius less their mean."""
+def radial_offsets(frame: Floats, scan: Scan, transducers: int) -> tuple[float, ...]:
+    """Return each transducer's radius less their mean. A single one has none."""
+    if transducers == 1:
+        return ()
+    detectors = scan.detectors
+    radius = detectors.require_circle().radius
+    if detectors.dead:
+        frame = gap_filler(detectors.channels, len(detectors.mask)) @ frame
     if len(frame) % transducers or len(frame) // transducers < 3 * _NEAR:
         raise PatsrError(
             f"{len(frame)} angles do not divide into {transducers} equal runs of {3 * _NEAR} or more."
@@ -29,7 +36,7 @@ def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> F
     ends = (runs[:, : each // group * group], runs[:, each % group :])
     heads, tails = (end.reshape(transducers, -1, group, frame.shape[1]).mean(axis=2) for end in ends)
     pulses = AnalyticSignals.of(
-        np.concatenate([heads, tails]).reshape(-1, frame.shape[1]), 0, scan.sample_length, ring.radius / 7
+        np.concatenate([heads, tails]).reshape(-1, frame.shape[1]), 0, scan.sample_length, radius / 7
     )
     heads, tails = pulses.spectra.reshape(2, transducers, -1, len(pulses.wavenumbers)).astype(complex)
 
@@ -46,8 +53,8 @@ def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> F
     seams = np.einsum(
         "tak,kab,tbk->tk", tails[:, -_NEAR:].conj(), -across, np.roll(heads, -1, axis=0)[:, :_NEAR]
     )
-    closed = abs(ring.span) % 360 < 1e-6
-    trials = np.arange(-1, 1, pulses.wavelength / 100 / (_WIDEST * ring.radius)) * _WIDEST * ring.radius
+    closed = detectors.is_closed
+    trials = np.arange(-1, 1, pulses.wavelength / 100 / (_WIDEST * radius)) * _WIDEST * radius
     scores = (seams[: transducers - (not closed)] @ np.exp(1j * pulses.wavenumbers[:, None] * trials)).real
     steps = trials[scores.argmax(axis=1)]
     if closed and abs(steps.sum()) > pulses.wavelength / 3:
@@ -56,12 +63,15 @@ def radial_offsets(frame: Floats, scan: Scan, ring: Ring, transducers: int) -> F
             "number and order; with few angles, neighbouring traces may be too unlike."
         )
     offsets = np.concatenate([[0], np.cumsum(steps - closed * steps.mean())])[:transducers]
-    return np.asarray(offsets - offsets.mean())
+    return tuple((offsets - offsets.mean()).round(7).tolist())
 
 
-def aligned(frame: Floats, scan: Scan, offsets: Floats) -> Floats:
+def at_mean_radius(frame: Floats, detectors: Geometry, sample_length: float) -> Floats:
     """Return `frame` about as it would be with every transducer at the mean radius."""
-    runs = zip(np.split(frame, len(offsets)), offsets, strict=True)
+    if not (offsets := detectors.offsets):
+        return frame
+    runs = np.split(frame, np.cumsum(detectors.mask.reshape(len(offsets), -1).sum(axis=1))[:-1])
+    shifts = np.divide(offsets, -sample_length)
     return np.concatenate(
-        [scipy.ndimage.shift(run, (0, -offset / scan.sample_length)) for run, offset in runs]
+        [scipy.ndimage.shift(run, (0, shift)) for run, shift in zip(runs, shifts, strict=True)]
     )

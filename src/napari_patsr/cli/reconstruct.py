@@ -4,7 +4,7 @@ import argparse
 from typing import Any, get_args
 
 from ..core import units
-from ..core.choices import Method, Unknown
+from ..core.choices import Unknown
 from .media import add_medium, open_medium
 from .options import add_quantity, add_running, given, progress_bar
 from .scans import add_scan, deliver, grid_for, open_scan, open_truth
@@ -12,6 +12,8 @@ from .scans import add_scan, deliver, grid_for, open_scan, open_truth
 
 def describe(parser: argparse.ArgumentParser) -> None:
     """Add this command's options."""
+    from ..reconstruction.registry import METHODS
+
     add_scan(parser)
     parser.add_argument(
         "--autofocus", action="store_true", help="find the radius, taking the stated one as a guess"
@@ -22,7 +24,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--save-rig", metavar="FILE", help="store the rig as focused (.json), to use as --rig"
     )
-    parser.add_argument("--method", choices=get_args(Method), default="auto")
+    parser.add_argument("--method", choices=METHODS, default="auto")
     add_running(parser)
     group = parser.add_argument_group("the method's options")
     group.add_argument(

@@ -4,16 +4,21 @@ import argparse
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ..calibration.manual import calibrate
 from ..core import units
+from ..core.acquisition import stated_in
 from ..core.channels import parse_channels
-from ..core.detectors import Geometry, Line, Ring, recognise
+from ..core.detectors import Line, Ring
 from ..core.errors import PatsrError
+from ..core.geometry import Geometry, recognise
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.scan import Scan
 from ..core.units import WATER, water_speed
+from ..io.description import Description
+from ..io.rigs import description_in
 from .options import add_quantity, add_rig, given, require_no_angles
 
 
@@ -68,7 +73,6 @@ def open_scan(options: argparse.Namespace) -> Scan:
     from ..io.paths import file_errors
     from ..io.positions import read_positions
     from ..io.reading import one_recording
-    from ..io.rigs import LAYOUT, arguments_of, overridden
 
     if options.water_temperature is not None and options.sound_speed:
         raise PatsrError("Give the sound speed or the water's temperature, not both.")
@@ -82,10 +86,12 @@ def open_scan(options: argparse.Namespace) -> Scan:
         ("detectors", options.positions, partial(read_positions, unit=options.positions_unit)),
     ):
         rig |= {} if value is None else {name: convert(value)}
-    rig = overridden(arguments_of(options.rig), rig) if options.rig else rig
-    recording = one_recording(options.scan, **{name: rig.pop(name, None) for name in ("variable", *LAYOUT)})
+    described = Description.among(rig)
+    described = description_in(options.rig).overridden(described) if options.rig else described
+    rig = dict(described.stated)
+    recording = one_recording(options.scan, described.options)
     with file_errors(options.scan):
-        known = {"sound_speed": WATER, **recording.stated, **rig}
+        known: dict[str, Any] = {"sound_speed": WATER, **recording.stated, **rig}
         if "sampling_rate" not in known:
             layout = "detectors" in known or given(options, "radius", "radius_samples", "pitch")
             also = "" if layout else ", and --radius for a ring or --pitch for a line, in mm"
@@ -96,7 +102,7 @@ def open_scan(options: argparse.Namespace) -> Scan:
             options.radius = options.radius_samples * known["sound_speed"] / known["sampling_rate"]
         detectors = _detectors(options, recognise(known["detectors"]) if "detectors" in known else None)
         rig |= {"detectors": detectors} if detectors else {}
-        scan = recording.scan(**rig)
+        scan = recording.scan(replace(described, stated=stated_in(rig)))
         return calibrate(scan, radius=options.radius) if options.radius and detectors is None else scan
 
 

@@ -1,17 +1,17 @@
-"""Leaving out a scan's dead channels."""
+"""Lists of channels, as users give them."""
 
 from collections.abc import Iterable
 
-from .detectors import MOST_DETECTORS
 from .errors import PatsrError
-from .units import check_count
+from .units import DETECTOR_COUNT, check_count
 
 
-def check_channels(channels: Iterable[int], count: int = MOST_DETECTORS) -> tuple[int, ...]:
-    """Return the channels in order and once each, or refuse them."""
+def check_channels(channels: Iterable[int], count: int | None = None) -> tuple[int, ...]:
+    """Return some of `count` channels in order and once each, or refuse them."""
     if isinstance(channels, str) or not isinstance(channels, Iterable):
         raise PatsrError(f"The channels to leave out must be a list of numbers, not {channels!r}.")
-    return tuple(sorted({check_count("channel to leave out", i, 0, count - 1) for i in channels}))
+    last = (count or int(DETECTOR_COUNT.high)) - 1
+    return tuple(sorted({check_count("channel to leave out", i, 0, last) for i in channels}))
 
 
 def parse_channels(text: str) -> tuple[int, ...]:

@@ -1,70 +1,72 @@
 """Where the detectors are: a ring or arc, a line, or any list of positions."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable
+from dataclasses import FrozenInstanceError, dataclass, field, fields
+from typing import Annotated, Any, Self
 
 import numpy as np
+from typing_extensions import override
 
+from .aperture import TOLERANCE, Circle, LinearArray, fit_line
 from .arrays import Floats, to_numpy
 from .errors import PatsrError
+from .geometry import Geometry
 from .grid import as_point
-from .units import ANGLE, POSITION, RADIUS, SPACING, Range, check_count
+from .options import Option, check_fields
+from .serialisation import storable
+from .units import ANGLE, DETECTOR_COUNT, POSITION, RADIUS, SPACING, Range
 
-MOST_DETECTORS = 2**20
-_TOLERANCE = 2e-7  # metres that a position may lie from its place on a ring or line
-
-
-class Circle(NamedTuple):
-    """The circle that detectors lie on, with each one's angle in radians."""
-
-    center: tuple[float, float]
-    radius: float
-    angles: Floats
-
-    def opening(self) -> tuple[float, float]:
-        """Return where the covered arc starts, turning from +x toward +y, and its angle, in radians."""
-        ordered = np.sort(self.angles % math.tau)
-        gaps = np.diff(ordered, append=ordered[0] + math.tau)
-        widest = int(gaps.argmax())
-        step = (math.tau - gaps[widest]) / max(len(gaps) - 1, 1)
-        start = ordered[(widest + 1) % len(gaps)] - step / 2
-        return float(start), float(min(step * len(gaps), math.tau))
+_COUNT = Option(
+    "Elements", "The number of detectors", DETECTOR_COUNT, noun="number of detectors", unset="as in the file"
+)
+_SAME_NORMAL = 1e-4  # the largest difference between unit vectors that a file's rounding explains
 
 
-def _known(count: int | None, kind: str) -> int:
-    if count is None:
-        raise PatsrError(f"This {kind} has no number of detectors. Give it one: {kind}(..., count=400).")
-    return count
+def _fields_in_use(detectors: "Ring | Line") -> dict[str, Any]:
+    """Leave out an empty mask, so that the record of a whole array stays as every release has stored it."""
+    stored = {entry.name: getattr(detectors, entry.name) for entry in fields(detectors)}
+    return {name: value for name, value in stored.items() if name != "dead" or value}
 
 
-def _check_count(detectors: "Ring | Line") -> None:
-    if detectors.count is not None:
-        count = check_count("number of detectors", detectors.count, high=MOST_DETECTORS)
-        object.__setattr__(detectors, "count", count)
-
-
+@storable
 @dataclass(frozen=True)
-class Ring:
-    """Detectors on a circle about the origin, the i-th at ``start + i * span / count`` degrees.
+class Ring(Geometry):
+    """Detectors on a circle about the origin, facing it. The i-th is at ``start + i * span / count``.
 
-    Angles run from +x toward +y; a negative `span` turns the other way. Without a `count`, a scan
-    takes it from its signals. With several rotating transducers, each takes an equal run of the detectors
-    in turn, and `offsets` are their radii less `radius`.
+    Parameters
+    ----------
+    radius
+        In metres.
+    count
+        The number of elements. Without it, a scan takes it from its signals.
+    start, span
+        In degrees, from +x toward +y. A negative span turns the other way.
+    offsets
+        With several rotating transducers, each takes an equal run of the angles in turn. These are their
+        radii less `radius`.
+    dead
+        The elements that do not work, counted from 0.
+
+    Examples
+    --------
+    >>> arc = pat.Ring(40e-3, 256, start=-45, span=270, dead=[7])
+    >>> len(arc.positions), arc.has_opposing_views
+    (255, True)
     """
 
-    radius: float
-    count: int | None = None
-    start: float = 0.0
-    span: float = 360.0
+    radius: Annotated[float, Option("Radius", "Of a ring or an arc", RADIUS, step=0.01)]
+    count: Annotated[int | None, _COUNT] = None
+    start: Annotated[float, Option("Start angle", "Of the first detector, from +x toward +y", ANGLE)] = 0.0
+    span: Annotated[
+        float, Option("Span", "The number of detectors × their step. Negative turns the other way.", ANGLE)
+    ] = 360.0
     offsets: tuple[float, ...] = ()
+    dead: tuple[int, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "radius", RADIUS.check("radius", self.radius))
-        object.__setattr__(self, "start", ANGLE.check("start angle", self.start))
-        object.__setattr__(self, "span", ANGLE.check("span", self.span))
-        _check_count(self)
+        check_fields(self)
+        self._check_dead()
         limit = Range(-self.radius / 2, self.radius / 2, "metres")
         object.__setattr__(self, "offsets", tuple(limit.check("radius's offset", x) for x in self.offsets))
         if self.offsets and (self.count or 0) % len(self.offsets):
@@ -72,185 +74,287 @@ class Ring:
         if self.span == 0:
             raise PatsrError("A ring's span cannot be 0°. A full turn is 360, or -360 the other way.")
 
-    @property
-    def circle(self) -> Circle:
-        """The circle through the detectors."""
-        count = _known(self.count, "Ring")
-        return Circle((0.0, 0.0), self.radius, np.radians(self.start + np.arange(count) * self.span / count))
+    @override
+    def stored_fields(self) -> dict[str, Any]:
+        return _fields_in_use(self)
 
     @property
-    def positions(self) -> Floats:
-        """Each detector's (x, y)."""
-        angles = self.circle.angles
-        radii = (
-            self.radius + np.repeat(self.offsets, len(angles) // len(self.offsets))
-            if self.offsets
-            else self.radius
-        )
+    def _angles(self) -> Floats:
+        count = self._known_count()
+        return np.radians(self.start + np.arange(count) * self.span / count)
+
+    @property
+    @override
+    def element_positions(self) -> Floats:
+        angles = self._angles
+        offsets = self.offsets or (0.0,)
+        radii = self.radius + np.repeat(offsets, len(angles) // len(offsets))
         return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
 
     @property
+    @override
+    def circle(self) -> Circle:
+        return Circle((0.0, 0.0), self.radius, self._angles[self.mask])
+
+    @property
+    def _stride(self) -> int | None:
+        """The number of elements from each detector to the next, if that is always the same."""
+        steps = np.diff(self.channels) if self.dead else np.ones(1)
+        return int(steps[0]) if len(steps) and (steps == steps[0]).all() else None
+
+    @property
+    @override
     def segments(self) -> Floats:
-        """Each detector's share of the aperture, as a vector along it."""
-        positions = self.positions
-        return np.asarray(positions[:, ::-1] * (-1, 1) * (math.radians(self.span) / len(positions)))
+        if (stride := self._stride) is None:
+            return super().segments
+        step = stride * math.radians(self.span) / self._known_count()
+        return np.asarray(self.positions[:, ::-1] * (-1, 1) * step)
 
-    def with_radius(self, radius: float) -> "Ring":
-        """Return the same angles at another radius."""
-        return replace(self, radius=radius)
+    @property
+    @override
+    def normals(self) -> Floats:
+        angles = self.circle.angles
+        return -np.column_stack([np.cos(angles), np.sin(angles)])
+
+    @property
+    @override
+    def coverage(self) -> float:
+        return super().coverage if self.dead else abs(math.radians(self.span))
+
+    @property
+    @override
+    def is_closed(self) -> bool:
+        return abs(self.span) % 360 < 1e-6
+
+    @property
+    @override
+    def summary(self) -> str:
+        return f"on {self.span:g}° at {RADIUS.spell(self.radius)}"
+
+    @override
+    def with_radius(self, radius: float) -> Self:
+        return self._changed(radius=radius)
+
+    @override
+    def with_offsets(self, offsets: Iterable[float]) -> Self:
+        return self._changed(offsets=tuple(offsets))
+
+    @override
+    def averaged(self, group: int) -> Geometry:
+        if self.dead:
+            return Detectors(self.positions).averaged(group)
+        count = self._known_count()
+        return self._changed(count=count // group, start=self.start + self.span / count * (group - 1) / 2)
 
 
+@storable
 @dataclass(frozen=True)
-class Line:
-    """Detectors `pitch` apart along x, centred on `center` and looking along +y.
+class Line(Geometry):
+    """Evenly spaced detectors along x, facing +y.
 
-    Without a `count`, a scan takes it from its signals.
+    Parameters
+    ----------
+    pitch
+        From each element to the next, in metres.
+    count
+        The number of elements. Without it, a scan takes it from its signals.
+    center
+        The array's (x, y) in metres.
+    dead
+        The elements that do not work, counted from 0.
+
+    Examples
+    --------
+    >>> probe = pat.Line(0.3e-3, 128, dead=[40])
+    >>> len(probe.positions), probe.normals[0].tolist()
+    (127, [0.0, 1.0])
     """
 
-    pitch: float
-    count: int | None = None
+    pitch: Annotated[float, Option("Pitch", "Of a line of detectors", SPACING, step=0.01)]
+    count: Annotated[int | None, _COUNT] = None
     center: tuple[float, float] = (0.0, 0.0)
+    dead: tuple[int, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "pitch", SPACING.check("pitch", self.pitch))
+        check_fields(self)
+        self._check_dead()
         object.__setattr__(self, "center", as_point("line's centre", self.center))
-        _check_count(self)
+
+    @override
+    def stored_fields(self) -> dict[str, Any]:
+        return _fields_in_use(self)
 
     @property
-    def circle(self) -> None:
-        """A line lies on no circle."""
-
-    @property
-    def positions(self) -> Floats:
-        """Each detector's (x, y)."""
-        count = _known(self.count, "Line")
+    @override
+    def element_positions(self) -> Floats:
+        count = self._known_count()
         return np.outer(np.arange(count) - (count - 1) / 2, (self.pitch, 0.0)) + self.center
 
     @property
-    def segments(self) -> Floats:
-        """Each detector's share of the aperture, as a vector along it."""
-        return np.tile((self.pitch, 0.0), (_known(self.count, "Line"), 1))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Detectors:
-    """Detectors at any `positions`, of shape ``(count, 2)``: x and y in metres, in any order."""
-
-    positions: Floats
-
-    def __post_init__(self) -> None:
-        try:
-            positions = np.array(to_numpy(self.positions), dtype=float)
-        except (TypeError, ValueError) as error:
-            raise PatsrError("Detector positions must be numbers, of shape (count, 2).") from error
-        if positions.ndim != 2 or positions.shape[1] != 2:
-            raise PatsrError(f"Detector positions must have the shape (count, 2), not {positions.shape}.")
-        check_count("number of detectors", len(positions), high=MOST_DETECTORS)
-        POSITION.check("farthest detector coordinate", np.abs(positions).max())
-        positions.flags.writeable = False
-        object.__setattr__(self, "positions", positions)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Detectors) and np.array_equal(self.positions, other.positions)
-
-    def __hash__(self) -> int:
-        return hash((self.positions + 0.0).tobytes())  # adding zero makes -0.0 hash as 0.0
-
-    def __repr__(self) -> str:
-        return f"Detectors(<{self.count} positions>)"
+    @override
+    def circle(self) -> None:
+        return None
 
     @property
-    def count(self) -> int:
-        """The number of detectors."""
-        return len(self.positions)
+    @override
+    def line(self) -> LinearArray:
+        # With only every second element at work, say, the array is one of a coarser pitch.
+        if self.dead and (coarser := super().line) and coarser.pitch > 1.5 * self.pitch:
+            return coarser
+        return LinearArray(self.pitch, self._known_count(), self.center, self.channels)
 
-    @cached_property
-    def circle(self) -> Circle | None:
-        """The circle that the detectors lie on to within 1 % of its radius, if there is one."""
-        middle = self.positions.mean(axis=0)
-        points = self.positions - middle
-        # |p − c|² = r² is linear in c and r² − |c|².
-        system = np.column_stack([2 * points, np.ones(self.count)])
-        solution, _, rank, _ = np.linalg.lstsq(system, (points**2).sum(axis=1), rcond=1e-9)
-        x, y = (points - solution[:2]).T
-        radii = np.hypot(x, y)
-        radius = float(radii.mean())
-        curved = radius < 5 * np.ptp(points, axis=0).max()
-        if rank < 3 or not curved or radii.std() > 0.01 * radius:
-            return None
-        center = middle + solution[:2]
-        return Circle((float(center[0]), float(center[1])), radius, np.arctan2(y, x))
+    @property
+    @override
+    def facing(self) -> Floats:
+        return np.array([0.0, 1.0])
 
-    @cached_property
+    @property
+    @override
     def segments(self) -> Floats:
-        """Each detector's share of the aperture, as a vector along it.
+        return super().segments if self.dead else np.tile((self.pitch, 0.0), (self._known_count(), 1))
 
-        It reaches half-way to the neighbour on either side, but not across a gap in the array.
-        """
-        places, inverse, repeats = np.unique(self.positions, axis=0, return_inverse=True, return_counts=True)
-        if len(places) == 1:
-            return np.tile((1e-4 / self.count, 0.0), (self.count, 1))
-        points = places - (self.circle.center if self.circle else places.mean(axis=0))
-        _, spreads, directions = np.linalg.svd(points, full_matrices=False)
-        closed = self.circle is not None or spreads[1] > 0.2 * spreads[0]
-        order = np.argsort(np.arctan2(points[:, 1], points[:, 0]) if closed else points @ directions[0])
-        ahead = np.roll(points[order], -1, axis=0) - points[order]
-        lengths = np.hypot(*ahead.T)
-        joined = lengths < 4.5 * np.percentile(lengths, 75, method="lower")
-        joined[-1] &= closed
-        links = joined + np.roll(joined, 1).astype(float)
-        steps = ahead * joined[:, None]
-        shares = (steps + np.roll(steps, 1, axis=0)) / np.maximum(links, 1)[:, None]
-        # A detector far from all others gets an ordinary share, between its neighbours' directions.
-        across = (ahead + np.roll(ahead, 1, axis=0))[links == 0]
-        shares[links == 0] = across * np.median(lengths) / np.hypot(*across.T)[:, None]
-        segments: Floats = (shares[np.argsort(order)] / repeats[:, None])[inverse.ravel()]
-        return segments
+    @property
+    @override
+    def normals(self) -> Floats:
+        return np.tile(self.facing, (len(self.channels), 1))
 
-    def with_radius(self, radius: float) -> "Detectors":
-        """Return the same angles about the same centre, at another radius."""
-        circle = require_circle(self)
+    @property
+    @override
+    def summary(self) -> str:
+        return f"{SPACING.spell(self.pitch)} apart"
+
+    @override
+    def with_radius(self, radius: float) -> Self:
+        self.require_circle()
+        return self
+
+    @override
+    def averaged(self, group: int) -> Geometry:
+        return Detectors(self.positions).averaged(group)
+
+
+@storable
+class Detectors(Geometry):
+    """Detectors at any positions, in any order.
+
+    Parameters
+    ----------
+    positions
+        Of every element, of shape ``(count, 2)``: x and y in metres.
+    normals
+        Of the same shape: the direction in which each element looks. By default they face the middle of a
+        curved array, and the origin or +y from a straight one.
+    dead
+        The elements that do not work, counted from 0.
+
+    Examples
+    --------
+    >>> corner = pat.Detectors([[0.01, 0], [0.01, 0.01], [0, 0.01]], normals=[[-1, 0], [-1, -1], [0, -1]])
+    >>> corner.normals.round(2).tolist()
+    [[-1.0, 0.0], [-0.71, -0.71], [0.0, -1.0]]
+    """
+
+    def __init__(self, positions: Floats, *, normals: Floats | None = None, dead: Iterable[int] = ()) -> None:
+        self._positions = _vectors("positions", positions)
+        DETECTOR_COUNT.check("number of detectors", len(self._positions))
+        POSITION.check("farthest detector coordinate", np.abs(self._positions).max())
+        self._normals = None if normals is None else _vectors("normals", normals)
+        if self._normals is not None:
+            lengths = np.hypot(*self._normals.T)
+            if len(lengths) != len(self._positions) or not (np.isfinite(lengths) & (lengths > 0)).all():
+                raise PatsrError("There must be one normal for each position, and none may be zero.")
+        vars(self).update(count=len(self._positions), dead=dead)
+        self._check_dead()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise FrozenInstanceError(f"cannot assign to field {name!r}")
+        super().__setattr__(name, value)
+
+    def _identity(self) -> tuple[object, ...]:
+        arrays = (array for array in (self._positions, self._normals) if array is not None)
+        return *((array + 0.0).tobytes() for array in arrays), self.dead  # adding zero makes -0.0 into 0.0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Detectors) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        return f"Detectors(<{self.count} positions>{f', dead={self.dead}' if self.dead else ''})"
+
+    @override
+    def stored_fields(self) -> dict[str, Any]:
+        stored = {"positions": self._positions, "normals": self._normals, "dead": self.dead or None}
+        return {name: value for name, value in stored.items() if value is not None}
+
+    @property
+    @override
+    def element_positions(self) -> Floats:
+        return self._positions
+
+    @property
+    @override
+    def normals(self) -> Floats:
+        if self._normals is None:
+            return super().normals
+        return np.asarray(self._normals / np.hypot(*self._normals.T)[:, None])[self.channels]
+
+    @property
+    @override
+    def facing(self) -> Floats | None:
+        if (facing := super().facing) is None or self._normals is None:
+            return facing
+        return facing * math.copysign(1, (self.normals @ facing).sum())
+
+    @override
+    def with_radius(self, radius: float) -> Self:
+        circle = self.require_circle()
         scale = RADIUS.check("radius", radius) / circle.radius
-        return Detectors(circle.center + (self.positions - circle.center) * scale)
+        return self._changed(positions=circle.center + (self._positions - circle.center) * scale)
 
+    @override
+    def with_count(self, count: int | None) -> Self:
+        return self
 
-Geometry: TypeAlias = Ring | Line | Detectors
+    @override
+    def averaged(self, group: int) -> Geometry:
+        def means(vectors: Floats) -> Floats:
+            return np.asarray(vectors.reshape(-1, group, 2).mean(axis=1))
 
+        normals = None if self._normals is None else means(self.normals)
+        return Detectors(means(self.positions), normals=normals)
 
-def require_circle(detectors: Geometry) -> Circle:
-    """Return the circle that `detectors` lie on, or refuse them."""
-    if (circle := detectors.circle) is None:
-        raise PatsrError(
-            "These detectors do not lie on a circle, so they have no radius. Use a ring or an arc."
+    @override
+    def simplified(self) -> Geometry:
+        if (count := len(self._positions)) < 3:
+            return self
+        x, y = self._positions.T
+        angles = np.degrees(np.unwrap(np.arctan2(y, x)))
+        # Rounding to a nanometre and a microdegree gives back the numbers that the user would type.
+        radius = round(np.hypot(x, y).mean(), 9)
+        span = round((angles[-1] - angles[0]) * count / (count - 1), 6)
+        guesses: list[Geometry] = []
+        if (line := fit_line(self._positions)) and line.is_complete:
+            guesses.append(Line(line.pitch, count, line.center, dead=self.dead))
+        if RADIUS.low <= radius <= RADIUS.high and 0 < abs(span) <= ANGLE.high:
+            guesses.append(Ring(radius, count, round(angles[0], 6) + 0.0, span, dead=self.dead))
+        return next(filter(self._matches, guesses), self)
+
+    def _matches(self, other: Geometry) -> bool:
+        return bool(
+            np.abs(other.element_positions - self._positions).max() < TOLERANCE
+            and (self._normals is None or np.abs(other.normals - self.normals).max() < _SAME_NORMAL)
         )
-    return circle
 
 
-def recognise(detectors: Geometry) -> Geometry:
-    """Return bare positions as a `Ring` or `Line` where they are evenly spaced on one."""
-    if not isinstance(detectors, Geometry):
-        raise PatsrError(
-            f"The detectors must be a pat.Ring, pat.Line or pat.Detectors, not {type(detectors).__name__}."
-        )
-    if not isinstance(detectors, Detectors) or detectors.count < 3:
-        return detectors
-    count = detectors.count
-    x, y = detectors.positions.T
-    angles = np.degrees(np.unwrap(np.arctan2(y, x)))
-    # Rounding to a nanometre and a microdegree gives back the numbers that the user would type.
-    radius = round(np.hypot(x, y).mean(), 9)
-    pitch = round((x[-1] - x[0]) / (count - 1), 12)
-    span = round((angles[-1] - angles[0]) * count / (count - 1), 6)
-    guesses: list[Geometry] = []
-    if SPACING.low <= pitch <= SPACING.high:
-        guesses.append(Line(pitch, count, (round(x.mean(), 9) + 0.0, round(y.mean(), 9) + 0.0)))
-    if RADIUS.low <= radius <= RADIUS.high and 0 < abs(span) <= ANGLE.high:
-        guesses.append(Ring(radius, count, round(angles[0], 6) + 0.0, span))
-    fits = (g for g in guesses if np.abs(g.positions - detectors.positions).max() < _TOLERANCE)
-    return next(fits, detectors)
-
-
-def has_opposites(detectors: Geometry) -> bool:
-    """Tell whether detectors face each other across a circle."""
-    circle = detectors.circle
-    return circle is not None and len(circle.angles) >= 8 and circle.opening()[1] > math.radians(182)
+def _vectors(name: str, values: Floats) -> Floats:
+    try:
+        array = np.array(to_numpy(values), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise PatsrError(f"Detector {name} must be numbers, of shape (count, 2).") from error
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise PatsrError(f"Detector {name} must have the shape (count, 2), not {array.shape}.")
+    array.flags.writeable = False
+    return array

@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Floats
 from .errors import PatsrError
+from .serialisation import storable
 from .units import POSITION, SPACING, check_count
 
 MOST_PIXELS = 16_384**2
@@ -19,6 +20,7 @@ def as_point(name: str, point: object) -> tuple[float, float]:
     return POSITION.check(f"{name}'s x", values[0]), POSITION.check(f"{name}'s y", values[1])
 
 
+@storable
 @dataclass(frozen=True)
 class Grid:
     """Square pixels whose centres lie symmetrically about `center`.
@@ -31,6 +33,11 @@ class Grid:
         In metres.
     center
         ``(x, y)`` in metres.
+
+    Examples
+    --------
+    >>> pat.Grid((2, 3), 1e-3, center=(0.01, 0)).x.round(6).tolist()
+    [0.009, 0.01, 0.011]
     """
 
     shape: tuple[int, int]

@@ -1,16 +1,20 @@
-"""An image and the grid that it lies on."""
+"""An image, with the grid that it lies on and the unit of its values."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 from .arrays import Array, as_planes
 from .axes import Axis, name_axes
-from .errors import PatsrError, check_type
+from .errors import PatsrError, check_choice, check_type
 from .grid import Grid
-from .provenance import Settings
+from .provenance import Settings, with_settings
 from .report import Report
 
+Unit = Literal["pressure", "arbitrary", "dB", "fraction"]
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, init=False)
 class Image:
     """Initial pressure on a grid.
 
@@ -22,37 +26,69 @@ class Image:
         Where the pixels lie.
     axes
         Names and values of the leading axes.
+    unit
+        "pressure": the source's own unit. "arbitrary": known only up to a gain, which `compare` fits.
+        "dB": decibels of amplitude under the peak, which measures convert back first. "fraction": a ratio.
     arbitrary_units
-        Whether the values are known only up to a gain, which `compare` then fits.
+        True is short for ``unit="arbitrary"``.
     report
         What `correct` says of its result.
 
     Attributes
     ----------
     settings
-        How the image was made.
+        How the image was made. It is a record only: no result depends on it.
+
+    Examples
+    --------
+    >>> image = pat.Image([[0, -20]], pat.Grid((1, 2), 0.1e-3), unit="dB")
+    >>> image.linear().data.astype(float).round(3).tolist()
+    [[1.0, 0.1]]
     """
 
     data: Array = field(repr=False)
     grid: Grid
-    _: KW_ONLY
-    axes: tuple[Axis, ...] = ()
-    arbitrary_units: bool = False
-    report: Report | None = None
-    settings: Settings = field(default_factory=Settings, init=False, repr=False)
+    axes: tuple[Axis, ...]
+    unit: Unit
+    report: Report | None
+    settings: Settings = field(default=Settings(), init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        check_type("grid", self.grid, Grid)
-        data = as_planes("image", self.data, "(..., rows, columns)")
-        if tuple(data.shape[-2:]) != self.grid.shape:
+    def __init__(
+        self,
+        data: Array,
+        grid: Grid,
+        *,
+        axes: Sequence[Axis | str] = (),
+        unit: Unit = "pressure",
+        arbitrary_units: bool | None = None,
+        report: Report | None = None,
+    ) -> None:
+        check_type("grid", grid, Grid)
+        check_choice("unit", unit, get_args(Unit))
+        data = as_planes("image", data, "(..., rows, columns)")
+        if tuple(data.shape[-2:]) != grid.shape:
             raise PatsrError(
-                f"The image's shape {data.shape} does not end in its grid's, {self.grid.shape}. "
+                f"The image's shape {data.shape} does not end in its grid's, {grid.shape}. "
                 "Both are (rows, columns); make a colour image grey first."
             )
-        object.__setattr__(self, "data", data)
-        object.__setattr__(self, "axes", name_axes(self.axes, data.shape[:-2]))
+        if arbitrary_units is not None and unit in ("pressure", "arbitrary"):
+            unit = "arbitrary" if arbitrary_units else "pressure"
+        vars(self).update(
+            data=data, grid=grid, axes=name_axes(axes, data.shape[:-2]), unit=unit, report=report
+        )
+
+    @property
+    def arbitrary_units(self) -> bool:
+        """Whether the amplitudes are known only up to a gain."""
+        return self.unit in ("arbitrary", "dB")
 
     @property
     def in_decibels(self) -> bool:
         """Whether the values are decibels under the peak."""
-        return any("decibels" in step.arguments for step in self.settings.steps[-1:])
+        return self.unit == "dB"
+
+    def linear(self) -> "Image":
+        """Return the amplitudes of an image in decibels, and any other image as it is."""
+        if not self.in_decibels:
+            return self
+        return with_settings(replace(self, data=10 ** (self.data / 20), unit="arbitrary"), self.settings)

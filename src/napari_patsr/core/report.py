@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .provenance import storable
+from .serialisation import storable
 from .units import RADIUS
 
 

@@ -1,48 +1,34 @@
-"""Recorded signals, and how they were taken."""
+"""Recorded signals, with the acquisition that recorded them."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
 
 import numpy as np
 
+from .acquisition import Acquisition, AcquisitionFields, HasAcquisition, KeywordFields, stated_in
 from .arrays import Array, Floats, as_planes, require_finite
 from .axes import Axis, name_axes
-from .detectors import Detectors, Geometry, Line, Ring, recognise
-from .errors import PatsrError, check_choice, check_type
-from .provenance import Settings
-from .transducer import Transducer
-from .units import ANGLE, RADIUS, SAMPLING_RATE, SOUND_SPEED, SPACING, TIME, WATER
-
-TIMING = ("sampling_rate", "sound_speed", "time_offset")
+from .errors import PatsrError, check_type
+from .geometry import Geometry
+from .provenance import Settings, with_settings
+from .units import SAMPLE_COUNT, SAMPLING_RATE, SOUND_SPEED, TIME
 
 
-class AsStored(float):
-    """A sampling rate as a file states it. The file opens whatever that is; `require_scan` judges it."""
-
-
-@dataclass(frozen=True, eq=False)
-class Scan:
+@dataclass(frozen=True, eq=False, init=False)
+class Scan(HasAcquisition):
     """Signals and the rig that recorded them.
 
     Parameters
     ----------
     signals
-        Of shape ``(..., detector, time)``: NumPy, CuPy or a lazy array such as Dask's.
-    detectors
-        A `Ring`, a `Line` or `Detectors`. Rings and lines are recognised in bare positions.
-    sampling_rate
-        In hertz.
-    sound_speed
-        In metres a second.
-    time_offset
-        The time of the first sample after the laser shot, in seconds.
-    transducer
-        The detectors' band and face, if known.
-    waves
-        2 for the cylindrical waves of a 2D simulation, 3 for spherical ones, None if unknown.
-    phase
-        The turn in degrees that undoes the rig's own phase: 0 for none, 90 for the Hilbert transform,
-        180 for inverted signals. None if unknown; `clean` then estimates it.
+        Of shape ``(..., detector, time)``: NumPy, CuPy or a lazy array such as Dask's. Traces of dead
+        channels may be among them, and are dropped.
+    detectors, sampling_rate, sound_speed, time_offset, transducer, waves, phase
+        As in `Acquisition`. The scan offers them as attributes too.
+    acquisition
+        All of those as one value. Any that are given beside it take the place of its own.
     pulse_energies
         The laser's energy for each frame, in any unit and in the order of a flattened stack. `clean`
         evens them out.
@@ -50,91 +36,75 @@ class Scan:
         Names and values of the leading axes.
     arbitrary_units
         Whether the signals are known only up to a gain, as volts are.
+    cleaned
+        Whether the signals are free of offset, laser spike and drift, as those of `simulate` and `clean`
+        are. A scan that still needs a phase shift is not.
 
     Attributes
     ----------
     settings
-        How the scan was made.
+        How the scan was made. It is a record only: no result depends on it.
+
+    Examples
+    --------
+    >>> print(pat.Scan(np.zeros((3, 400, 2000)), pat.Ring(43.75e-3), sampling_rate=50e6))
+    3 frames of 400 detectors on 360° at 43.75 mm, 2000 samples at 50 MHz, 1500 m/s
     """
 
     signals: Array = field(repr=False)
-    detectors: Geometry
-    sampling_rate: float
-    sound_speed: float = WATER
-    _: KW_ONLY
-    time_offset: float = 0.0
-    transducer: Transducer | None = None
-    waves: int | None = None
-    phase: float | None = None
-    pulse_energies: tuple[float, ...] | None = field(default=None, repr=False)
-    axes: tuple[Axis, ...] = ()
-    arbitrary_units: bool = True
-    settings: Settings = field(default_factory=Settings, init=False, repr=False)
+    acquisition: Acquisition
+    pulse_energies: tuple[float, ...] | None = field(repr=False)
+    axes: tuple[Axis, ...]
+    arbitrary_units: bool
+    cleaned: bool
+    settings: Settings = field(default=Settings(), init=False, repr=False)
 
-    def __post_init__(self) -> None:
-        signals = as_planes("scan", self.signals, "(..., detector, time)")
-        count, samples = signals.shape[-2:]
-        detectors = recognise(self.detectors)
-        if detectors.count is None and not isinstance(detectors, Detectors):
-            detectors = replace(detectors, count=count)
-        if detectors.count != count:
-            remedy = "Transpose them." if detectors.count == samples else "Correct the count."
-            raise PatsrError(
-                f"There are {detectors.count} detectors, but the signals, (..., detector, time), "
-                f"have the shape {signals.shape}. {remedy}"
-            )
-        if samples < 4:
+    def __init__(
+        self,
+        signals: Array,
+        detectors: Geometry | None = None,
+        sampling_rate: float | None = None,
+        sound_speed: float | None = None,
+        *,
+        acquisition: Acquisition | None = None,
+        pulse_energies: Sequence[float] | None = None,
+        axes: Sequence[Axis | str] = (),
+        arbitrary_units: bool = True,
+        cleaned: bool = False,
+        **stated: Unpack[KeywordFields],
+    ) -> None:
+        acquisition = Acquisition.of(acquisition, {**stated_in(locals()), **stated})
+        signals = as_planes("scan", signals, "(..., detector, time)")
+        if acquisition.detectors.count is None:
+            acquisition = replace(acquisition, detectors=acquisition.detectors.with_count(signals.shape[-2]))
+        signals = _working_traces(signals, acquisition.detectors)
+        if (samples := signals.shape[-1]) < SAMPLE_COUNT.low:
             raise PatsrError(f"The signals have only {samples} samples each. Time must be the last axis.")
-        if self.transducer is not None:
-            check_type("transducer", self.transducer, Transducer)
-        check_choice("kind of waves", self.waves, (2, 3, None))
-        rate = self.sampling_rate
-        checked = {
-            "signals": signals,
-            "detectors": detectors,
-            "sampling_rate": rate
-            if isinstance(rate, AsStored)
-            else SAMPLING_RATE.check("sampling rate", rate),
-            "sound_speed": SOUND_SPEED.check("sound speed", self.sound_speed),
-            "time_offset": TIME.check("time offset", self.time_offset),
-            "phase": None if self.phase is None else ANGLE.check("phase", self.phase),
-            "axes": name_axes(self.axes, signals.shape[:-2]),
-        }
-        if self.pulse_energies is not None:
-            energies = np.ravel(np.array(self.pulse_energies, float))
-            if (
-                len(energies) != np.prod(signals.shape[:-2])
-                or not (np.isfinite(energies) & (energies > 0)).all()
-            ):
-                raise PatsrError("There must be one positive pulse energy for each frame.")
-            checked["pulse_energies"] = tuple(energies.tolist())
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(
+            signals=signals,
+            acquisition=acquisition,
+            pulse_energies=None if pulse_energies is None else _energies(pulse_energies, signals),
+            axes=name_axes(axes, signals.shape[:-2]),
+            arbitrary_units=bool(arbitrary_units),
+            cleaned=bool(cleaned and not acquisition.phase),
+        )
+
+    def restated(self, **stated: Unpack[AcquisitionFields]) -> "Scan":
+        """Return the same signals and record with other fields of the acquisition, for a step's own use."""
+        return with_settings(
+            replace(self, acquisition=Acquisition.of(self.acquisition, stated)), self.settings
+        )
 
     def __str__(self) -> str:
         *frames, count, samples = self.signals.shape
-        detectors = self.detectors
-        if isinstance(detectors, Ring):
-            layout = f"on {detectors.span:g}° at {RADIUS.spell(detectors.radius)}"
-        else:
-            layout = (
-                f"{SPACING.spell(detectors.pitch)} apart"
-                if isinstance(detectors, Line)
-                else "at given positions"
-            )
         stack = "".join(f"{length} {axis.name}s of " for length, axis in zip(frames, self.axes, strict=True))
+        dead = f" ({len(self.detectors.dead)} more left out)" if self.detectors.dead else ""
         late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
         return (
-            f"{stack}{count} detectors {layout}, "
+            f"{stack}{count} detectors{dead} {self.detectors.summary}, "
             f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
             f"{SOUND_SPEED.spell(self.sound_speed)}"
         )
-
-    @property
-    def cleaned(self) -> bool:
-        """Whether the signals are known to be free of offset, laser spike and drift, with no turn to come."""
-        steps = (step.function for step in self.settings.steps)
-        return not self.phase and any(function in ("simulate", "clean", "autofocus") for function in steps)
 
     @property
     def samples(self) -> int:
@@ -142,9 +112,14 @@ class Scan:
         return int(self.signals.shape[-1])
 
     @property
+    def frames(self) -> int:
+        """The number of sinograms along all the leading axes."""
+        return math.prod(self.signals.shape[:-2])
+
+    @property
     def times(self) -> Floats:
         """Each sample's time after the laser shot."""
-        return self.time_offset + np.arange(self.samples) / self.sampling_rate
+        return self.acquisition.times(self.samples)
 
     @property
     def timing(self) -> dict[str, Any]:
@@ -152,15 +127,34 @@ class Scan:
         return {name: getattr(self, name) for name in TIMING}
 
     @property
-    def sample_length(self) -> float:
-        """How far sound travels between two samples."""
-        return self.sound_speed / self.sampling_rate
-
-    @property
     def reach(self) -> tuple[float, float]:
         """How far sound has travelled at the first sample and at the last."""
-        first = self.sound_speed * self.time_offset
-        return first, first + (self.samples - 1) * self.sample_length
+        return self.acquisition.reach(self.samples)
+
+
+TIMING = ("sampling_rate", "sound_speed", "time_offset")
+
+
+def _working_traces(signals: Array, detectors: Geometry) -> Array:
+    """Return a trace for each working detector, from signals that may have one for each element."""
+    traces, samples = signals.shape[-2:]
+    channels = detectors.channels
+    if traces == len(channels):
+        return signals
+    if traces == detectors.count:
+        return signals[..., channels, :]
+    remedy = "Transpose them." if samples in (detectors.count, len(channels)) else "Correct the count."
+    raise PatsrError(
+        f"There are {detectors.count} detectors, but the signals, (..., detector, time), "
+        f"have the shape {signals.shape}. {remedy}"
+    )
+
+
+def _energies(given: Sequence[float], signals: Array) -> tuple[float, ...]:
+    energies = np.ravel(np.array(given, float))
+    if len(energies) != math.prod(signals.shape[:-2]) or not (np.isfinite(energies) & (energies > 0)).all():
+        raise PatsrError("There must be one positive pulse energy for each frame.")
+    return tuple(energies.tolist())
 
 
 def require_scan(scan: Scan) -> None:

@@ -2,38 +2,64 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
 from .arrays import Floats
+from .options import Option, check_fields
+from .serialisation import storable
 from .units import BANDWIDTH, FREQUENCY, WIDTH
 
 
+@storable
 @dataclass(frozen=True)
 class Transducer:
-    """A detector with a Gaussian band and a flat face.
+    """A detector with a zero-phase Gaussian band and a flat face.
 
     Parameters
     ----------
     center_frequency
-        In hertz. None hears every frequency alike.
+        In hertz. None is an ideal detector, which records every frequency alike.
     bandwidth
         The band's full width at half amplitude, over its centre.
     width
         Of the face, along the array, in metres. Zero is a point.
+
+    Examples
+    --------
+    >>> probe = pat.Transducer(5e6, bandwidth=0.6)
+    >>> probe.response(np.array([3.5e6, 5e6])).round(3).tolist()
+    [0.5, 1.0]
     """
 
-    center_frequency: float | None = None
-    bandwidth: float = 0.7
-    width: float = 0.0
+    center_frequency: Annotated[
+        float | None,
+        Option(
+            "Centre frequency",
+            "Of the transducer's band",
+            FREQUENCY,
+            unset="ideal",
+            flag="--frequency",
+            step=0.25,
+        ),
+    ] = None
+    bandwidth: Annotated[
+        float,
+        Option("Bandwidth", "The band's full width at half amplitude, over its centre", BANDWIDTH, step=5),
+    ] = 0.7
+    width: Annotated[
+        float,
+        Option("Detector width", "Of each flat face; 0 is a point", WIDTH, flag="--detector-width", step=0.1),
+    ] = 0.0
 
     def __post_init__(self) -> None:
-        if self.center_frequency is not None:
-            object.__setattr__(
-                self, "center_frequency", FREQUENCY.check("centre frequency", self.center_frequency)
-            )
-        object.__setattr__(self, "bandwidth", BANDWIDTH.check("bandwidth", self.bandwidth))
-        object.__setattr__(self, "width", WIDTH.check("detector width", self.width))
+        check_fields(self)
+
+    @property
+    def is_ideal(self) -> bool:
+        """Whether it records every frequency alike."""
+        return self.center_frequency is None
 
     def response(self, frequencies: Floats) -> Floats:
         """Return the gain at each of `frequencies`; it is 1 at the centre."""

@@ -63,6 +63,9 @@ TIME = Range(-5e-3, 5e-3, "seconds", "µs", 1e-6)
 ANGLE = Range(-720.0, 720.0, "degrees", "°")
 TEMPERATURE = Range(0.0, 95.0, "°C")
 SNR = Range(-60.0, 300.0, "dB")
+DETECTOR_COUNT = Range(1, 2**20)
+SAMPLE_COUNT = Range(4, 2**22)
+SEED = Range(0, 2**53)  # JSON keeps larger whole numbers only as floats
 
 
 def check_count(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -> int:

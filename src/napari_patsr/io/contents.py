@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import h5py
 
+from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from .formats import folder, hdf5, labview, matlab, npy, raw, text
@@ -39,7 +39,7 @@ def trace_in(file: Path, variable: str | None, dtype: str | None, header: int | 
     with file_errors(file):
         start = 0.0
         suffix = existing(file).suffix.lower()
-        stated: dict[str, Any] = {}
+        stated: AcquisitionFields = {}
         if dtype is not None:
             return raw.array(file, dtype, None, header), start, stated
         if suffix in text.SUFFIXES:

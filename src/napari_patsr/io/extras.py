@@ -6,10 +6,11 @@ from typing import Any
 
 from ..core.axes import Axis
 from ..core.image import Image
-from ..core.provenance import Settings, decode, encode, require_version
+from ..core.provenance import Settings
 from ..core.scan import Scan
+from ..core.serialisation import decode, encode, require_version
 
-VERSION = 2
+VERSION = 3
 
 
 def pack(item: Scan | Image, fields: Iterable[str], leading: tuple[int, ...]) -> str:
@@ -33,4 +34,14 @@ def unpack(text: str | bytes) -> tuple[dict[str, Any], tuple[int, ...], Settings
     require_version("Its napari-patsr metadata", stored["napari-patsr"], VERSION)
     fields = {name: decode(value) for name, value in stored["fields"].items()}
     fields["axes"] = tuple(Axis(axis["name"], axis["values"]) for axis in stored["axes"])
-    return fields, tuple(axis["length"] for axis in stored["axes"]), Settings.from_json(stored["settings"])
+    settings = Settings.from_json(stored["settings"])
+    if stored["napari-patsr"] < 3:
+        fields |= _state_from(settings, is_image="grid" in fields)
+    return fields, tuple(axis["length"] for axis in stored["axes"]), settings
+
+
+def _state_from(settings: Settings, *, is_image: bool) -> dict[str, Any]:
+    """Return the state that versions 1 and 2 kept only in their record."""
+    if is_image:
+        return {"unit": "dB"} if any("decibels" in step.arguments for step in settings.steps[-1:]) else {}
+    return {"cleaned": any(step.function in ("simulate", "clean", "autofocus") for step in settings.steps)}

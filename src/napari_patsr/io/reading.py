@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
-from ..core.detectors import Geometry
+from ..core.acquisition import Waves
 from ..core.errors import PatsrError
+from ..core.geometry import Geometry
 from ..core.image import Image
 from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
 from .contents import trace_in
+from .description import Description, ReadOptions
 from .formats import folder, hdf5, ipasc, ithera, labview, matlab, npy, ome, patato, raw, text, tiff
 from .paths import HDF5, TIFF, PathLike, existing, file_errors
 from .pictures import read_image
 from .recording import Recording
-from .rigs import LAYOUT, OF_SCAN, arguments_of, overridden
+from .rigs import description_in
 
 
 def _load_hdf5(path: Path, variable: str | None) -> list[Recording]:
@@ -53,7 +54,7 @@ def read(
     sound_speed: float | None = None,
     time_offset: float | None = None,
     transducer: Transducer | None = None,
-    waves: int | None = None,
+    waves: Waves | None = None,
     phase: float | None = None,
     variable: str | None = None,
     time_axis: int | None = None,
@@ -84,13 +85,14 @@ def read(
         For raw binary: the type of the values, such as "int16"; their shape, with the axis that is stored
         fastest last and -1 for one length; and the number of bytes before them.
     """
-    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
-    given = given if rig is None else overridden(arguments_of(rig), given)
+    description = Description.among(locals())
+    if rig is not None:
+        description = description_in(rig).overridden(description)
     if is_image(path):
         return read_image(path)
-    recording = one_recording(path, given.get("variable"), **{name: given.get(name) for name in LAYOUT})
+    recording = one_recording(path, description.options)
     with file_errors(path):
-        return recording.scan(**{name: given.get(name) for name in OF_SCAN})
+        return recording.scan(description)
 
 
 def is_image(path: PathLike) -> bool:
@@ -99,21 +101,17 @@ def is_image(path: PathLike) -> bool:
         return Path(path).suffix.lower() in TIFF and not Path(path).is_dir() and ome.is_ours(existing(path))
 
 
-def recordings(
-    path: PathLike,
-    variable: str | None = None,
-    dtype: str | None = None,
-    shape: Sequence[int] | None = None,
-    header: int | None = None,
-) -> list[Recording]:
-    """Return everything in a file or a folder that could be a sinogram. The arguments are those of `read`."""
+def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Recording]:
+    """Return everything in a file or a folder that could be a sinogram."""
+    variable = options.variable
+    dtype = options.dtype
+    shape = options.shape
+    header = options.header
     with file_errors(path):
         if dtype is None and (shape is not None or header is not None):
             raise PatsrError(
                 "A shape and a header describe raw binary, which also needs the type of its values."
             )
-        dtype = dtype and (dtype if isinstance(dtype, str) else np.dtype(dtype).str)
-        layout = {"dtype": dtype, "header": header}
         if (place := Path(path).expanduser().absolute()).is_dir():
             if described := [file for file in sorted(place.iterdir()) if _is_msot(file)]:
                 if len(described) > 1:
@@ -123,7 +121,7 @@ def recordings(
             found = folder.load(
                 place, files, partial(trace_in, variable=variable, dtype=dtype, header=header)
             )
-            return [replace(found, variable=variable, layout=layout)]
+            return [replace(found, variable=variable, opened_with=replace(options, shape=None))]
         file = existing(path)
         if dtype is not None:
             if shape is None:
@@ -131,7 +129,7 @@ def recordings(
                     "Raw binary needs its shape, such as (128, -1) for 128 traces one after another."
                 )
             signals = raw.array(file, dtype, shape, header)
-            return [Recording(file, signals, layout=layout | {"shape": tuple(shape)})]
+            return [Recording(file, signals, opened_with=replace(options, variable=None))]
         if _is_msot(file.with_suffix(".msot")) and file.suffix.lower() == ".bin":
             file = file.with_suffix(".msot")
         if (load := LOADERS.get(file.suffix.lower())) is None:
@@ -140,7 +138,11 @@ def recordings(
             )
         every = load(file, variable)
         # The next file's only matrix may have another name.
-        return [replace(every[0], variable=variable)] if len(every) == 1 else every
+        names = [one.variable for one in every] if len(every) > 1 else [variable]
+        return [
+            replace(one, variable=name, opened_with=ReadOptions(name))
+            for one, name in zip(every, names, strict=True)
+        ]
 
 
 def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
@@ -155,15 +157,9 @@ def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
     return "shape" not in arguments
 
 
-def one_recording(
-    path: PathLike,
-    variable: str | None = None,
-    dtype: str | None = None,
-    shape: Sequence[int] | None = None,
-    header: int | None = None,
-) -> Recording:
-    """Return a file's only sinogram, or the one named `variable`."""
-    first, *others = found = recordings(path, variable, dtype, shape, header)
+def one_recording(path: PathLike, options: ReadOptions = ReadOptions()) -> Recording:
+    """Return a file's only sinogram, or the one that the `options` name."""
+    first, *others = found = recordings(path, options)
     if others:
         names = ", ".join(f"{item.variable} {item.signals.shape}" for item in found)
         raise PatsrError(f"{Path(path).name}: It holds several matrices: {names}. Name the variable to read.")

@@ -1,23 +1,24 @@
 """What a file holds before anyone has said how it was taken."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..calibration import manual
-from ..core import channels
+from ..core.acquisition import REQUIRED, Acquisition, AcquisitionFields
 from ..core.arrays import Array, Floats, require_finite, require_planes
 from ..core.axes import Axis
-from ..core.detectors import recognise
+from ..core.channels import check_channels
 from ..core.errors import PatsrError, check_choice
+from ..core.geometry import Geometry, recognise
 from ..core.provenance import Settings, with_settings
 from ..core.scan import Scan
 from ..core.units import SAMPLING_RATE
+from .description import Description, ReadOptions
 
 _LONG = 512  # samples; an axis this long could be time in its own right
 
@@ -31,7 +32,9 @@ class Recording:
     variable
         The signals' name, in a file that can hold several arrays.
     stated
-        Arguments of `Scan` that the file gives.
+        What the file says of the acquisition.
+    extras
+        Other arguments of `Scan` that it gives, such as the axes and the pulse energies.
     ordered
         Whether the axes are known to be ``(..., detector, time)``.
     column_major
@@ -42,8 +45,8 @@ class Recording:
         The axis of time, if the file tells.
     first_labels
         For a table, where the evenly spaced labels of its rows and its columns start, in steps.
-    layout
-        The arguments of `read` that the file was opened with.
+    opened_with
+        The options that the file was opened with.
     history
         How the stored scan was made.
     """
@@ -51,13 +54,14 @@ class Recording:
     path: Path
     signals: Array = field(repr=False)
     variable: str | None = None
-    stated: Mapping[str, Any] = field(default_factory=dict)
+    stated: AcquisitionFields = field(default_factory=AcquisitionFields)
     ordered: bool = False
     column_major: bool = False
     counts: bool = False
     time: int | None = None
     first_labels: tuple[float, float] = (0.0, 0.0)
-    layout: Mapping[str, Any] = field(default_factory=dict)
+    opened_with: ReadOptions = ReadOptions()
+    extras: Mapping[str, Any] = field(default_factory=dict)
     history: Settings = field(default_factory=Settings, repr=False)
     _arranged: dict[object, Array] = field(default_factory=dict, init=False, repr=False)
 
@@ -69,7 +73,7 @@ class Recording:
     @property
     def complete(self) -> bool:
         """Whether the file says all that a scan needs."""
-        return self.ordered and {"detectors", "sampling_rate"} <= self.stated.keys()
+        return self.ordered and all(name in self.stated for name in REQUIRED)
 
     @cached_property
     def shown(self) -> Array:
@@ -96,48 +100,49 @@ class Recording:
             return clear
         return along if clear in (None, along) else None
 
-    def scan(
-        self, time_axis: int | None = None, leave_out: Sequence[int] | None = None, **given: Any
-    ) -> Scan:
-        """Return the scan, with the `given` arguments of `Scan` in place of the file's."""
-        given = {name: value for name, value in given.items() if value is not None}
-        rig = {**self.stated, **given}
-        dead = channels.check_channels(() if leave_out is None else leave_out)
-        if missing := [name for name in ("detectors", "sampling_rate") if name not in rig]:
-            examples = {
-                "detectors": "detectors=pat.Ring(radius=45e-3)",
-                "sampling_rate": "sampling_rate=50e6",
-            }
-            raise PatsrError(
-                f"The file does not state its {' or '.join(name.replace('_', ' ') for name in missing)}. "
-                f"Give them, for example {', '.join(examples[name] for name in missing)}."
-            )
-        # The detectors may be all the channels, or only those that are kept.
-        rig["detectors"] = recognise(rig["detectors"])
-        count = rig["detectors"].count
-        lengths = self.signals.shape[-2:-1] if self.ordered else self.signals.shape
-        only_kept = count is not None and count not in lengths and count + len(dead) in lengths
-        detector_axes, time_axis = self._axes(count and count + only_kept * len(dead), time_axis)
+    def scan(self, description: Description | None = None) -> Scan:
+        """Return the scan, with what a `description` states in place of what the file does."""
+        description = description or Description()
+        given = description.stated.copy()
+        stated = self.stated | given
+        _require_stated(stated)
+        detectors = recognise(stated["detectors"])
+        dead = description.options.leave_out or ()
+        detector_axes, time_axis = self._axes(
+            self._trace_count(detectors, dead), description.options.time_axis
+        )
         signals = self._arrange(detector_axes, time_axis)
-        if not self.ordered:
-            given["time_axis"] = time_axis
-            if signals.ndim == 2 == self.signals.ndim and self.first_labels[time_axis]:
-                rate = SAMPLING_RATE.check("sampling rate", rig["sampling_rate"])
-                rig.setdefault("time_offset", self.first_labels[time_axis] / rate)
-        if only_kept:
-            every = signals.shape[-2]
-            signals = signals[..., np.delete(np.arange(every), channels.check_channels(dead, every)), :]
-        scan = Scan(signals, **rig)
-        if dead and not only_kept:
-            given.setdefault("detectors", scan.detectors)  # so that a rig can still tell of every channel
-            scan = manual.leave_out(scan, dead)
+        if not self.ordered and signals.ndim == 2 == self.signals.ndim and self.first_labels[time_axis]:
+            rate = SAMPLING_RATE.check("sampling rate", stated["sampling_rate"])
+            stated.setdefault("time_offset", self.first_labels[time_axis] / rate)
+        signals, stated["detectors"] = self._without(signals, detectors, dead)
+        scan = Scan(signals, acquisition=Acquisition(**stated), **self.extras)
         if isinstance(scan.signals, np.ndarray) and not self.counts:
             require_finite("scan", scan.signals)
-        given |= {} if "sound_speed" in self.stated else {"sound_speed": scan.sound_speed}
-        given |= {"leave_out": dead or None, **self.layout}
-        return with_settings(
-            scan, self.history.then("read", path=str(self.path), variable=self.variable, **given)
+        if "sound_speed" not in self.stated:
+            given["sound_speed"] = scan.sound_speed
+        options = replace(
+            self.opened_with, time_axis=None if self.ordered else time_axis, leave_out=dead or None
         )
+        return with_settings(scan, self.history.then("read", path=str(self.path), **given, **vars(options)))
+
+    def _trace_count(self, detectors: Geometry, dead: tuple[int, ...]) -> int | None:
+        """Return how many traces to look for. The detectors may be all channels, or those that are kept."""
+        if detectors.count is None or self.ordered:
+            return None
+        counts = detectors.count, len(detectors.channels), detectors.count + len(dead)
+        return next((count for count in counts if count in self.signals.shape), detectors.count)
+
+    def _without(self, signals: Array, detectors: Geometry, dead: tuple[int, ...]) -> tuple[Array, Geometry]:
+        """Return the traces that are kept, and the detectors with the others masked."""
+        traces = signals.shape[-2]
+        own = self.stated.get("detectors")
+        if own and own.dead and detectors.count in (None, own.count):  # stored without its dead channels
+            detectors = detectors.with_count(own.count).with_dead((*detectors.dead, *own.dead, *dead))
+            return signals[..., np.flatnonzero(detectors.mask[own.channels]), :], detectors
+        if dead and detectors.count == traces - len(dead):  # the positions are those of the kept ones
+            return signals[..., np.delete(np.arange(traces), check_channels(dead, traces)), :], detectors
+        return signals, detectors.with_count(detectors.count or traces).with_dead((*detectors.dead, *dead))
 
     def _arrange(self, detector_axes: tuple[int, ...], time_axis: int) -> Array:
         """Return ``(..., detector, time)`` in float32, with one copy at most."""
@@ -182,6 +187,15 @@ class Recording:
         return (others[-1],), time_axis
 
 
+def _require_stated(stated: AcquisitionFields) -> None:
+    examples = {"detectors": "pat.Ring(radius=45e-3)", "sampling_rate": "50e6"}
+    if missing := [name for name in REQUIRED if name not in stated]:
+        raise PatsrError(
+            f"The file does not state its {' or '.join(name.replace('_', ' ') for name in missing)}. "
+            f"Give them, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
+        )
+
+
 def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[str]:
     """Return `variable`, or else the names of all the arrays that could be sinograms."""
     listed = ", ".join(f"{name} {shape}" for name, shape in list(shapes.items())[:12]) or "none"
@@ -196,15 +210,19 @@ def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[
 
 
 def stack(
-    path: Path, signals: Array, stated: dict[str, Any], colour: Axis, energies: Floats | None
+    path: Path, signals: Array, stated: AcquisitionFields, colour: Axis, energies: Floats | None
 ) -> Recording:
     """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value."""
     kept = [length > 1 for length in signals.shape[:2]]
-    stated = stated | {
+    extras: dict[str, Any] = {
         "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
     }
     if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 1 and (energies > 0).all():
-        stated["pulse_energies"] = tuple(energies)
+        extras["pulse_energies"] = tuple(energies)
     return Recording(
-        path, signals[tuple(slice(None) if keep else 0 for keep in kept)], stated=stated, ordered=True
+        path,
+        signals[tuple(slice(None) if keep else 0 for keep in kept)],
+        stated=stated,
+        extras=extras,
+        ordered=True,
     )

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, require_finite, require_memory, to_numpy
 from ..core.choices import Device
-from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.image import Image
@@ -18,8 +17,8 @@ from ..core.report import Report
 from ..core.resampling import resample
 from ..core.scan import Scan
 from ..kernels.device import backend_for, home_of
-from ..reconstruction.iterative.data_fidelity import DataFidelity
-from ..signals.spectrum import assumed_transducer
+from ..reconstruction.iterative.problem import InverseProblem
+from ..signals.spectrum import with_assumed_transducer
 from .applying import Model
 from .check import PASS, compare_with_data, gains
 from .views import Spectra, unit_peak, view
@@ -107,18 +106,20 @@ def answer_scan(
 
 def _limited(scan: Scan, model: Model, grid: Grid, device: Device, progress: Progress) -> Floats:
     """Return a limited-view model's answers, in the units that explain the data."""
-    transducer = assumed_transducer(scan)
+    acquisition = with_assumed_transducer(scan).acquisition
     frames = math.prod(scan.signals.shape[:-2])
     answers = []
     for place, batch in batches(scan.signals, 4):
-        misfit = DataFidelity(batch, scan, grid, transducer, device)
+        misfit = InverseProblem(batch, acquisition, grid, device)
         report = part_for(progress, place, frames)
         if model.view == "misfit":
             images = model.iterate(misfit, report)
         else:
             inputs = view(model.view, batch, scan, grid, misfit.backend)
-            images, _ = model.answer(inputs, misfit.backend, mirror=isinstance(scan.detectors, Line))
-            images *= to_numpy(misfit.gains(misfit.backend.take(images))) * np.float32(misfit.unit)
+            images, _ = model.answer(inputs, misfit.backend, mirror=scan.detectors.line is not None)
+            images *= to_numpy(misfit.fidelity.best_gains(misfit.backend.take(images))) * np.float32(
+                misfit.unit
+            )
             report(1)
         answers.append(images * to_numpy(batch.any(axis=(1, 2), keepdims=True)))
     return np.concatenate(answers)

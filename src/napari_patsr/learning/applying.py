@@ -9,7 +9,6 @@ import numpy as np
 
 from ..core.arrays import Floats, require_finite
 from ..core.choices import Device
-from ..core.detectors import Line
 from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.medium import Medium
@@ -20,8 +19,8 @@ from ..io.paths import PathLike
 from ..kernels.device import Backend
 from ..phantoms.random_objects import centred
 from ..reconstruction.field_of_view import covering, default_grid, widened
-from ..reconstruction.iterative.data_fidelity import DataFidelity
-from ..reconstruction.iterative.total_variation import explains
+from ..reconstruction.iterative.problem import InverseProblem
+from ..reconstruction.iterative.working_grid import explains
 from ..signals.spectrum import assumed_transducer
 from .architecture import LIMITED_VIEWS, SIDE
 from .cards import Card, find_model, load_medium, model_card
@@ -64,8 +63,8 @@ class Model:
         """Return the field that the model was trained on, or for many rigs' model all that `scan` sees."""
         rig = self.card.recipe.rig
         seen = default_grid(scan)
-        if rig and isinstance(rig.detectors, Line) and isinstance(scan.detectors, Line):
-            moved = np.add(rig.grid.center, scan.detectors.center) - rig.detectors.center
+        if rig and rig.detectors.line and scan.detectors.line:
+            moved = np.add(rig.grid.center, scan.detectors.line.center) - rig.detectors.line.center
             return replace(rig.grid, center=tuple(moved.round(12)))
         if rig and not rig.varied:
             return rig.grid
@@ -96,7 +95,7 @@ class Model:
             shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
         grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
         if assumed_transducer(scan).center_frequency is not None:
-            top = grid.y[0] if isinstance(scan.detectors, Line) else -math.inf
+            top = grid.y[0] if (scan.detectors.line is not None) else -math.inf
             grid = covering(grid, (asked.x[0], max(asked.y[0], top)), (asked.x[-1], asked.y[-1]))
         elif not explains(scan, grid, device):
             grid = widened(scan, grid, beyond=True)
@@ -125,7 +124,7 @@ class Model:
         require_finite("model's answer", answers)
         return answers, report
 
-    def iterate(self, misfit: DataFidelity, progress: Progress) -> Floats:
+    def iterate(self, misfit: InverseProblem, progress: Progress) -> Floats:
         """Return a recurrent network's images."""
         recipe = self.card.recipe
         network = partial(predict, self.folder, misfit.backend)

@@ -13,9 +13,10 @@ from ..core.arrays import Floats
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.medium import Medium
-from ..core.provenance import decode, encode, require_version, storable
+from ..core.serialisation import decode, encode, require_version, storable
 from ..io.formats.npy import load_arrays, save_arrays
 from ..io.paths import PathLike, atomic_write, file_errors
+from .architecture import LIMITED_VIEWS
 from .recipes import Recipe
 
 VERSION = 3
@@ -129,3 +130,8 @@ def load_medium(folder: Path) -> Medium | None:
         speed, density, absorption = stored["maps"]
         size, x, y, power = stored["numbers"]
         return Medium(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)
+
+
+def is_for_limited_view(model: PathLike) -> bool:
+    """Tell whether a model, given by name or by folder, is for a line or a short arc."""
+    return model_card(model).recipe.architecture.view in LIMITED_VIEWS

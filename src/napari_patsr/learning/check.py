@@ -14,7 +14,6 @@ import numpy as np
 from ..analysis.scores import correlation
 from ..core.arrays import Floats, to_numpy
 from ..core.choices import Device
-from ..core.detectors import has_opposites
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
@@ -45,7 +44,7 @@ def compare_with_data(
 ) -> Comparison:
     """Compare `answers` on `grid` with the `measured` frames of a clean, focused `scan`."""
     # From one side, how the waves fade with distance shapes the image, so their kind matters.
-    waves = 2 if medium or has_opposites(scan.detectors) else scan.waves or 3
+    waves = 2 if medium or scan.detectors.has_opposing_views else scan.waves or 3
     rig: dict[str, Any] = scan.timing | {"samples": scan.samples, "waves": waves}
     made = simulate(Image(backend.take(answers), grid), scan.detectors, **rig, medium=medium, device=device)
     simulated = Spectra(made.signals, made, grid, backend)

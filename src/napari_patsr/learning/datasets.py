@@ -22,7 +22,7 @@ from ..phantoms.families import phantom
 from ..phantoms.random_objects import MASKS, Maker, random_object
 from ..physics.simulation import simulate
 from ..reconstruction.direct.symmetry import MOVES, Move, symmetry_of
-from ..reconstruction.iterative.data_fidelity import DataFidelity
+from ..reconstruction.iterative.problem import InverseProblem
 from ..signals.artefacts import without_offset
 from ..signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
 from .iteration import Network, iterate, practise
@@ -39,13 +39,13 @@ _VALIDATION = 2**61
 class Examples(NamedTuple):
     """Inputs and truths, both ``(example, row, column, channel)``, and each one's index in the families.
 
-    A recurrent network learns from each example's `DataFidelity`, and its inputs are only for show.
+    A recurrent network learns from each example's `InverseProblem`, and its inputs are only for show.
     """
 
     inputs: Floats
     truths: Floats
     classes: Floats
-    misfits: list[DataFidelity]
+    misfits: list[InverseProblem]
 
 
 _Group = tuple[Floats, Floats, Floats, tuple[Scan, Grid] | None]
@@ -163,7 +163,7 @@ class Source:
             groups = self._client.gather(futures)
         inputs, truths, classes, heard = zip(*groups, strict=True)
         misfits = [
-            DataFidelity(frame[None], scan, grid, scan.transducer)
+            InverseProblem(frame[None], scan.acquisition, grid)
             for scan, grid in filter(None, heard)
             for frame in scan.signals
         ]
@@ -237,7 +237,7 @@ def _spoilt(
     arguments = rig.arguments()
     if rig.speed_error and rng.random() < 0.25:
         arguments["sound_speed"] *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
-    scan = replace(scanned(Image(backend.take(truths), rig.grid), **arguments), sound_speed=rig.sound_speed)
+    scan = scanned(Image(backend.take(truths), rig.grid), **arguments).restated(sound_speed=rig.sound_speed)
     signals = scan.signals
     levels = 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
     noise = xp.random.default_rng(int(rng.integers(2**31))).standard_normal(

@@ -13,10 +13,11 @@ from itertools import cycle
 import numpy as np
 
 from ..core.arrays import Floats, to_numpy
-from ..core.detectors import Geometry
+from ..core.geometry import Geometry
 from ..core.grid import Grid
 from ..core.progress import Progress, ignore
-from ..reconstruction.iterative.data_fidelity import DataFidelity, bright_level
+from ..reconstruction.iterative.priors import bright_level
+from ..reconstruction.iterative.problem import InverseProblem
 from .architecture import Architecture
 
 Network = Callable[[list[Floats]], list[Floats]]
@@ -27,9 +28,9 @@ _MIRROR = np.array([1] * 8 + [-1], np.float32)  # what a mirror does to each fea
 class Estimate:
     """The images of a misfit's frames, as they improve. A network sees them scaled to a level of about 1."""
 
-    def __init__(self, misfit: DataFidelity, architecture: Architecture, copies: int = 1) -> None:
+    def __init__(self, misfit: InverseProblem, architecture: Architecture, copies: int = 1) -> None:
         self.misfit = misfit
-        self.images = to_numpy(misfit.blank())
+        self.images = to_numpy(misfit.fidelity.zeros())
         rows, columns = (length // architecture.fold for length in misfit.grid.shape)
         self.memory = np.zeros((copies * len(self.images), rows, columns, architecture.widths[0]), np.float32)
         self.level = np.ones((len(self.images), 1, 1), np.float32)
@@ -37,7 +38,7 @@ class Estimate:
     def features(self) -> Floats:
         """Return ``(frame, row, column, feature)``, and set the level."""
         misfit = self.misfit
-        first, step = map(to_numpy, misfit.corrections(misfit.backend.take(self.images)))
+        first, step = map(to_numpy, misfit.least_changes(misfit.backend.take(self.images)))
         self.level = bright_level(np.maximum(self.images + step, 0, dtype=float)).astype(np.float32)
         first = first / self.level
         step = step / self.level
@@ -55,7 +56,7 @@ class Estimate:
 
 
 def iterate(
-    misfit: DataFidelity,
+    misfit: InverseProblem,
     architecture: Architecture,
     network: Network,
     steps: int,
@@ -75,7 +76,7 @@ def iterate(
 
 
 def practise(
-    examples: Sequence[tuple[DataFidelity, Floats]],
+    examples: Sequence[tuple[InverseProblem, Floats]],
     architecture: Architecture,
     learn: Callable[[list[Floats], Floats], list[Floats]],
     *,

@@ -5,7 +5,7 @@ from typing import get_args
 
 from ..core.choices import Family
 from ..core.errors import PatsrError, check_choice
-from ..core.provenance import storable
+from ..core.serialisation import storable
 from ..core.units import Range, check_count
 from ..phantoms.random_objects import MASKS, OTHER
 from .architecture import DUNET, SIDE, UNET, UNETC, Architecture

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..core import paper
-from ..core.detectors import Geometry, Line, Ring
+from ..core.detectors import Line, Ring
 from ..core.errors import check_type
+from ..core.geometry import Geometry
 from ..core.grid import Grid
 from ..core.medium import Medium
 from ..core.scan import Scan
 from ..core.transducer import Transducer
 from ..core.units import FREQUENCY, RADIUS, WATER
-from ..reconstruction.field_of_view import aperture, default_grid
+from ..reconstruction.field_of_view import default_grid
 from ..signals.spectrum import assumed_transducer, band_of
 from .architecture import SIDE
 
@@ -122,8 +123,8 @@ class Rig:
         """Return why a model trained on this rig does not suit a clean `scan`, if it does not."""
         ours = self.detectors
         theirs = scan.detectors
-        if (ours.circle is None) != (theirs.circle is None) or isinstance(ours, Line) != isinstance(
-            theirs, Line
+        if (ours.circle is None) != (theirs.circle is None) or (ours.line is not None) != (
+            theirs.line is not None
         ):
             return f"it was trained for {_layout(ours)}, and the scan has {_layout(theirs)}"
         band = self.transducer.center_frequency
@@ -139,7 +140,7 @@ class Rig:
             )
         ]
         if ours.circle and theirs.circle:
-            spans = [math.degrees(aperture(detectors)) for detectors in (theirs, ours)]
+            spans = [math.degrees(detectors.coverage) for detectors in (theirs, ours)]
             measures += [
                 ("span", min(spans[0], 360), min(spans[1], 360), _SPANS, (0.93, 1.1), "{:.0f}°".format),
                 ("radius", theirs.circle.radius, ours.circle.radius, _RADII, (0.7, 1.4), RADIUS.spell),
@@ -180,5 +181,5 @@ def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 def _layout(detectors: Geometry) -> str:
     return (
-        "a ring" if detectors.circle else "a line" if isinstance(detectors, Line) else "irregular positions"
+        "a ring" if detectors.circle else "a line" if (detectors.line is not None) else "irregular positions"
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.provenance import decode, encode, require_version, storable
+from ..core.serialisation import decode, encode, require_version, storable
 from ..io.formats.npy import load_arrays, save_arrays
 from ..io.paths import file_errors
 from .recipes import Recipe

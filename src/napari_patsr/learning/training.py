@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.detectors import has_opposites
 from ..core.errors import PatsrError, check_choice
 from ..core.grid import Grid
 from ..core.image import Image
@@ -85,7 +84,7 @@ def train(
         asked: dict[str, Any] = {"rounds": rounds, "minutes": minutes, "seed": seed}
         asked = {option: value for option, value in asked.items() if value is not None}
         limits: dict[str, Any] = ({"rounds": 10**6} if minutes else {}) | asked
-        if recipe == "fine-tune" and isinstance(scan, Scan) and not has_opposites(scan.detectors):
+        if recipe == "fine-tune" and isinstance(scan, Scan) and not scan.detectors.has_opposing_views:
             recipe = "fine-tune-line"
         parts = {
             subfolder: one if subfolder == AUXILIARY and not part else replace(one, **limits)

@@ -19,6 +19,7 @@ from ..kernels.device import Backend
 from ..reconstruction.direct.backprojection import Projection
 from ..reconstruction.direct.kspace import KSpace
 from ..signals.filters import WAVE_PHASE, band_gain, padded_frequencies, phase_shift
+from ..signals.noise_floor import noise_floor
 from .architecture import CHANNELS, SIDE
 
 
@@ -47,12 +48,7 @@ class Spectra:
         taper = np.sin(np.pi / 2 * np.minimum(np.arange(scan.samples)[::-1] / (0.02 * scan.samples), 1)) ** 2
         spectra = backend.rfft(signals * (backend.take(taper.astype(np.float32)) / self.scales), self._length)
         power = to_numpy((abs(spectra) ** 2).mean(axis=1)).astype(float)
-        noise = (
-            np.maximum(
-                np.quantile(power, 0.15, axis=1, keepdims=True), 1e-7 * power.max(axis=1, keepdims=True)
-            )
-            + 1e-30
-        )
+        noise = np.maximum(noise_floor(power), 1e-7 * power.max(axis=1, keepdims=True)) + 1e-30
         cycles = frequencies * grid.pixel_size / scan.sound_speed
         self.cycles = cycles[cycles < 0.7]
         self._spectra = spectra[..., : len(self.cycles)]

@@ -2,44 +2,76 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from ..core import paper
+from ..core.acquisition import Acquisition, Waves, stated_in
 from ..core.arrays import require_finite
 from ..core.choices import Device
-from ..core.detectors import Geometry, Line, recognise
-from ..core.errors import PatsrError, check_choice, check_type
+from ..core.detectors import Line
+from ..core.errors import check_type
+from ..core.geometry import Geometry
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.options import Option
 from ..core.planes import batches
 from ..core.progress import Progress
 from ..core.provenance import Maps, with_settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
-from ..core.units import SAMPLING_RATE, SNR, SOUND_SPEED, TIME, WATER, check_count
+from ..core.units import SAMPLE_COUNT
 from ..kernels.device import backend_for, home_of, memory_guard
-from .noise import noisy, resolve_seed
-from .operators.uniform import Operator
-from .wave_solver.propagation import around, bright_points, solve
+from .noise import NoiseOptions, noisy
+from .operators.uniform import SHEET, THICKNESS, Operator
+from .wave_solver.propagation import bright_points, propagate
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
+_DEFAULT = Acquisition(paper.RING, paper.SAMPLING_RATE, waves=2)
+_SPARE = 1.05  # a record of default length runs this much past the farthest pixel, for its pulse to end
+_SLOW_SHARE = 0.05  # of a medium: a path may run at the speed that this much of it is under
+
+
+@dataclass(frozen=True)
+class SimulationOptions(NoiseOptions):
+    """The options of `simulate` that are no part of the acquisition."""
+
+    samples: Annotated[
+        int | None,
+        Option(
+            "Samples",
+            "The length of the record",
+            SAMPLE_COUNT,
+            noun="number of samples",
+            unset="enough for the source",
+        ),
+    ] = None
+    thickness: Annotated[
+        float,
+        Option("Thickness", "Of the sheet that 3D waves come from; it scales them", THICKNESS, step=0.05),
+    ] = SHEET
+    solver: Annotated[
+        Literal["auto", "k-space"],
+        Option("Solver", "By default the exact operator, where the medium is uniform and lossless"),
+    ] = "auto"
 
 
 def simulate(
     truth: Image,
-    detectors: Geometry = paper.RING,
+    detectors: Geometry | None = None,
     *,
-    sampling_rate: float = paper.SAMPLING_RATE,
+    sampling_rate: float | None = None,
     samples: int | None = None,
     sound_speed: float | None = None,
-    time_offset: float = 0.0,
+    time_offset: float | None = None,
     transducer: Transducer | None = None,
-    waves: int = 2,
-    thickness: float = 0.1e-3,
+    waves: Waves | None = None,
+    acquisition: Acquisition | None = None,
+    thickness: float = SHEET,
     medium: Medium | None = None,
     solver: Literal["auto", "k-space"] = "auto",
     on_wave: Callable[[Image], object] | None = None,
@@ -54,23 +86,20 @@ def simulate(
     ----------
     truth
         The initial pressure. Leading axes are kept.
-    detectors
-        A `Ring`, a `Line` or `Detectors`.
-    sampling_rate, sound_speed, time_offset
-        As in `Scan`. The speed is 1500 m/s by default. With a `medium` it only labels the scan, and
-        defaults to the medium's at the detectors.
+    detectors, sampling_rate, sound_speed, time_offset, transducer, waves
+        As in `Acquisition`. By default, 400 ideal points on a ring of 43.75 mm, at 50 MHz and 1500 m/s, with
+        2D waves. With a `medium` the speed only labels the scan, and defaults to that at the detectors.
     samples
-        The length of the record. By default, enough to hear every pixel.
-    transducer
-        The detectors' band and face. By default they are ideal points, as in k-Wave.
-    waves
-        2 for the cylindrical waves of a 2D simulation; 3 for spherical waves from a thin sheet.
+        The length of the record. By default, enough to reach every pixel.
+    acquisition
+        The rig as one value, such as a scan's. Its phase is not simulated. Any fields that are given beside
+        it take the place of its own.
     thickness
-        Of that sheet, in metres. It scales the amplitude of 3D waves.
+        Of the sheet that 3D waves come from, in metres. It scales their amplitude.
     medium
         Maps of tissue that hold the source and the detectors. The waves are then 2D.
     solver
-        "auto" takes the exact route where the medium is uniform and lossless. "k-space" never does.
+        "auto" takes the exact operator where the medium is uniform and lossless. "k-space" never does.
     on_wave
         Called with a time-lapse of the travelling wave, for which the k-space solver runs.
     snr, seed
@@ -78,78 +107,73 @@ def simulate(
     device
         "auto", "cpu" or "cuda".
     progress
-        Called with the fraction done.
+        Called with the fraction done. An exception raised in it stops the work.
+
+    Returns
+    -------
+    Scan
+        Clean, with signals of shape ``(..., detector, time)``.
+
+    References
+    ----------
+    Treeby and Cox, "k-Wave", J. Biomed. Opt. 15, 021314 (2010), whose conventions ideal detectors follow.
+
+    Examples
+    --------
+    >>> print(pat.simulate(pat.phantom("two-point"), pat.Ring(20e-3, 64), sampling_rate=20e6, snr=40))
+    64 detectors on 360° at 20 mm, 500 samples at 20 MHz, 1500 m/s
     """
+    options = SimulationOptions.among(locals()).seeded()
+    rig = Acquisition.of(acquisition or _DEFAULT, stated_in(locals()))
     check_type("source", truth, Image)
     truth.grid.require_fit()
-    detectors = recognise(detectors)
-    slowest = None
-    check_choice("solver", solver, ("auto", "k-space"))
+    truth = truth.linear()
+    slowest = rig.sound_speed
     if medium is not None:
-        check_type("medium", medium, Medium)
-        medium.require_inside("A detector", detectors.positions)
-        medium.require_inside("A part of the source", bright_points(truth))
-        local = float(np.median(medium.speed_at(detectors.positions)))
-        sound_speed = local if sound_speed is None or medium.plain else sound_speed
-        slowest = min(local, float(np.quantile(medium.sound_speed[::4, ::4], 0.05)))
-    sound_speed = WATER if sound_speed is None else sound_speed
-    timing: dict[str, Any] = {
-        "sampling_rate": SAMPLING_RATE.check("sampling rate", sampling_rate),
-        "sound_speed": SOUND_SPEED.check("sound speed", sound_speed),
-        "time_offset": TIME.check("time offset", time_offset),
-    }
-    if samples is None:
-        duration = (
-            1.05 * truth.grid.distances(detectors.positions)[1] / (slowest or sound_speed) - time_offset
+        at_detectors, slowest = _speeds_in(medium, truth, rig.detectors)
+        if medium.plain or (sound_speed is None and acquisition is None):
+            rig = replace(rig, sound_speed=at_detectors)
+    rig = replace(rig, waves=rig.waves or 2, phase=None)
+    if options.samples is None:
+        duration = _SPARE * truth.grid.distances(rig.detectors.positions)[1] / slowest - rig.time_offset
+        options = SimulationOptions.among(
+            vars(options) | {"samples": 100 * max(math.ceil(duration * rig.sampling_rate / 100), 1)}
         )
-        samples = 100 * max(math.ceil(duration * sampling_rate / 100), 1)
-    samples = check_count("number of samples", samples, 4, 2**22)
-    if snr is not None:
-        snr = SNR.check("SNR", snr)
-        seed = resolve_seed(seed)
+    assert options.samples is not None
     for _, batch in batches(truth.data, 64):
         require_finite("source", batch)
-
-    rig = timing | {"samples": samples, "transducer": transducer, "waves": waves}
-    if waves == 3:
-        rig["thickness"] = thickness
-    if solver == "auto" and on_wave is None and (medium is None or medium.plain):
-        signals = _operator(truth.grid, detectors, **rig, device=device).forward(truth.data, progress)
+    uniform = medium is None or medium.plain
+    if uniform and options.solver == "auto" and on_wave is None:
+        operator = _operator(
+            truth.grid, acquisition=rig, samples=options.samples, thickness=options.thickness, device=device
+        )
+        signals = operator.forward(truth.data, progress)
+        maps = None
     else:
-        if waves != 2:
-            raise PatsrError("The k-space solver has 2D waves only. Leave out the medium, or use 2D waves.")
-        check_type("transducer", transducer or Transducer(), Transducer)
-        rig |= {"medium": medium and Maps(), "solver": "k-space" if medium is None or medium.plain else None}
-        medium = medium or around(detectors.positions, truth.grid, sound_speed)
-        times = time_offset + np.arange(samples) / sampling_rate
         with memory_guard():
-            signals = solve(
-                truth,
-                medium,
-                detectors,
-                times,
-                transducer or Transducer(),
-                backend_for(device),
-                on_wave,
-                progress,
-            )
+            signals = propagate(truth, medium, rig, options.samples, backend_for(device), on_wave, progress)
         signals = home_of(truth.data).take(signals.reshape(*truth.data.shape[:-2], *signals.shape[1:]))
-    if snr is not None and seed is not None:
-        signals = noisy(signals, snr, seed)
-    banded = transducer is not None and transducer.center_frequency is not None
+        options = replace(options, solver="k-space" if uniform else "auto")
+        maps = medium and Maps()
     scan = Scan(
-        signals,
-        detectors,
-        **timing,
-        transducer=transducer,
-        waves=waves,
+        noisy(signals, options),
+        acquisition=rig,
         phase=0.0,
         axes=truth.axes,
-        arbitrary_units=truth.arbitrary_units or banded,
+        arbitrary_units=truth.arbitrary_units or not (rig.transducer or Transducer()).is_ideal,
+        cleaned=True,
     )
-    return with_settings(
-        scan, truth.settings.then("simulate", detectors=detectors, **rig, snr=snr, seed=seed)
-    )
+    record = truth.settings.then("simulate", **rig.stated(), medium=maps, **options.arguments())
+    return with_settings(scan, record)
+
+
+def _speeds_in(medium: Medium, truth: Image, detectors: Geometry) -> tuple[float, float]:
+    """Return the speed at the detectors, and the lowest that a whole path may have. All must be inside."""
+    check_type("medium", medium, Medium)
+    medium.require_inside("A detector", detectors.positions)
+    medium.require_inside("A part of the source", bright_points(truth))
+    at_detectors = float(np.median(medium.speed_at(detectors.positions)))
+    return at_detectors, min(at_detectors, float(np.quantile(medium.sound_speed[::4, ::4], _SLOW_SHARE)))
 
 
 def line_over(grid: Grid, pitch: float, count: int = 128) -> Line:

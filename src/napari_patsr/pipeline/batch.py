@@ -19,7 +19,8 @@ from ..core.cluster import client_for
 from ..core.errors import PatsrError, explained
 from ..core.image import Image
 from ..core.progress import Progress
-from ..core.provenance import Settings, require_version
+from ..core.provenance import Settings
+from ..core.serialisation import require_version
 from ..io.paths import DRAFTS, PathLike, atomic_write, file_errors
 from ..io.pictures import read_image
 from ..io.reading import LOADERS, is_one_scan

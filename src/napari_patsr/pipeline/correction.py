@@ -1,17 +1,17 @@
 """Correcting a scan or an image with a trained network."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from ..calibration.autofocus import autofocus
 from ..calibration.cleaning import clean
 from ..calibration.manual import calibrate
 from ..calibration.sound_speed import retimed, speed_error
 from ..core.choices import Device
-from ..core.detectors import has_opposites
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.options import Option, Options
 from ..core.progress import Progress, ignore, part_of
 from ..core.provenance import with_settings
 from ..core.report import Report
@@ -24,6 +24,22 @@ from ..learning.applying import Model
 from ..signals.artefacts import typical_frame
 from ..signals.spectrum import with_assumed_transducer
 from .reconstruction import reconstruct
+
+
+@dataclass(frozen=True)
+class CorrectionOptions(Options):
+    """The options of `correct`."""
+
+    model: Annotated[
+        str | None,
+        Option("Model", "focused, unetc+dunet, dunet, recurrent, dudounet, one you trained, or a folder"),
+    ] = None
+    refocus: Annotated[
+        bool, Option("Refocus first", "Find a ring's radius, or refine a limited view's sound speed")
+    ] = True
+    check: Annotated[
+        bool, Option("Check against the data", "Withhold a prediction that contradicts the scan")
+    ] = True
 
 
 def correct(
@@ -68,7 +84,7 @@ def correct(
     if grid is not None:
         check_type("grid", grid, Grid)
         grid.require_fit()
-    if isinstance(source, Scan) and not has_opposites(source.detectors):
+    if isinstance(source, Scan) and not source.detectors.has_opposing_views:
         network = Model.named(model or "recurrent")
     else:
         network = Model.named(model or ("focused" if refocus and isinstance(source, Scan) else "unetc+dunet"))
@@ -122,7 +138,7 @@ class _Job:
                 raise
             report = Report("physical", self.model.name, str(error), radius=views.radius)
         how: dict[str, Any] = {"grid": self.grid, "lazy": self.lazy, "device": self.device}
-        how["method"] = "auto" if has_opposites(scan.detectors) else "tv"
+        how["method"] = "auto" if scan.detectors.has_opposing_views else "tv"
         return replace(
             reconstruct(views.focused, **how, progress=part_of(self.progress, 0.1, 1)), report=report
         )
@@ -130,7 +146,7 @@ class _Job:
     def _views(self, scan: Scan) -> _Views:
         trouble = None
         wanted = self.refocus or self.check or scan.phase is None
-        if wanted and has_opposites(scan.detectors) and self.model.medium is None:
+        if wanted and scan.detectors.has_opposing_views and self.model.medium is None:
             try:
                 focus = autofocus(scan, device=self.device)
             except PatsrError as error:
@@ -160,7 +176,7 @@ class _Job:
         slip = 0.0
         if model.limited:
             typical = replace(shown, signals=typical_frame(shown), axes=(), pulse_energies=None)
-            if self.refocus and not has_opposites(shown.detectors):
+            if self.refocus and not shown.detectors.has_opposing_views:
                 slip = speed_error(typical, model.field(shown), device)
             working = model.limited_grid_for(grid, retimed(typical, slip), device)
         else:

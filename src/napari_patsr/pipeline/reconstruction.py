@@ -1,58 +1,36 @@
-"""From a scan to an image."""
+"""From a scan to an image, by any registered method."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from ..calibration.cleaning import clean
-from ..core.choices import Device, Method
-from ..core.errors import PatsrError, check_choice, check_type
+from ..calibration.cleaning import ensure_clean
+from ..core.arrays import is_lazy
+from ..core.choices import Device
+from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
 from ..core.progress import Progress
-from ..core.provenance import Maps, Settings, with_settings
+from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.stacks import frames_of, lazy_image
-from ..core.units import Range, check_count
-from ..kernels.device import backend_for, memory_guard
-from ..reconstruction.direct.beamforming import Beam
-from ..reconstruction.direct.time_reversal import reverse
-from ..reconstruction.framing import image_from, settled_grid
-from ..reconstruction.iterative.total_variation import total_variation
-from ..signals.spectrum import with_assumed_transducer
-from .backprojector import BACKPROJECTIONS, OnePass
-
-DYNAMIC_RANGE = Range(1, 200, "dB")
-STRENGTH = Range(0, 1e4)
-
-# The methods that take each option.
-TAKEN_BY = {
-    **dict.fromkeys(("f_number", "apodisation", "coherence"), ("auto", "das", "dmas")),
-    "envelope": (*BACKPROJECTIONS, "dmas", "kspace"),
-    "decibels": get_args(Method),
-    **dict.fromkeys(("strength", "steps"), ("tv",)),
-    "medium": ("time-reversal",),
-}
+from ..kernels.device import memory_guard
+from ..reconstruction.field_of_view import checked_grid
+from ..reconstruction.registry import METHODS, method_named, options_for
 
 
 def reconstruct(
     scan: Scan,
     *,
     grid: Grid | None = None,
-    method: Method = "auto",
-    f_number: float | None = None,
-    apodisation: str | None = None,
-    coherence: bool = False,
-    envelope: bool = False,
-    decibels: float | None = None,
-    strength: float | None = None,
-    steps: int | None = None,
+    method: str = "auto",
     medium: Medium | None = None,
     lazy: bool = False,
     device: Device = "auto",
     progress: Progress | None = None,
+    **options: Any,
 ) -> Image:
     """Form the initial-pressure image of a scan.
 
@@ -69,19 +47,6 @@ def reconstruct(
         for the pixels, and uses "fbp" for 2D waves and "das" otherwise. "tv" cleans too, and finds the
         non-negative image of least total variation that explains the signals. "time-reversal" sends the
         signals, as they are, back through the tissue solver.
-    f_number
-        A pixel uses only an aperture of its depth over this.
-    apodisation
-        The taper over that aperture: "hann" or "hamming".
-    coherence
-        Whether to multiply by the coherence factor.
-    envelope
-        Whether to return the envelope of the image.
-    decibels
-        Return the magnitude in dB under its peak, down to this many. A stack has one peak; a lazy
-        one, its first frame's.
-    strength, steps
-        For "tv": the regularisation, as a multiple of the default, and the number of iterations.
     medium
         For "time-reversal", if it is known. It must hold the detectors.
     lazy
@@ -90,54 +55,74 @@ def reconstruct(
         "auto", "cpu" or "cuda".
     progress
         Called with the fraction done. An exception raised in it stops the work.
+    **options
+        The method's own, below. One that it does not take is refused.
+
+    Other Parameters
+    ----------------
+    f_number : float
+        For "auto", "das" and "dmas": a pixel uses only an aperture of its depth over this.
+    apodisation : str
+        For the same: the taper over that aperture, "hann" or "hamming".
+    coherence : bool
+        For the same: whether to multiply by the coherence factor.
+    envelope : bool
+        For all but "tv" and "time-reversal": whether to return the envelope of the image.
+    decibels : float
+        Return the magnitude in dB under its peak, down to this many. A stack has one peak; a lazy
+        one, its first frame's.
+    strength : float
+        For "tv": the regularisation, as a multiple of the default.
+    steps : int
+        For "tv": the number of iterations.
+
+    Returns
+    -------
+    Image
+        Of shape ``(..., row, column)``. Its `unit` tells whether the values are the source's own.
+
+    References
+    ----------
+    Xu and Wang, Phys. Rev. E 71, 016706 (2005), for "ubp". Burgholzer et al., Inverse Problems 23, S65
+    (2007), for "fbp". Köstli et al., Phys. Med. Biol. 46, 1863 (2001), for "kspace". Matrone et al., IEEE
+    Trans. Med. Imaging 34, 940 (2015), for "dmas". Beck and Teboulle, IEEE Trans. Image Process. 18, 2419
+    (2009), for "tv".
+
+    Examples
+    --------
+    >>> truth = pat.phantom("multi-ellipse")
+    >>> image = pat.reconstruct(pat.simulate(truth), grid=truth.grid)
+    >>> image.unit, pat.compare(image, truth).correlation > 0.95
+    ('pressure', True)
     """
-    check_choice("method", method, get_args(Method))
-    options: dict[str, Any] = {
-        "f_number": f_number,
-        "apodisation": apodisation,
-        "coherence": coherence or None,
-    }
-    options |= {"envelope": envelope or None, "decibels": decibels, "strength": strength, "steps": steps}
+    kind = method_named(method)
+    chosen = options_for(kind, options)
     if medium is not None:
         check_type("medium", medium, Medium)
-        options["medium"] = Maps()
-    for name, value in options.items():
-        if value is not None and method not in TAKEN_BY[name]:
-            raise PatsrError(
-                f"{name} is for the methods {', '.join(map(repr, TAKEN_BY[name]))}, not {method!r}."
-            )
-    floor = None if decibels is None else DYNAMIC_RANGE.check("dynamic range", decibels)
-    beam = Beam(f_number, apodisation or "none", coherence, method == "dmas")
-
-    strength = 1 if strength is None else STRENGTH.check("strength", strength)
-    steps = None if steps is None else check_count("number of steps", steps, 1, 10**6)
+        if not kind.takes_medium:
+            takers = ", ".join(repr(name) for name, one in METHODS.items() if one.takes_medium)
+            raise PatsrError(f"medium is for the methods {takers}, not {method!r}.")
 
     @memory_guard()
-    def formed(scan: Scan, progress: Progress | None) -> Image:
-        if method not in ("tv", "time-reversal"):
-            job = OnePass(scan, grid, method, device, None if beam == Beam() else beam, envelope)
-            return job.image(job.traces(), None, progress)
-        settled = settled_grid(scan, grid)
-        if method == "tv":
-            scan = scan if scan.cleaned else clean(scan, device=device)
-            data = total_variation(scan, settled, strength, steps, device, progress)
-        else:
-            data = reverse(scan, settled, medium, backend_for(device), progress)
-        return image_from(data, scan, settled, method, exact=True)
+    def image_of(scan: Scan, progress: Progress | None) -> Image:
+        settled = checked_grid(scan, grid)
+        scan = ensure_clean(scan, device=device) if kind.needs_clean_scan else scan
+        job = kind(scan, settled, chosen, device, medium)
+        return job.image_of(job.frames(progress))
 
     if lazy:
         require_scan(scan)
-        whole = (
-            clean(scan, lazy=True, device=device) if method in ("auto", "tv") and not scan.cleaned else scan
-        )
-        whole = with_assumed_transducer(whole) if method == "tv" else whole
-        frame = frames_of(whole)
-        image = lazy_image(whole, lambda index: formed(frame(index), None))
+        stack = ensure_clean(scan, lazy=True, device=device) if kind.needs_clean_scan else scan
+        stack = kind.for_whole_stack(stack)
+        frame = frames_of(stack)
+        image = lazy_image(stack, lambda index: image_of(frame(index), None))
     else:
-        image = formed(scan, progress)
-    *earlier, last = image.settings.steps
-    if floor is not None:
-        peak = abs(image.data[(0,) * len(image.axes)] if lazy else image.data).max()
-        levels = np.log10((abs(image.data) / (float(peak) or 1)).clip(10 ** (-floor / 20), None))
-        image = replace(image, data=20 * levels, arbitrary_units=True)
-    return with_settings(image, Settings(tuple(earlier)).then("reconstruct", **last.arguments, **options))
+        image = image_of(scan, progress)
+    return image if chosen.decibels is None else _in_decibels(image, chosen.decibels)
+
+
+def _in_decibels(image: Image, dynamic_range: float) -> Image:
+    reference = image.data[(0,) * len(image.axes)] if is_lazy(image.data) else image.data
+    peak = float(abs(reference).max()) or 1
+    ratios = (abs(image.data) / peak).clip(10 ** (-dynamic_range / 20), None)
+    return with_settings(replace(image, data=20 * np.log10(ratios), unit="dB"), image.settings)

@@ -1,27 +1,54 @@
-"""Replaying a result's settings on another file."""
+"""Running and arranging recorded steps, for batches, commands and previews. core/steps.py lists them."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..calibration.autofocus import autofocus
-from ..calibration.cleaning import clean
-from ..calibration.manual import calibrate, leave_out
 from ..core.errors import PatsrError, check_type
 from ..core.image import Image
-from ..core.provenance import Maps, Settings, Step
+from ..core.provenance import Maps, Settings
 from ..core.scan import Scan
-from ..io.reading import read
-from ..physics.noise import add_noise
-from .correction import correct
-from .reconstruction import reconstruct
+from ..core.steps import Step
+from ..reconstruction.registry import every_option
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    function.__name__: function
-    for function in (read, calibrate, leave_out, add_noise, clean, autofocus, reconstruct, correct)
-}
-_IMAGING = ("reconstruct", "correct")
+
+def _function(step: Step) -> Callable[..., Any]:
+    """Return the public function that a script would call."""
+    function: Callable[..., Any] = getattr(import_module("napari_patsr"), step.function)
+    return function
+
+
+def call_step(step: Step, source: object, **running: Any) -> Any:
+    """Return what a step's function returns, with those of `device`, `lazy` and `progress` that it takes."""
+    function = _function(step)
+    taken = inspect.signature(function).parameters
+    return function(source, **{**{name: running[name] for name in running.keys() & taken}, **step.arguments})
+
+
+def result_of(step: Step, returned: Any) -> Scan | Image:
+    """Return the scan or image in what `call_step` returned."""
+    result: Scan | Image = getattr(returned, step.kind.attribute) if step.kind.attribute else returned
+    return result
+
+
+def with_autofocus(steps: Iterable[Step], arguments: Mapping[str, Any] | None = None) -> list[Step]:
+    """Return `steps` with an autofocus after the last that gives a scan, unless they have one.
+
+    Autofocus needs the pulses' phase, so an envelope waits for it.
+    """
+    steps = list(steps)
+    if any(step.function == "autofocus" for step in steps):
+        return steps
+    before = [step for step in steps if step.kind.gives != "image"]
+    imaging = [step for step in steps if step.kind.gives == "image"]
+    waiting = []
+    for i, (function, given) in enumerate(before):
+        if function == "clean" and given.get("envelope"):
+            before[i] = Step(function, {name: value for name, value in given.items() if name != "envelope"})
+            waiting = [Step("clean", {"envelope": True})]
+    return [*before, Step("autofocus", arguments or {}), *waiting, *imaging]
 
 
 def for_batch(settings: Settings, *, focus: bool = False) -> Settings:
@@ -32,38 +59,37 @@ def for_batch(settings: Settings, *, focus: bool = False) -> Settings:
     check_type("settings", settings, Settings)
     steps = [Step("read", {})]
     for step in settings.steps:
-        origin = step.function in ("read", "simulate", "phantom")
-        steps = [step if step.function == "read" else Step("read", {})] if origin else [*steps, step]
-    steps += [Step("reconstruct", {})] * (steps[-1].function not in _IMAGING)
-    if focus and all(step.function != "autofocus" for step in steps):
-        # Autofocus needs the pulses' phase, so an envelope waits for it.
-        envelope = [Step("clean", {"envelope": True})] * any(
-            f == "clean" and "envelope" in given for f, given in steps
+        if step.kind.takes == "scan":
+            steps.append(step)
+        else:  # a file takes the place of wherever the scan came from
+            steps = [step if step.function == "read" else Step("read", {})]
+    if steps[-1].kind.gives != "image":
+        steps.append(Step("reconstruct", {}))
+    for step in steps:
+        _require_replayable(step)
+    return Settings(tuple(with_autofocus(steps) if focus else steps))
+
+
+def _require_replayable(step: Step) -> None:
+    taken = {*inspect.signature(_function(step)).parameters} - {"rig", "options", "lazy", "progress"}
+    if step.function == "reconstruct":
+        taken |= every_option().keys()
+    if unknown := step.arguments.keys() - taken:
+        raise PatsrError(
+            f"The step {step.function!r} takes no {', '.join(sorted(unknown))}. Correct the settings."
         )
-        steps = [
-            Step(f, {k: v for k, v in given.items() if (f, k) != ("clean", "envelope")}) for f, given in steps
-        ]
-        place = next(i for i, step in enumerate(steps) if step.function in _IMAGING)
-        steps[place:place] = [Step("autofocus", {}), *envelope]
-    for function, arguments in steps:
-        allowed = inspect.signature(_FUNCTIONS[function]).parameters.keys() - {"rig", "lazy", "progress"}
-        if unknown := arguments.keys() - allowed:
-            raise PatsrError(
-                f"The step {function!r} takes no {', '.join(sorted(unknown))}. Correct the settings."
-            )
-        if any(isinstance(value, Maps) for value in arguments.values()):
-            raise PatsrError("These settings need a medium, which settings do not hold. Use a Python script.")
-    return Settings(tuple(steps))
+    if any(isinstance(value, Maps) for value in step.arguments.values()):
+        raise PatsrError("These settings need a medium, which settings do not hold. Use a Python script.")
 
 
 def replay(settings: Settings, path: Path) -> tuple[Scan | None, Image]:
     """Apply what `for_batch` returned to a file. Return its last scan, and the image."""
     first, *others = settings.steps
-    item = read(path, **{name: value for name, value in first.arguments.items() if name != "path"})
+    reading = {name: value for name, value in first.arguments.items() if name != "path"}
+    item = call_step(Step(first.function, reading), path)
     scan = None
-    for function, arguments in others:
+    for step in others:
         scan = item if isinstance(item, Scan) else scan
-        item = _FUNCTIONS[function](item, **arguments)
-        item = getattr(item, "scan", item)
+        item = result_of(step, call_step(step, item))
     assert isinstance(item, Image)
     return scan, item

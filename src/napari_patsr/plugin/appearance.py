@@ -7,7 +7,7 @@ import numpy as np
 from ..core import paper
 from ..core.arrays import Array, Floats, on_gpu, to_numpy, visible_range
 from ..core.axes import Axis
-from ..core.detectors import Geometry
+from ..core.geometry import Geometry
 from ..core.image import Image
 from ..core.scan import Scan
 from ..io.recording import Recording

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 from ..calibration.cleaning import clean
 from ..calibration.manual import calibrate, leave_out
 from ..core.arrays import is_lazy
-from ..core.choices import Method
 from ..core.detectors import Line, Ring
 from ..core.grid import Grid
 from ..core.image import Image
@@ -16,9 +15,10 @@ from ..core.planes import Index
 from ..core.progress import Progress
 from ..core.scan import Scan
 from ..core.stacks import frames_of
+from ..io.description import Description
 from ..io.recording import Recording
 from ..physics.noise import add_noise
-from ..pipeline.backprojector import BACKPROJECTIONS, Backprojector
+from ..pipeline.backprojector import Backprojector, can_back_project
 from ..pipeline.reconstruction import reconstruct
 from ..reconstruction.field_of_view import default_grid
 
@@ -56,7 +56,7 @@ class Request:
     frame: Index = ()
     cleaning: Mapping[str, Any] | None = field(default_factory=dict)
     snr: float | None = None
-    method: Method = "auto"
+    method: str = "auto"
     grid: Grid | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -71,7 +71,9 @@ class Request:
         rig = dict(self.rig)
         if isinstance(source, Recording):
             return source.scan(
-                **{name: value for name, value in rig.items() if value != source.stated.get(name)}
+                Description.among(
+                    {name: value for name, value in rig.items() if value != source.stated.get(name)}
+                )
             )
         dead = rig.pop("leave_out", None)
         changes = {name: value for name, value in rig.items() if value != getattr(source, name)}
@@ -114,7 +116,7 @@ class Preview:
             scan = self._step("frame", (whole, index), lambda: frames(index))
         scan = self._noisy(scan, request.snr)
         progress(0)
-        if request.options or request.method not in BACKPROJECTIONS:
+        if request.options or not can_back_project(request.method):
             return _formed(scan, request, progress=progress)
 
         def prepare() -> Backprojector:

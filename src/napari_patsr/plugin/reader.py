@@ -8,6 +8,7 @@ from typing import Any
 import napari
 
 from ..core.errors import PatsrError
+from ..io.description import ReadOptions
 from ..io.formats import folder
 from ..io.paths import TIFF, file_errors
 from ..io.pictures import read_image
@@ -57,7 +58,7 @@ def read_layers(path: str, **layout: Any) -> list[LayerData]:
     if is_image(path):
         return [layer_data(read_image(path), name)]
     layers = []
-    found = recordings(path, **layout)
+    found = recordings(path, ReadOptions.checked(**layout))
     for recording in found:
         with file_errors(path):
             item = recording.scan() if recording.complete else recording

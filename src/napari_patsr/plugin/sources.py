@@ -111,7 +111,7 @@ def image_of(layer: Layer, pixel_size: float | None = None, *, labels: bool = Fa
     unmoved = grid.shape == item.grid.shape and np.allclose(
         (size, *grid.center), (item.grid.pixel_size, *item.grid.center), atol=1e-11
     )
-    return item if unmoved and data is item.data else Image(data, grid, arbitrary_units=item.arbitrary_units)
+    return item if unmoved and data is item.data else Image(data, grid, unit=item.unit)
 
 
 def has_scale(layer: Layer) -> bool:

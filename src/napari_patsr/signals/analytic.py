@@ -15,6 +15,7 @@ from ..core.grid import Grid
 from ..kernels.device import CPU
 from ..kernels.rays import Rays
 from .filters import band_gain
+from .noise_floor import noise_floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class AnalyticSignals:
 
         power = (np.abs(spectra) ** 2).mean(axis=0, dtype=float)
         power = np.maximum(scipy.ndimage.gaussian_filter1d(power, len(power) / 300 + 1), 1e-30)
-        gain = np.maximum(1 - np.quantile(power, 0.2) / power, 0.01) * band_gain(
+        gain = np.maximum(1 - noise_floor(power) / power, 0.01) * band_gain(
             wavenumbers, math.tau / longest, np.inf
         )
         if sharp:

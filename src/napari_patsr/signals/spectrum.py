@@ -1,24 +1,23 @@
 """The band of a scan that does not state it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.provenance import with_settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
 from ..core.units import FREQUENCY
 from ..kernels.device import CPU
 from .artefacts import typical_frame
+from .noise_floor import noise_floor
 
 
 def spectrum_of(scan: Scan, frame: Floats | None = None) -> tuple[Floats, Floats]:
     """Return the frequencies of a scan, or of one `frame` of it, and its power above the noise at each."""
     frame = typical_frame(scan) if frame is None else frame
     power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
-    power = np.maximum(power - 2 * np.quantile(power, 0.25), 0)
+    power = np.maximum(power - 2 * noise_floor(power), 0)
     power = power if power[1:].any() else np.ones_like(power)  # white noise
     return np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate), power
 
@@ -41,7 +40,7 @@ def highest_frequency_of(scan: Scan) -> float:
 
 def with_assumed_transducer(scan: Scan) -> Scan:
     """Return a stack with its one `assumed_transducer`, so that its frames agree when taken alone."""
-    return with_settings(replace(scan, transducer=assumed_transducer(scan)), scan.settings)
+    return scan.restated(transducer=assumed_transducer(scan))
 
 
 def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 from natsort import natsort_keygen, ns
 
+from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
 from ..recording import Recording
 from ..stored import require_room
 
 # A file's only trace, where its time labels start in steps, and what it states.
-Trace = tuple[Floats, float, dict[str, Any]]
+Trace = tuple[Floats, float, AcquisitionFields]
 
 
 def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
@@ -84,10 +85,13 @@ def load(folder: Path, files: list[Path], trace_of: Callable[[Path], Trace]) -> 
             raise PatsrError(
                 f"{file.name} has {len(trace):,} samples, but {files[0].name} has {len(first):,}."
             )
-        if abs(its_start - start) > 1 or not np.allclose(
-            [*its_stated.values()], [*stated.values()], 1e-4, 1e-12
-        ):
+        if abs(its_start - start) > 1 or not _same_time_base(its_stated, stated):
             raise PatsrError(f"{file.name} and {files[0].name} were recorded with different time bases.")
         with np.errstate(over="ignore"):
             row[:] = trace
     return Recording(folder, signals, stated=stated, time=1, first_labels=(0.0, start))
+
+
+def _same_time_base(one: AcquisitionFields, other: AcquisitionFields) -> bool:
+    numbers = [np.array([*stated.values()], float) for stated in (one, other)]
+    return one.keys() == other.keys() and np.allclose(numbers[0], numbers[1], rtol=1e-4, atol=1e-12)

@@ -11,12 +11,13 @@ from typing import Any
 import h5py
 import numpy as np
 
+from ...core.acquisition import FIELDS, AcquisitionFields, AsStored, stated_in
 from ...core.arrays import Array, Floats, to_numpy
 from ...core.axes import Axis
 from ...core.detectors import Detectors
 from ...core.errors import PatsrError
 from ...core.planes import batches
-from ...core.scan import AsStored, Scan
+from ...core.scan import Scan
 from ...reconstruction.field_of_view import default_grid
 from ..extras import pack, unpack
 from ..positions import in_plane
@@ -26,7 +27,16 @@ from .hdf5 import dataset, numbers
 SIGNALS = "binary_time_series_data"
 _NAME = "%010d"  # of a detector
 _EXTRAS = "napari_patsr"
-_KEPT = ("detectors", "time_offset", "transducer", "waves", "phase", "pulse_energies", "arbitrary_units")
+_KEPT = (
+    "detectors",
+    "time_offset",
+    "transducer",
+    "waves",
+    "phase",
+    "pulse_energies",
+    "arbitrary_units",
+    "cleaned",
+)
 
 
 def load(path: Path, file: h5py.File) -> Recording:
@@ -34,16 +44,19 @@ def load(path: Path, file: h5py.File) -> Recording:
     if not 2 <= len(shape := file[SIGNALS].shape) <= 4:
         raise PatsrError(f"Its signals have the shape {shape}, not (detector, time, wavelength, frame).")
     signals = dataset(path, SIGNALS, (0, 1))[(..., *[None] * (4 - len(shape)))].transpose(3, 2, 0, 1)
-    stated: dict[str, Any] = {}
+    stated: AcquisitionFields = {}
     if (rate := numbers(file, "meta_data/ad_sampling_rate")) is not None and rate[0] > 0:
         stated["sampling_rate"] = AsStored(rate[0])
     if (speeds := numbers(file, "meta_data/speed_of_sound")) is not None and speeds.all():
         stated["sound_speed"] = float(speeds.mean())
 
     if _EXTRAS in file:
-        extras, leading, history = unpack(file[_EXTRAS][()])
+        fields, leading, history = unpack(file[_EXTRAS][()])
+        extras = {name: value for name, value in fields.items() if name not in FIELDS}
         signals = _unfold(signals, leading, extras["axes"])
-        return Recording(path, signals, stated=stated | extras, ordered=True, history=history)
+        return Recording(
+            path, signals, stated=stated | stated_in(fields), extras=extras, ordered=True, history=history
+        )
 
     if (detectors := _detectors(file)) is not None:
         stated["detectors"] = detectors
@@ -106,15 +119,13 @@ def save(path: Path, scan: Scan) -> None:
         file.create_group("meta_data_device/general").update(general)
         for name in ("meta_data/regions_of_interest", "meta_data_device/illuminators"):
             file.create_group(name)
-        _describe(file.create_group("meta_data_device/detectors"), scan, grid.center)
+        _describe(file.create_group("meta_data_device/detectors"), scan)
 
 
-def _describe(group: h5py.Group, scan: Scan, seen: tuple[float, float]) -> None:
-    """Write each detector, facing the point that is `seen`. What they have in common is stored once."""
+def _describe(group: h5py.Group, scan: Scan) -> None:
+    """Write each detector. What they have in common is stored once."""
     positions = scan.detectors.positions
     transducer = scan.transducer
-    normals = scan.detectors.segments[:, ::-1] * (1, -1)
-    normals *= np.copysign(1 / np.hypot(*normals.T), ((seen - positions) * normals).sum(axis=1))[:, None]
     frequencies = np.linspace(0, scan.sampling_rate / 2, 64)
     shared: dict[str, Any] = {
         "detector_geometry_type": "CUBOID",
@@ -125,7 +136,7 @@ def _describe(group: h5py.Group, scan: Scan, seen: tuple[float, float]) -> None:
         "angular_response": np.empty((2, 0)),
     }
     group.create_group(first := _NAME % 0).update(shared)
-    vectors = {b"detector_position": positions, b"detector_orientation": normals}
+    vectors = {b"detector_position": positions, b"detector_orientation": scan.detectors.normals}
     vectors = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in vectors.items()}
     space = h5py.h5s.create_simple((3,))
     # h5py's low level is several times as fast for so many small datasets.

@@ -2,11 +2,11 @@
 
 import math
 from pathlib import Path
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
+from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats
 from ...core.axes import Axis
 from ...core.errors import PatsrError
@@ -39,7 +39,7 @@ def load(path: Path, variable: str | None) -> list[Recording]:
         raise PatsrError(
             f"It lists {shots} shots at {len(wavelengths)} wavelengths, but {binary.name} holds {held}."
         )
-    stated: dict[str, Any] = {"detectors": in_plane(positions), "phase": PHASE}
+    stated: AcquisitionFields = {"detectors": in_plane(positions), "phase": PHASE}
     stated["sampling_rate"] = values("SAMPLING-FREQUENCY", needed=True)[0] * 1e6
     # The scanner's speed is that of its bath, plus an offset of the device's and one of the scan's.
     temperatures = values("ScanFrames/DataModelScanFrame/Frame/TEMPERATURE")

@@ -1,10 +1,10 @@
 """LabVIEW's .tdms and .lvm files. A channel, a group or a segment is one trace."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats, require_memory
 from ...core.errors import PatsrError
 from ...core.units import SAMPLING_RATE, TIME
@@ -13,7 +13,7 @@ from ..stored import require_room
 from .text import is_ramp
 
 SUFFIXES = (".tdms", ".lvm")
-Traces = tuple[Floats, dict[str, Any]]
+Traces = tuple[Floats, AcquisitionFields]
 
 
 def tdms(path: Path) -> dict[str, Traces]:
@@ -84,10 +84,11 @@ def _stacked(traces: list[Floats], where: str) -> Floats:
     return np.array(traces)
 
 
-def _timing(step: float | None, start: float | None) -> dict[str, Any]:
+def _timing(step: float | None, start: float | None) -> AcquisitionFields:
     """Return the timing, unless the step is LabVIEW's stand-in of one second."""
     if not step or not SAMPLING_RATE.low <= 1 / step <= SAMPLING_RATE.high:
         return {}
-    return {"sampling_rate": float(f"{1 / step:.9g}")} | (
-        {"time_offset": float(start)} if start and abs(start) < TIME.high else {}
-    )
+    stated = AcquisitionFields(sampling_rate=float(f"{1 / step:.9g}"))
+    if start and abs(start) < TIME.high:
+        stated["time_offset"] = float(start)
+    return stated

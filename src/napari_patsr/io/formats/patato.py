@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import h5py
 
+from ...core.acquisition import AcquisitionFields, AsStored
 from ...core.axes import Axis
 from ...core.errors import PatsrError
-from ...core.scan import AsStored
 from ..positions import in_plane
 from ..recording import Recording, stack
 from . import raw
@@ -27,11 +26,15 @@ def load(path: Path, file: h5py.File) -> Recording:
         raise PatsrError(
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
         )
-    stated: dict[str, Any] = {}
+    stated: AcquisitionFields = {}
     holders = stored.attrs, file.attrs
-    for name, tag, kind in (("sampling_rate", "fs", AsStored), ("sound_speed", "speedofsound", float)):
-        if found := next(filter(None, (holder.get(tag) for holder in holders)), None):
-            stated[name] = kind(found)
+    rate, speed = (
+        next(filter(None, (one.get(tag) for one in holders)), None) for tag in ("fs", "speedofsound")
+    )
+    if rate:
+        stated["sampling_rate"] = AsStored(rate)
+    if speed:
+        stated["sound_speed"] = float(speed)
     if (positions := numbers(file, "GEOMETRY")) is not None:
         stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
     if numbers(file, "irf") is not None:  # it came from an iThera scanner

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats, require_memory
 from ...core.errors import PatsrError
 from ..recording import Recording
@@ -26,7 +27,7 @@ class Table(NamedTuple):
     starts: tuple[float, float]
     steps: tuple[float, float]
 
-    def timing(self, axis: int) -> dict[str, Any]:
+    def timing(self, axis: int) -> AcquisitionFields:
         """Return the sampling rate, if the labels along `axis` can only be seconds."""
         step = self.steps[axis]
         return {"sampling_rate": float(f"{1 / step:.6g}")} if 1e-11 <= step <= 1e-6 else {}

@@ -6,78 +6,109 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy
 
+from ...core.acquisition import Acquisition, Waves, stated_in
 from ...core.arrays import Array, Floats, as_planes, require_memory
 from ...core.choices import Device
-from ...core.detectors import Geometry, recognise
-from ...core.errors import PatsrError, check_choice, check_type
+from ...core.errors import PatsrError, check_type
+from ...core.geometry import Geometry
 from ...core.grid import Grid
 from ...core.planes import batches
 from ...core.progress import Progress, part_for
 from ...core.transducer import Transducer
-from ...core.units import SAMPLING_RATE, SOUND_SPEED, TIME, WATER, Range, check_count
+from ...core.units import SAMPLE_COUNT, SAMPLING_RATE, Range, check_count
 from ...kernels.device import backend_for, home_of, memory_guard
 from ...kernels.rays import Rays
 from .pixel_response import PixelResponse
 
-_THICKNESS = Range(1e-7, 0.05, "metres", "mm", 1e-3)
+THICKNESS = Range(1e-7, 0.05, "metres", "mm", 1e-3)
+SHEET = 0.1e-3  # metres: the default thickness, which only scales the amplitude of 3D waves
+# These three keep the signals within 0.2 % of k-Wave's; tests/physics holds that.
 _BINS = 8  # histogram bins to the shortest half wavelength
 _MARGIN = 10  # shortest half wavelengths kept clear at both ends of the histogram
 _COARSE = 6  # bins to a row of the table
+# Where the table's spectrum is faded out, and how gently, in units of its highest frequency. The fade
+# lies between that frequency and the table's own Nyquist limit, _BINS / _COARSE.
+_FADE_MIDDLE = 1.13
+_FADE_WIDTH = 0.11
 
 
 class Operator:
-    """The exact acoustics of a uniform medium, for one grid and one rig.
+    """The exact acoustics of a uniform medium, as a linear map on arrays, for one grid and one rig.
 
     `forward` spreads the pixels into a histogram of distances for each detector, keeps the histogram's
-    Fourier terms that the detector can hear, and multiplies them by a table of what each term sounds
-    like. `adjoint` is the exact transpose. The arguments are those of `simulate`.
+    Fourier terms that are within the detector's band, and multiplies them by a table of each term's
+    signal. `adjoint` is the exact transpose.
+
+    Parameters
+    ----------
+    grid
+        Where the images' pixels lie.
+    detectors, sampling_rate, sound_speed, time_offset, transducer, waves
+        As in `Acquisition`. By default the detectors are ideal points and the waves 2D.
+    acquisition
+        All of those as one value, such as a scan's. Any that are given beside it take the place of its own.
+    samples
+        The length of the record.
+    thickness
+        Of the sheet that 3D waves come from, in metres.
+    device
+        "auto", "cpu" or "cuda".
+
+    Examples
+    --------
+    >>> truth = pat.phantom("two-point")
+    >>> operator = pat.Operator(truth.grid, pat.Ring(20e-3, 64), sampling_rate=20e6, samples=500)
+    >>> operator.adjoint(operator.forward(truth.data)).shape
+    (128, 128)
     """
 
     def __init__(
         self,
         grid: Grid,
-        detectors: Geometry,
+        detectors: Geometry | None = None,
         *,
-        sampling_rate: float,
+        sampling_rate: float | None = None,
         samples: int,
-        sound_speed: float = WATER,
-        time_offset: float = 0.0,
+        sound_speed: float | None = None,
+        time_offset: float | None = None,
         transducer: Transducer | None = None,
-        waves: int = 2,
-        thickness: float = 0.1e-3,
+        waves: Waves | None = None,
+        acquisition: Acquisition | None = None,
+        thickness: float = SHEET,
         device: Device = "auto",
     ) -> None:
         check_type("grid", grid, Grid)
-        transducer = Transducer() if transducer is None else transducer
-        check_type("transducer", transducer, Transducer)
-        check_choice("kind of waves", waves, (2, 3))
-        sound_speed = SOUND_SPEED.check("sound speed", sound_speed)
-        step = sound_speed / SAMPLING_RATE.check("sampling rate", sampling_rate)
-        start = sound_speed * TIME.check("time offset", time_offset)
+        self.acquisition = acquisition = Acquisition.of(acquisition, stated_in(locals()))
+        SAMPLING_RATE.check("sampling rate", acquisition.sampling_rate)
         self.grid = grid
-        self.detectors = recognise(detectors)
-        self.samples = check_count("number of samples", samples, 4, 2**22)
-        self._backend = backend_for(device)
-
+        self.detectors = acquisition.detectors
+        self.samples = check_count(
+            "number of samples", samples, int(SAMPLE_COUNT.low), int(SAMPLE_COUNT.high)
+        )
+        self.backend = backend_for(device)
         response = PixelResponse(
-            grid.pixel_size, sound_speed, transducer, waves, _THICKNESS.check("thickness", thickness)
+            grid.pixel_size,
+            acquisition.sound_speed,
+            acquisition.transducer or Transducer(),
+            acquisition.waves or 2,
+            THICKNESS.check("thickness", thickness),
         )
         self._split = split = response.refinement
         source = Grid((grid.shape[0] * split, grid.shape[1] * split), grid.pixel_size / split, grid.center)
         source.require_fit()
-        points, gains = faces(self.detectors, transducer.width, source, response.top)
+        points, gains = face_points(self.detectors, response.transducer.width, source, response.top)
         nearest, farthest = source.distances(points.reshape(-1, 2))
-        end = start + step * (self.samples - 1)
-        require_reach((start, end), (nearest, farthest if waves == 3 else math.inf))
+        start, end = acquisition.reach(self.samples)
+        require_reach((start, end), (nearest, farthest if response.waves == 3 else math.inf))
 
         spacing = math.pi / response.top / _BINS
         margin = _MARGIN * _BINS * spacing
-        # A pixel is heard a little before its time, so those just past the record's end still count.
-        heard = min(farthest, end + 2 * margin) - nearest
+        # A pixel's pulse begins a little before its time, so those just past the record's end still count.
+        depth = min(farthest, end + 2 * margin) - nearest
         self._bins = _COARSE * scipy.fft.next_fast_len(
-            math.ceil((heard + 2 * margin) / spacing / _COARSE), real=True
+            math.ceil((depth + 2 * margin) / spacing / _COARSE), real=True
         )
-        self._used = math.ceil(heard / spacing) + 2
+        self._used = math.ceil(depth / spacing) + 2
         self._rays = Rays.between(source, points, nearest, spacing, gains=gains)
         rows = self._bins // _COARSE
         require_memory(20 * rows * self.samples, "This simulation", "Use larger pixels or fewer samples.")
@@ -85,8 +116,8 @@ class Operator:
         places = np.arange(rows) * _COARSE
         places[places > (self._bins + self._used) // 2] -= self._bins
         with memory_guard():
-            table = response.table(nearest + places * spacing, start, step, self.samples)
-            self._table = self._backend.take(_by_fourier_term(table))
+            table = response.table(nearest + places * spacing, start, acquisition.sample_length, self.samples)
+            self._table = self.backend.take(_by_fourier_term(table))
 
     def forward(self, image: Array, progress: Progress | None = None) -> Array:
         """Return the signals ``(..., detector, time)`` of an array ``(..., row, column)``."""
@@ -119,19 +150,19 @@ class Operator:
         values = math.prod(self._rays.shape) + len(self._rays.points) * (self._bins + self.samples)
         with memory_guard():
             result = home.xp.empty((frames, *gives), np.float32)
-            for place, batch in batches(array, self._backend.frames_at_once(values)):
+            for place, batch in batches(array, self.backend.frames_at_once(values)):
                 report = part_for(progress, place, frames)
-                result[place] = home.take(step(self._backend.take(batch), report))
+                result[place] = home.take(step(self.backend.take(batch), report))
         return result.reshape(*array.shape[:-2], *gives)
 
     def _runs(self, frames: int, progress: Progress) -> Iterator[tuple[slice, Rays]]:
         """Yield the detectors in runs that are short in time and small in memory."""
-        most = self._backend.batch_bytes // (4 * frames * self._bins)
-        return self._rays.runs(self._backend.batch_pairs // frames, progress, most)
+        most = self.backend.batch_bytes // (4 * frames * self._bins)
+        return self._rays.runs(self.backend.batch_pairs // frames, progress, most)
 
     def _forward(self, images: Array, progress: Progress) -> Array:
-        backend = self._backend
-        xp = self._backend.xp
+        backend = self.backend
+        xp = self.backend.xp
         if self._split > 1:
             images = images.repeat(self._split, axis=1).repeat(self._split, axis=2)
         signals = xp.empty((len(images), len(self._rays.points), self.samples), np.float32)
@@ -144,7 +175,7 @@ class Operator:
         return signals
 
     def _adjoint(self, signals: Array, progress: Progress) -> Array:
-        backend = self._backend
+        backend = self.backend
         images = backend.xp.zeros((len(signals), *self._rays.shape), np.float32)
         for run, rays in self._runs(len(signals), progress):
             terms = (signals[:, run].reshape(-1, self.samples) @ self._table.T).view(np.complex64)
@@ -170,13 +201,12 @@ def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> N
         )
 
 
-def faces(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
+def face_points(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
     """Return the points that stand for each detector's face, and their shares of its signal."""
     positions = detectors.positions
     if width == 0:
         return positions[:, None], np.ones(1)
-    segments = detectors.segments
-    along = segments / np.hypot(*segments.T)[:, None]
+    along = detectors.tangents
     # Gauss-Legendre needs a node for each four radians that the most oblique wave turns across the face.
     away = grid.center - positions
     extent = math.dist(grid.center, grid.corner) + width / 2
@@ -191,7 +221,7 @@ def _by_fourier_term(table: Floats) -> Floats:
     cycles = np.arange(len(spectrum)) / len(table) / _COARSE  # a bin
     # The table holds nothing above 1 / (2 _BINS). Fading out above that keeps the break between its two
     # ends from ringing into the distances in use.
-    fade = scipy.special.erfc((cycles * 2 * _BINS - 1.13) / 0.11) / 2
+    fade = scipy.special.erfc((cycles * 2 * _BINS - _FADE_MIDDLE) / _FADE_WIDTH) / 2
     # Sharing a pixel linearly between two bins blurs by sinc², which is undone here.
     gain = 2 / len(table) * fade / np.sinc(cycles) ** 2
     gain[0] /= 2

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
+from ...core.acquisition import Acquisition
 from ...core.arrays import Array, Floats, require_memory, to_numpy
 from ...core.axes import Axis
-from ...core.detectors import Geometry
 from ...core.errors import PatsrError
 from ...core.grid import Grid
 from ...core.image import Image
@@ -18,7 +18,7 @@ from ...core.progress import Progress, part_for
 from ...core.transducer import Transducer
 from ...kernels.device import Backend
 from ..operators.pixel_response import PixelResponse
-from ..operators.uniform import faces
+from ..operators.uniform import face_points
 from .domain import LAYER, Domain
 from .solver import Solver
 from .time_step import choose_step
@@ -26,7 +26,7 @@ from .time_step import choose_step
 _FRAMES, _SIDE = 100, 512  # of a time-lapse, at most
 
 
-def around(points: Floats, grid: Grid, sound_speed: float) -> Medium:
+def uniform_medium(points: Floats, grid: Grid, sound_speed: float) -> Medium:
     """Return a uniform medium with the pixels of `grid`, that holds it and `points`."""
     reach = np.abs(np.vstack([points, grid.corner]) - grid.center).max(axis=0)
     columns, rows = 2 * np.ceil(reach / grid.pixel_size).astype(int) + 2 + np.array(grid.shape[::-1]) % 2
@@ -46,17 +46,22 @@ def bright_points(truth: Image) -> Floats:
     )
 
 
-def solve(
+def propagate(
     truth: Image,
-    medium: Medium,
-    detectors: Geometry,
-    times: Floats,
-    transducer: Transducer,
+    medium: Medium | None,
+    acquisition: Acquisition,
+    samples: int,
     backend: Backend,
     on_wave: Callable[[Image], object] | None,
     progress: Progress | None,
 ) -> Floats:
-    """Return the signals at `times`, as ``(frame, detector, time)`` on the host."""
+    """Return the signals as ``(frame, detector, time)`` on the host. With no `medium`, it is uniform."""
+    if acquisition.waves != 2:
+        raise PatsrError("The k-space solver has 2D waves only. Leave out the medium, or use 2D waves.")
+    detectors = acquisition.detectors
+    transducer = acquisition.transducer or Transducer()
+    times = acquisition.times(samples)
+    medium = medium or uniform_medium(detectors.positions, truth.grid, acquisition.sound_speed)
     frames = math.prod(truth.data.shape[:-2])
     sources = bright_points(truth)
     if on_wave and frames > 1:
@@ -71,7 +76,7 @@ def solve(
         (heard if transducer.center_frequency else 0.8 * response.top) * medium.grid.pixel_size / math.pi
         - 0.01
     )
-    points, gains = faces(detectors, transducer.width, truth.grid, response.top)
+    points, gains = face_points(detectors, transducer.width, truth.grid, response.top)
     keep: list[Array] = [points.reshape(-1, 2), [sources.min(axis=0), sources.max(axis=0)]]
     domain = Domain(medium, np.vstack(keep), max(split, 1), backend)
     shape = backend.take(_pixel_spectrum(domain, response))

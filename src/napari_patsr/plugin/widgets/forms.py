@@ -7,10 +7,15 @@ from qtpy.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSpinBox, QWidg
 
 from ...core import paper, units
 from ...core.grid import Grid
-from ...pipeline.reconstruction import DYNAMIC_RANGE, STRENGTH, TAKEN_BY
-from ...reconstruction.direct.beamforming import F_NUMBER
+from ...core.units import Range
+from ...reconstruction.registry import every_option, methods_with
 from ..preview import LIVE_PIXELS
 from .controls import Choice, Form, Quantity, asking, count_box, row
+
+TAKEN_BY = {name: methods_with(name) for name in every_option()}
+F_NUMBER, DYNAMIC_RANGE, STRENGTH = (
+    every_option()[name].quantity or Range(0, 1) for name in ("f_number", "decibels", "strength")
+)
 
 
 class LiveForm(Form):

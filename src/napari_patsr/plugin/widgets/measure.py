@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from qtpy.QtCore import QTimer
 
-from ...analysis.resolution import contrast_to_noise, fwhm, profile
+from ...analysis.regions import contrast_to_noise
+from ...analysis.resolution import fwhm, profile
 from ...analysis.scores import compare
 from ...core import units
 from ...core.arrays import Floats

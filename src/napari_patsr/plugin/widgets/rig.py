@@ -8,8 +8,9 @@ from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QWidget
 
 from ...core import paper, units
-from ...core.detectors import MOST_DETECTORS, Detectors, Geometry, Line, Ring, recognise
+from ...core.detectors import Detectors, Line, Ring
 from ...core.errors import PatsrError
+from ...core.geometry import Geometry, recognise
 from ...core.scan import TIMING, Scan
 from ...core.units import WATER
 from ...io.recording import Recording
@@ -42,7 +43,11 @@ class RigForm(LiveForm):
         )
         self.time_axis = Choice({})
         self.count = count_box(
-            0, 0, MOST_DETECTORS, "as in the file", "Tells which axes of a stack are the detectors'"
+            0,
+            0,
+            int(units.DETECTOR_COUNT.high),
+            "as in the file",
+            "Tells which axes of a stack are the detectors'",
         )
         self.offsets: tuple[float, ...] = ()
         self._stated: Geometry | None = None

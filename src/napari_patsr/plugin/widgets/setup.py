@@ -10,12 +10,14 @@ from qtpy.QtWidgets import QFileDialog, QLineEdit
 from ...core import units
 from ...core.channels import parse_channels
 from ...core.errors import PatsrError
+from ...core.provenance import Settings
 from ...core.scan import Scan
 from ...core.units import Range, water_speed
 from ...io.formats import raw
+from ...io.paths import PathLike
 from ...io.positions import UNITS, read_positions
 from ...io.recording import Recording
-from ...io.rigs import LAYOUT, arguments_of, rig_of
+from ...io.rigs import description_in, rig_of
 from ...io.writing import write
 from ..appearance import FILE
 from ..layers import Layer, Viewer, item_of
@@ -134,7 +136,7 @@ class SetupWidget(ImagingPanel):
             }
 
     def _fill_layout(self, arguments: dict[str, Any]) -> None:
-        dtype, shape, header = (arguments.get(name) for name in LAYOUT)
+        dtype, shape, header = (arguments.get(name) for name in ("dtype", "shape", "header"))
         name, order = raw.name_of(dtype) if dtype else (None, "<")
         self.dtype.put(name)
         self.order.put(order)
@@ -201,6 +203,15 @@ class SetupWidget(ImagingPanel):
         super()._show(message, frame)
         self.say(message or str(scan_of(self.scan.chosen())))
         self.samples.put((frame.request.radius or 0) / frame.raw.sample_length)
+
+
+def arguments_of(rig: PathLike | Settings) -> dict[str, Any]:
+    """Return the arguments of `read` in a rig."""
+    description = description_in(rig)
+    arguments: dict[str, Any] = {**description.stated, **description.options.arguments()}
+    if "detectors" in arguments:
+        arguments["detectors"] = arguments["detectors"].with_dead(())
+    return arguments
 
 
 def _summary(source: Scan | Recording) -> str:

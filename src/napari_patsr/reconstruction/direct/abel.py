@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from ...core.acquisition import Acquisition
 from ...core.arrays import Array, Floats
 from ...kernels.device import Backend
 
@@ -26,11 +27,11 @@ class _Block(NamedTuple):
     interpolate: Array
 
 
-def abel_filter(signals: Array, first: float, backend: Backend) -> Array:
-    """Return −r² q(r) at the samples of `signals`, the `first` of which is so many after the laser shot."""
+def abel_filter(signals: Array, acquisition: Acquisition, backend: Backend) -> Array:
+    """Return −r² q(r) at the samples of `signals`."""
     xp = backend.xp
     samples = signals.shape[-1]
-    inverse, blocks = _blocks(first, samples, backend)
+    inverse, blocks = _blocks(acquisition.time_offset * acquisition.sampling_rate, samples, backend)
     slopes = xp.diff(signals.reshape(-1, samples) * inverse, axis=1)
     result = xp.zeros((len(slopes), samples), np.float32)
     for rows, near, far, interpolate in blocks:
@@ -41,6 +42,7 @@ def abel_filter(signals: Array, first: float, backend: Backend) -> Array:
 
 @lru_cache(maxsize=4)
 def _blocks(first: float, samples: int, backend: Backend) -> tuple[Array, list[_Block]]:
+    """Return 1 / τ and the blocks of the matrix, for a record that starts `first` samples after the shot."""
     travel = first + np.arange(samples)
     size = max(round(2.5 * math.sqrt(samples)), 32)  # balances the near work against the far
     blocks = []

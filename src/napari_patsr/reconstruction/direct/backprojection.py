@@ -8,29 +8,101 @@ detector subtends at the pixel and Ω the whole aperture's. They differ in b:
     "fbp"   −r² q(r)          exact for 2D waves and a full ring; see abel.py
 """
 
-import numpy as np
+from functools import cached_property
 
-from ...core.arrays import Array
+import numpy as np
+from typing_extensions import override
+
+from ...core.arrays import Array, Floats
 from ...core.grid import Grid
 from ...core.progress import Progress
 from ...core.scan import Scan
 from ...kernels.device import Backend
 from ...kernels.rays import Rays
 from ...physics.operators.uniform import require_reach
-from ..field_of_view import aperture
+from ...signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
 from .abel import abel_filter
+from .beamforming import Beamformer, BeamOptions
+from .filter_and_sum import EnvelopeOptions, FilterAndSum, OnePassOptions, Summation, by_parts
 from .symmetry import symmetry_of
 
+_NYQUIST_MARGIN = 1.1  # "auto" keeps frequencies up to this times the pixels' limit: a diagonal holds more
+_BAND_EDGE = 1e-3  # the transducer's gain beyond which "auto" keeps nothing, as only noise is left
 
-def filtered(signals: Array, scan: Scan, method: str, backend: Backend) -> Array:
-    """Return b for some of a scan's frames. It does not depend on where the detectors are."""
-    first = scan.time_offset * scan.sampling_rate
-    if method == "fbp":
-        return abel_filter(signals, first, backend)
-    if method == "ubp":
-        travel = backend.take((first + np.arange(scan.samples)).astype(np.float32))
-        return signals - travel * backend.xp.gradient(signals, axis=-1)
-    return signals
+
+class Backprojection(FilterAndSum[OnePassOptions]):
+    """A filter, and then the sum that is weighted by angle."""
+
+    @override
+    def summation(self) -> Summation:
+        return by_parts(Projection(self.scan, self.grid))
+
+
+class UniversalBackprojection(Backprojection[EnvelopeOptions]):
+    """The method for 3D waves."""
+
+    name = "ubp"
+    label = "Universal (3D waves)"
+
+    @override
+    def filter(self, traces: Array) -> Array:
+        samples = self.scan.time_offset * self.scan.sampling_rate + np.arange(self.scan.samples)
+        return traces - self.backend.take(samples.astype(np.float32)) * self.backend.xp.gradient(
+            traces, axis=-1
+        )
+
+
+class FilteredBackprojection(Backprojection[EnvelopeOptions]):
+    """The method that is exact for 2D waves on a full ring."""
+
+    name = "fbp"
+    label = "Filtered (2D waves)"
+    is_quantitative = True
+
+    @override
+    def filter(self, traces: Array) -> Array:
+        return abel_filter(traces, self.scan.acquisition, self.backend)
+
+
+class DelayAndSum(Backprojection[BeamOptions]):
+    """The signals summed as they are. With any option of an aperture, a beamformer sums them."""
+
+    name = "das"
+    label = "Delay and sum"
+    options_class = BeamOptions
+
+    @override
+    def summation(self) -> Summation:
+        if self.options.shapes_beam:
+            return Beamformer(self.scan, self.grid, self.options, multiply=False)
+        return super().summation()
+
+
+class Automatic(DelayAndSum):
+    """The back-projection that suits the scan's waves, of clean signals, within the band of the pixels."""
+
+    name = "auto"
+    label = "Automatic"
+    needs_clean_scan = True
+
+    @property
+    @override
+    def is_quantitative(self) -> bool:
+        return not self.options.shapes_beam
+
+    @cached_property
+    def _gain(self) -> Floats:
+        scan = self.scan
+        top = _NYQUIST_MARGIN * scan.sound_speed / (2 * self.grid.pixel_size)
+        top = min(top, scan.transducer.top(_BAND_EDGE)) if scan.transducer else top
+        # For spherical waves from a thin sheet, the Hilbert transform completes the ramp filter.
+        shift = phase_shift(90 if scan.waves == 3 else 0)
+        return band_gain(padded_frequencies(scan.samples, scan.sampling_rate), 0, top) * shift
+
+    @override
+    def filter(self, traces: Array) -> Array:
+        traces = apply_gain(traces, self._gain, self.backend)
+        return abel_filter(traces, self.scan.acquisition, self.backend) if self.scan.waves == 2 else traces
 
 
 class Projection:
@@ -41,10 +113,10 @@ class Projection:
         distances = grid.distances(positions)
         require_reach(scan.reach, distances)
         first, last = ((distance - scan.reach[0]) / scan.sample_length for distance in distances)
-        self._heard = slice(max(int(first) - 2, 0), int(last) + 3)
+        self._in_reach = slice(max(int(first) - 2, 0), int(last) + 3)
         segments = scan.detectors.segments
         self._rays = Rays.between(grid, positions, scan.reach[0], scan.sample_length, segments=segments)
-        self._scale = 2 / aperture(scan.detectors)
+        self._scale = 2 / scan.detectors.coverage
         self._symmetry = symmetry_of(scan.detectors, grid)
 
     def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
@@ -52,9 +124,10 @@ class Projection:
         # A GPU is held back by its launches, not by the distances; a stack shares them already.
         if (symmetry := self._symmetry) and backend.xp is np and len(traces) == 1:
             rays = self._rays._replace(
-                points=self._rays.points[symmetry.detectors[0]], origin=self._rays.origin + self._heard.start
+                points=self._rays.points[symmetry.detectors[0]],
+                origin=self._rays.origin + self._in_reach.start,
             )
-            stack = symmetry.fold(traces[0, :, self._heard])
+            stack = symmetry.fold(traces[0, :, self._in_reach])
             images = symmetry.unfold(_summed(stack, rays, backend, progress))[None]
         else:
             images = _summed(traces, self._rays, backend, progress)

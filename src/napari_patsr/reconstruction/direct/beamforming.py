@@ -2,36 +2,60 @@
 
 import threading
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from typing_extensions import override
 
 from ...core.arrays import Array, Floats
-from ...core.errors import check_choice
 from ...core.grid import Grid
+from ...core.options import Option
 from ...core.progress import Progress, ignore, part_for
 from ...core.scan import Scan
 from ...core.units import Range
 from ...kernels.device import Backend
 from ...kernels.rays import Rays
 from ...physics.operators.uniform import require_reach
+from .filter_and_sum import EnvelopeOptions, FilterAndSum, Summation
 
 APODISATIONS = {"none": 1.0, "hamming": 0.54, "hann": 0.5}  # a in a + (1 − a) cos(πu)
-F_NUMBER = Range(0.05, 20)
 
 
 @dataclass(frozen=True)
-class Beam:
-    """How a beamformer weighs and combines the detectors. See `reconstruct`."""
+class BeamOptions(EnvelopeOptions):
+    """How a beamformer weighs and combines the detectors."""
 
-    f_number: float | None = None
-    apodisation: str = "none"
-    coherence: bool = False
-    multiply: bool = False
+    f_number: Annotated[
+        float | None,
+        Option(
+            "f-number",
+            "A pixel uses an aperture of its depth over this",
+            Range(0.05, 20),
+            unset="whole array",
+            step=0.25,
+        ),
+    ] = None
+    apodisation: Annotated[
+        Literal["none", "hann", "hamming"], Option("Apodisation", "The taper over that aperture")
+    ] = "none"
+    coherence: Annotated[bool, Option("Coherence factor", "Multiply by the coherence factor")] = False
 
-    def __post_init__(self) -> None:
-        check_choice("apodisation", self.apodisation, APODISATIONS)
-        if self.f_number is not None:
-            F_NUMBER.check("f-number", self.f_number)
+    @property
+    def shapes_beam(self) -> bool:
+        """Whether any option asks for more than a plain sum."""
+        return self.f_number is not None or self.apodisation != "none" or self.coherence
+
+
+class DelayMultiplyAndSum(FilterAndSum[BeamOptions]):
+    """The mean over all pairs of detectors of their signals' product."""
+
+    name = "dmas"
+    label = "Delay, multiply and sum"
+    options_class = BeamOptions
+
+    @override
+    def summation(self) -> Summation:
+        return Beamformer(self.scan, self.grid, self.options, multiply=True)
 
 
 class Beamformer:
@@ -42,13 +66,13 @@ class Beamformer:
     over all pairs of ``ŝᵢ ŝⱼ``, where ``ŝ = s / √|s|``.
     """
 
-    def __init__(self, scan: Scan, grid: Grid, beam: Beam) -> None:
+    def __init__(self, scan: Scan, grid: Grid, beam: BeamOptions, *, multiply: bool) -> None:
         self._positions = scan.detectors.positions
-        segments = scan.detectors.segments
         require_reach(scan.reach, grid.distances(self._positions))
-        self._along = segments / np.hypot(*segments.T)[:, None]
+        self._along = scan.detectors.tangents
         self._grid = grid
         self._beam = beam
+        self._multiply = multiply
         self._rays = Rays.between(grid, self._positions, scan.reach[0], scan.sample_length, gains=1.0)
 
     def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
@@ -86,14 +110,14 @@ class Beamformer:
             weights += weight
             if beam.coherence:
                 energy += weight * size * size
-            if beam.multiply:
+            if self._multiply:
                 weighted /= xp.sqrt(size + np.float32(1e-30))
                 roots += weighted
                 own += weighted * weighted
                 squares += weight * weight
         weights = xp.maximum(weights, np.float32(1e-3))
         pairs = (weights**2 - squares).clip(1e-3, None)
-        images = (roots * roots - own) / pairs if beam.multiply else total / weights
+        images = (roots * roots - own) / pairs if self._multiply else total / weights
         return (
             images * (abs(total) ** 2 / (weights * energy + np.float32(1e-30))) if beam.coherence else images
         )

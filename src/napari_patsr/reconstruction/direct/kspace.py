@@ -12,6 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 import scipy
+from typing_extensions import override
 
 from ...core.arrays import Array, require_memory
 from ...core.detectors import Line
@@ -21,21 +22,44 @@ from ...core.progress import Progress
 from ...core.scan import Scan
 from ...kernels.device import Backend
 from ...physics.operators.uniform import require_reach
+from ...signals.gaps import gap_filler
+from .filter_and_sum import EnvelopeOptions, FilterAndSum, Summation, by_parts
+
+
+class KSpaceMethod(FilterAndSum[EnvelopeOptions]):
+    """The frequency-wavenumber method."""
+
+    name = "kspace"
+    label = "k-space (a line)"
+    is_quantitative = True
+
+    @override
+    def summation(self) -> Summation:
+        return by_parts(KSpace(self.scan, self.grid))
 
 
 class KSpace:
-    """The method for a scan's rig, onto one grid."""
+    """The transform for a scan's linear array, onto one grid."""
 
     def __init__(self, scan: Scan, grid: Grid) -> None:
-        if not isinstance(scan.detectors, Line):
+        if (line := scan.detectors.line) is None:
             raise PatsrError('"kspace" needs evenly spaced detectors on a line along x. Use another method.')
         distances = grid.distances(scan.detectors.positions)
         require_reach(scan.reach, distances)
         samples = min(int((1.1 * distances[1] - scan.reach[0]) / scan.sample_length) + 16, scan.samples)
-        self._rig = scan.detectors, grid, scan.reach[0], scan.sample_length, samples
+        self._filler = None if line.is_complete else gap_filler(line.slots, line.elements)
+        self._rig = (
+            Line(line.pitch, line.elements, line.center),
+            grid,
+            scan.reach[0],
+            scan.sample_length,
+            samples,
+        )
 
     def __call__(self, traces: Array, backend: Backend, progress: Progress) -> Array:
         """Return the images of `traces`, ``(frame, detector, time)``."""
+        if self._filler is not None:
+            traces = backend.take(self._filler) @ traces
         images = _plan(*self._rig, backend).images(traces)
         progress(1)
         return images

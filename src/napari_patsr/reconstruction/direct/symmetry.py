@@ -6,14 +6,17 @@ CPU that makes a single frame up to three times as fast.
 """
 
 import itertools
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.detectors import Geometry, Ring
+from ...core.geometry import Geometry
 from ...core.grid import Grid
+
+_SAME_PLACE = 1e-7  # of the radius: about float32's precision
 
 
 class Move(NamedTuple):
@@ -59,24 +62,35 @@ class Symmetry(NamedTuple):
 
 def symmetry_of(detectors: Geometry, grid: Grid) -> Symmetry | None:
     """Return the symmetry that `detectors` and `grid` share, if they do."""
-    if not isinstance(detectors, Ring) or detectors.offsets or grid.center != (0, 0):
+    circle = detectors.circle
+    if circle is None or circle.center != (0, 0) or grid.center != (0, 0) or detectors.offsets:
         return None
-    return _symmetry(detectors.with_radius(1.0), grid.shape[0] == grid.shape[1])
+    if np.ptp(np.hypot(*detectors.positions.T)) > _SAME_PLACE * circle.radius:
+        return None
+    return _symmetry(circle.angles.tobytes(), grid.shape[0] == grid.shape[1])
 
 
 @lru_cache(maxsize=8)
-def _symmetry(ring: Ring, square: bool) -> Symmetry | None:
-    positions = ring.positions
+def _symmetry(packed_angles: bytes, square: bool) -> Symmetry | None:
+    angles = np.frombuffer(packed_angles)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    order = _by_angle(directions)
+    if (np.abs(np.diff(directions[order], axis=0)).max(axis=1) < _SAME_PLACE).any():  # more than one turn
+        return None
     moves = []
     targets = []
     for move in MOVES[: 8 if square else 4]:
-        moved = (positions[:, ::-1] if move.swap else positions) * (move.sign_x, move.sign_y)
-        turns = (np.degrees(np.arctan2(moved[:, 1], moved[:, 0])) - ring.start) / ring.span
-        target = np.round((turns + 1e-9) % abs(360 / ring.span) * len(positions)).astype(int) % len(positions)
-        if np.abs(positions[target] - moved).max() < 1e-7:
+        moved = (directions[:, ::-1] if move.swap else directions) * (move.sign_x, move.sign_y)
+        target = order[np.argsort(_by_angle(moved))]
+        if np.abs(directions[target] - moved).max() < _SAME_PLACE:
             moves.append(move)
             targets.append(target)
-    if len(moves) < 2 or abs(ring.span) > 360:
+    if len(moves) < 2:
         return None
-    groups = np.array(targets)[:, np.min(targets, axis=0) == np.arange(len(positions))]
+    groups = np.array(targets)[:, np.min(targets, axis=0) == np.arange(len(angles))]
     return Symmetry(tuple(moves), groups, (1 / (groups == groups[0]).sum(axis=0)).astype(np.float32))
+
+
+def _by_angle(directions: Floats) -> Floats:
+    """Return the order of unit vectors round the circle, from just before +x."""
+    return np.argsort((np.arctan2(directions[:, 1], directions[:, 0]) + _SAME_PLACE) % math.tau)

@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 import scipy
+from typing_extensions import override
 
-from ...core.arrays import Floats, to_numpy
+from ...core.arrays import Array, Floats, to_numpy
 from ...core.grid import Grid
 from ...core.medium import Medium
 from ...core.planes import batches
@@ -17,24 +18,38 @@ from ...core.scan import Scan, has_signal, require_signal
 from ...kernels.device import CPU, Backend
 from ...physics.operators.uniform import require_reach
 from ...physics.wave_solver.domain import Domain
-from ...physics.wave_solver.propagation import around, require_stable
+from ...physics.wave_solver.propagation import require_stable, uniform_medium
 from ...physics.wave_solver.solver import Solver
 from ...physics.wave_solver.time_step import choose_step
 from ...signals.filters import apply_gain, band_gain, padded_frequencies
 from ...signals.spectrum import highest_frequency_of
-from ..field_of_view import aperture
+from ..method import Method, MethodOptions
 
 _MOST_GAIN = 300  # that undoing the absorption may give any wave over the whole run
 
 
-def reverse(
+class TimeReversal(Method[MethodOptions]):
+    """The signals, as they are, sent back through the medium."""
+
+    name = "time-reversal"
+    label = "Time reversal"
+    takes_medium = True
+    is_quick = False
+    is_quantitative = True
+
+    @override
+    def frames(self, progress: Progress | None) -> Array:
+        return _reverse(self.scan, self.grid, self.medium, self.backend, progress)
+
+
+def _reverse(
     scan: Scan, grid: Grid, medium: Medium | None, backend: Backend, progress: Progress | None
 ) -> Floats:
     """Return the images on `grid`, as ``(frame, row, column)`` on the host."""
     positions = scan.detectors.positions
     frames = math.prod(scan.signals.shape[:-2])
     require_reach(scan.reach, grid.distances(positions))
-    medium = medium or around(positions, grid, scan.sound_speed)
+    medium = medium or uniform_medium(positions, grid, scan.sound_speed)
     medium.require_inside("A detector", positions)
     half = np.subtract(medium.grid.center, medium.grid.corner)
     corners = np.clip(
@@ -61,7 +76,7 @@ def reverse(
         * step
         / size**2
         * math.tau
-        / aperture(scan.detectors)
+        / scan.detectors.coverage
     )
     frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
     band = band_gain(frequencies, 0, 0.9 * top) * np.cos(np.pi * np.minimum(frequencies * step, 0.5))

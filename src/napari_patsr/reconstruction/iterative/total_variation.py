@@ -1,120 +1,95 @@
-"""Non-negative images of least total variation.
+"""The method "tv": the non-negative image of least total variation that explains the signals."""
 
-The aim is ``misfit + μ TV``, by FISTA (Beck and Teboulle, IEEE Trans. Image Process. 18, 2419, 2009) with one
-step of its inner, dual iteration each time. μ follows the misfit that is left, as in the square-root lasso,
-so it settles by itself at the level of the noise and of whatever else the model cannot explain.
-
-Without opposite views, a faint haze can stand in for a vessel that is hardly heard. There the aim also has a
-term ``Σ log(1 + 3x / level)``, which favours a dark ground; it is met by reweighting (Candès et al., 2008).
-"""
-
-import math
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from typing_extensions import override
 
 from ...core.arrays import Array, to_numpy
-from ...core.choices import Device
-from ...core.detectors import has_opposites
-from ...core.grid import Grid
 from ...core.image import Image
+from ...core.options import Option
 from ...core.planes import batches
 from ...core.progress import Progress, part_for
 from ...core.resampling import resample
 from ...core.scan import Scan
-from ...signals.artefacts import typical_frame
-from ...signals.spectrum import assumed_transducer, highest_frequency_of
-from ..field_of_view import widened
-from .data_fidelity import DataFidelity, bright_level
-
-# The weights of the variation and of the dark ground. Strong TV would erase what a limited view misses.
-_ALL_ROUND = (0.15, 0.0)
-_LIMITED = (0.015, 0.08)
-FLOOR = 3e-2
-_MOST_PIXELS = 512  # along a side, where the grid is not the user's own
+from ...core.units import Range
+from ...signals.spectrum import with_assumed_transducer
+from ..method import Method, MethodOptions
+from .priors import TotalVariation
+from .problem import SOLVER_DAMPING, InverseProblem
+from .solvers import fista
+from .working_grid import working_grid
 
 
-def total_variation(
-    scan: Scan, grid: Grid, strength: float, steps: int | None, device: Device, progress: Progress | None
-) -> Array:
-    """Return the images of a clean `scan` on `grid`, as ``(frame, row, column)`` on the host."""
-    transducer = assumed_transducer(scan)
-    frames = math.prod(scan.signals.shape[:-2])
-    if transducer.center_frequency is None:
-        working = _fine_enough(scan, grid)
-        working = (
-            working if explains(scan, working, device) else widened(scan, working, _MOST_PIXELS, beyond=True)
-        )
-    else:  # a real transducer is never modelled well enough to tell; it also hears no finer detail than this
-        working = _scaled(
-            grid, max(0.999 * scan.sound_speed / (2 * transducer.top(1e-2)) / grid.pixel_size, 1)
-        )
-        working = widened(scan, working, _MOST_PIXELS)
-    smooth, dark = (
-        strength * weight for weight in (_ALL_ROUND if has_opposites(scan.detectors) else _LIMITED)
-    )
-    images = np.empty((frames, *grid.shape), np.float32)
-    for place, batch in batches(scan.signals, 4):
-        misfit = DataFidelity(batch, scan, working, transducer, device, FLOOR)
-        report = part_for(progress, place, frames)
-        # Noise raises the misfit, but a limited view's penalties should grow more slowly than that.
-        ease = min((1e-4 / (misfit.noise + 1e-12)) ** 0.33, 1) if dark else 1
-        found = least_variation(misfit, steps or _steps(scan, misfit), ease * smooth, ease * dark, report)
-        images[place] = resample(Image(to_numpy(found) * np.float32(misfit.unit), working), grid)
-    return images
+class _Tuning(NamedTuple):
+    variation: float
+    sparsity: float
+    steps: int
 
 
-def explains(scan: Scan, grid: Grid, device: Device) -> bool:
-    """Tell whether sources on `grid` can account for a clean `scan`. Any outside it would spoil a fit."""
-    misfit = DataFidelity(typical_frame(scan)[None], scan, grid, assumed_transducer(scan), device, FLOOR)
-    left = misfit.share_left(least_variation(misfit, 20))
-    return float(left.max()) < 0.02 + 1.5 * misfit.noise
+# The weights were chosen on the training masks. Without opposing views, strong total variation would erase
+# the weakly measured vessels, and a faint haze could stand in for them; sparsity keeps that away.
+_FULL_VIEW = _Tuning(variation=0.15, sparsity=0.0, steps=150)
+_LIMITED_VIEW = _Tuning(variation=0.015, sparsity=0.08, steps=400)
+# Noise raises the residual, and the penalties with it. Above the noise that a limited view's weights were
+# chosen at, 40 dB, they are eased by this power of the excess.
+_TUNED_NOISE = 1e-4
+_EASING = 0.33
+# Fewer steps are taken above this share of noise, where they stop helping, and above so many pixel-detector
+# pairs in all, which take some seconds.
+_NOISY = 3e-3
+_MOST_PAIRS = 2.5e9
+_FEWEST_STEPS = 60
+_FRAMES_AT_ONCE = 4
 
 
-def least_variation(
-    misfit: DataFidelity, steps: int, smooth: float = 0, dark: float = 0, progress: Progress | None = None
-) -> Array:
-    """Return the images after so many `steps`, with these weights of the two penalties."""
-    xp = misfit.backend.xp
-    images = ahead = misfit.blank()
-    flow = xp.zeros((2, *images.shape), np.float32)  # the dual variable: a vector of length μ at most
-    for step in range(steps):
-        downhill, left = misfit.descent(ahead)
-        target = ahead + downhill
-        bound = smooth * left + np.float32(1e-15)
-        if dark:
-            level = bright_level(images)
-            target -= dark * left * level / (level + 3 * images)
-        rough = xp.maximum(target + _divergence(flow), 0)
-        flow[0, :, :-1] += (rough[:, 1:] - rough[:, :-1]) / 8
-        flow[1, :, :, :-1] += (rough[:, :, 1:] - rough[:, :, :-1]) / 8
-        flow *= bound / xp.maximum(xp.sqrt(flow[0] ** 2 + flow[1] ** 2), bound)
-        images, before = xp.maximum(target + _divergence(flow), 0), images
-        ahead = images + step / (step + 3) * (images - before)
-        if progress:
-            progress((step + 1) / steps)
-    return images
+@dataclass(frozen=True)
+class TotalVariationOptions(MethodOptions):
+    """The options of "tv"."""
+
+    strength: Annotated[
+        float,
+        Option("Strength", "Of the regularisation, as a multiple of the default", Range(0, 1e4), step=0.5),
+    ] = 1.0
+    steps: Annotated[
+        int | None, Option("Iterations", "The number of iterations", Range(1, 10**6), noun="number of steps")
+    ] = None
 
 
-def _steps(scan: Scan, misfit: DataFidelity) -> int:
-    """Return more steps for a limited view, and fewer for a noisy or a large scan."""
-    enough = (150 if has_opposites(scan.detectors) else 400) * min((3e-3 / (misfit.noise + 1e-9)) ** 0.5, 1)
-    return round(max(min(enough, 2.5e9 / (misfit.grid.size * len(misfit.detectors.positions))), 60))
+class TotalVariationMethod(Method[TotalVariationOptions]):
+    """FISTA on ``rᵀ F r + μ TV``, for any geometry."""
 
+    name = "tv"
+    label = "Total variation"
+    options_class = TotalVariationOptions
+    needs_clean_scan = True
+    is_quick = False
+    is_quantitative = True
 
-def _fine_enough(scan: Scan, grid: Grid) -> Grid:
-    """Split the pixels if ideal detectors heard shorter waves than such pixels can send."""
-    top = highest_frequency_of(scan)
-    split = min(top * 2 * grid.pixel_size / scan.sound_speed / 0.75, _MOST_PIXELS / max(grid.shape))
-    return _scaled(grid, 1 / max(split, 1))
+    @classmethod
+    @override
+    def for_whole_stack(cls, scan: Scan) -> Scan:
+        return with_assumed_transducer(scan)
 
+    @override
+    def frames(self, progress: Progress | None) -> Array:
+        scan = with_assumed_transducer(self.scan)
+        working = working_grid(scan, self.grid, self.device)
+        images = np.empty((scan.frames, *self.grid.shape), np.float32)
+        for place, batch in batches(scan.signals, _FRAMES_AT_ONCE):
+            problem = InverseProblem(batch, scan.acquisition, working, self.device, SOLVER_DAMPING)
+            found = self._solve(problem, part_for(progress, place, scan.frames))
+            images[place] = resample(Image(to_numpy(found) * np.float32(problem.unit), working), self.grid)
+        return images
 
-def _scaled(grid: Grid, factor: float) -> Grid:
-    rows, columns = (math.ceil(length / factor - 1e-6) for length in grid.shape)
-    return Grid((rows, columns), grid.pixel_size * factor, grid.center)
-
-
-def _divergence(flow: Array) -> Array:
-    total = flow[0] + flow[1]
-    total[:, 1:] -= flow[0, :, :-1]
-    total[:, :, 1:] -= flow[1, :, :, :-1]
-    return total
+    def _solve(self, problem: InverseProblem, progress: Progress) -> Array:
+        tuning = _FULL_VIEW if problem.detectors.has_opposing_views else _LIMITED_VIEW
+        strength = self.options.strength
+        if tuning.sparsity:
+            strength *= min((_TUNED_NOISE / (problem.noise + 1e-12)) ** _EASING, 1)
+        prior = TotalVariation(problem.backend, strength * tuning.variation, strength * tuning.sparsity)
+        useful = tuning.steps * min((_NOISY / (problem.noise + 1e-9)) ** 0.5, 1)
+        affordable = _MOST_PAIRS / (problem.grid.size * len(problem.detectors.positions))
+        steps = self.options.steps or round(max(min(useful, affordable), _FEWEST_STEPS))
+        return fista(problem.fidelity, prior, steps, progress)

@@ -1,0 +1,195 @@
+"""All that is known of how signals were recorded, as one value."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Annotated, Any, Literal, TypedDict, cast
+
+import numpy as np
+
+from .arrays import Floats
+from .errors import PatsrError, check_type
+from .geometry import Geometry, recognise
+from .options import Option, check_fields
+from .transducer import Transducer
+from .units import ANGLE, SAMPLING_RATE, SOUND_SPEED, TIME, WATER
+
+Waves = Literal[2, 3]
+
+
+class AsStored(float):
+    """A sampling rate as a file states it. The file opens whatever that is; `require_scan` judges it."""
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """A rig: its detectors, its timing, and what it does to the waves.
+
+    Every scan has one, and every method takes its physics from it.
+
+    Parameters
+    ----------
+    detectors
+        A `Ring`, a `Line` or `Detectors`, with any dead channels. Rings and lines are recognised in bare
+        positions.
+    sampling_rate
+        In hertz.
+    sound_speed
+        In metres a second.
+    time_offset
+        The time of the first sample after the laser shot, in seconds.
+    transducer
+        The detectors' band and face, if known.
+    waves
+        2 for the cylindrical waves of a 2D simulation, 3 for spherical ones, None if unknown.
+    phase
+        The phase shift in degrees that undoes the rig's own: 0 for none, 90 for the Hilbert transform,
+        180 for inverted signals. None if unknown; `clean` then estimates it.
+
+    Examples
+    --------
+    >>> rig = pat.Acquisition(pat.Ring(20e-3, 64), 20e6, transducer=pat.Transducer(2.25e6), waves=3)
+    >>> scan = pat.simulate(pat.phantom("two-point"), acquisition=rig)
+    >>> scan.acquisition.transducer == rig.transducer
+    True
+    """
+
+    detectors: Geometry
+    sampling_rate: Annotated[float, Option("Sampling rate", "Of the digitiser", SAMPLING_RATE)]
+    sound_speed: Annotated[float, Option("Sound speed", "In the water or the tissue", SOUND_SPEED)] = WATER
+    _: KW_ONLY
+    time_offset: Annotated[
+        float,
+        Option(
+            "Time offset",
+            "The trigger delay: the time of the first sample after the laser shot",
+            TIME,
+            step=0.02,
+        ),
+    ] = 0.0
+    transducer: Transducer | None = None
+    waves: Annotated[
+        Waves | None,
+        Option(
+            "Waves",
+            "2 for cylindrical waves, as in a 2D simulation; 3 for spherical ones, as measured",
+            noun="kind of waves",
+            unset="unknown",
+            labels={2: "2D (as k-Wave)", 3: "3D (from a thin sheet)"},
+        ),
+    ] = None
+    phase: Annotated[
+        float | None,
+        Option(
+            "Phase",
+            "The phase shift that undoes the rig's own; 90° is the Hilbert transform",
+            ANGLE,
+            unset="estimate",
+            step=45,
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "detectors", recognise(self.detectors))
+        if self.transducer is not None:
+            check_type("transducer", self.transducer, Transducer)
+        check_fields(self, skip=("sampling_rate",) if isinstance(self.sampling_rate, AsStored) else ())
+
+    @classmethod
+    def of(cls, base: "Acquisition | None", stated: "AcquisitionFields") -> "Acquisition":
+        """Return `base` with the `stated` fields in place of its own. Without a base, they make one."""
+        if base is not None:
+            check_type("acquisition", base, Acquisition)
+            return replace(base, **stated) if stated else base
+        if missing := [name.replace("_", " ") for name in REQUIRED if name not in stated]:
+            raise PatsrError(f"Give the {' and the '.join(missing)}, or an acquisition.")
+        return cls(**stated)
+
+    def stated(self) -> "AcquisitionFields":
+        """Return the fields that are known."""
+        return stated_in(vars(self))
+
+    @property
+    def sample_length(self) -> float:
+        """How far sound travels between two samples, in metres."""
+        return self.sound_speed / self.sampling_rate
+
+    def times(self, samples: int) -> Floats:
+        """Return the time after the laser shot of each of so many `samples`."""
+        return self.time_offset + np.arange(samples) / self.sampling_rate
+
+    def reach(self, samples: int) -> tuple[float, float]:
+        """Return how far sound has travelled at the first and at the last of so many `samples`."""
+        first = self.sound_speed * self.time_offset
+        return first, first + (samples - 1) * self.sample_length
+
+
+class KeywordFields(TypedDict, total=False):
+    """The fields of an acquisition that are given only by keyword."""
+
+    time_offset: float
+    transducer: Transducer | None
+    waves: Waves | None
+    phase: float | None
+
+
+class AcquisitionFields(KeywordFields, total=False):
+    """Part of an acquisition: what a file or a user states of it."""
+
+    detectors: Geometry
+    sampling_rate: float
+    sound_speed: float
+
+
+FIELDS = tuple(entry.name for entry in fields(Acquisition))
+REQUIRED = FIELDS[:2]
+
+
+def stated_in(values: Mapping[str, Any]) -> AcquisitionFields:
+    """Return the fields of an acquisition among a call's arguments. None stands for one that is not given."""
+    return cast(AcquisitionFields, {name: values[name] for name in FIELDS if values.get(name) is not None})
+
+
+class HasAcquisition:
+    """Offers the fields of its `acquisition` as its own."""
+
+    acquisition: Acquisition
+
+    @property
+    def detectors(self) -> Geometry:
+        """See `Acquisition`."""
+        return self.acquisition.detectors
+
+    @property
+    def sampling_rate(self) -> float:
+        """See `Acquisition`."""
+        return self.acquisition.sampling_rate
+
+    @property
+    def sound_speed(self) -> float:
+        """See `Acquisition`."""
+        return self.acquisition.sound_speed
+
+    @property
+    def time_offset(self) -> float:
+        """See `Acquisition`."""
+        return self.acquisition.time_offset
+
+    @property
+    def transducer(self) -> Transducer | None:
+        """See `Acquisition`."""
+        return self.acquisition.transducer
+
+    @property
+    def waves(self) -> Waves | None:
+        """See `Acquisition`."""
+        return self.acquisition.waves
+
+    @property
+    def phase(self) -> float | None:
+        """See `Acquisition`."""
+        return self.acquisition.phase
+
+    @property
+    def sample_length(self) -> float:
+        """See `Acquisition`."""
+        return self.acquisition.sample_length

@@ -1,0 +1,102 @@
+"""What a reconstruction method is. A new one subclasses `Method`, and is listed in registry.py."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Generic, TypeVar
+
+from ..core.arrays import Array
+from ..core.choices import Device
+from ..core.grid import Grid
+from ..core.image import Image
+from ..core.medium import Medium
+from ..core.options import Option, Options
+from ..core.progress import Progress
+from ..core.provenance import Maps, with_settings
+from ..core.scan import Scan
+from ..core.units import Range
+from ..kernels.device import Backend, backend_for, home_of
+
+
+@dataclass(frozen=True)
+class MethodOptions(Options):
+    """The options that every method has."""
+
+    decibels: Annotated[
+        float | None,
+        Option(
+            "Dynamic range",
+            "Give the magnitude in dB under its peak, down to so many",
+            Range(1, 200, "dB"),
+            unset="linear",
+            step=10,
+        ),
+    ] = None
+
+
+OwnOptions = TypeVar("OwnOptions", bound=MethodOptions)
+
+
+@dataclass(eq=False)
+class Method(ABC, Generic[OwnOptions]):
+    """The reconstruction of one scan onto one grid.
+
+    Attributes
+    ----------
+    name, label
+        What Python and the shell call it, and what the widget does.
+    options_class
+        Its keywords, from which its flags and its controls are made.
+    needs_clean_scan
+        Whether a raw scan is cleaned first. Otherwise it gets the signals as they are.
+    takes_medium
+        Whether it can be given a `medium`.
+    is_quick
+        Whether it is worth finishing while a slider moves on.
+    """
+
+    name: ClassVar[str]
+    label: ClassVar[str]
+    options_class: ClassVar[type[MethodOptions]] = MethodOptions
+    needs_clean_scan: ClassVar[bool] = False
+    takes_medium: ClassVar[bool] = False
+    is_quick: ClassVar[bool] = True
+
+    scan: Scan
+    grid: Grid
+    options: OwnOptions
+    device: Device
+    medium: Medium | None = None
+
+    @classmethod
+    def for_whole_stack(cls, scan: Scan) -> Scan:
+        """Settle what would be estimated from the scan, so that its frames agree when taken one by one."""
+        return scan
+
+    @property
+    def is_quantitative(self) -> bool:
+        """Whether it returns the source's own values from the 2D waves of ideal detectors."""
+        return False
+
+    @property
+    def backend(self) -> Backend:
+        """The device that does the work."""
+        return backend_for(self.device)
+
+    @abstractmethod
+    def frames(self, progress: Progress | None) -> Array:
+        """Return the images, ``(frame, row, column)``, on either device."""
+
+    def image_of(self, frames: Array) -> Image:
+        """Return what `frames` gave as an image, with the scan's axes, device and record."""
+        scan = self.scan
+        data = home_of(scan.signals).take(frames).reshape(*scan.signals.shape[:-2], *self.grid.shape)
+        in_pressure = self.is_quantitative and scan.waves == 2 and not scan.arbitrary_units
+        image = Image(data, self.grid, axes=scan.axes, unit="pressure" if in_pressure else "arbitrary")
+        record = scan.settings.then(
+            "reconstruct",
+            grid=self.grid,
+            method=self.name,
+            **self.options.arguments(),
+            medium=self.medium and Maps(),
+        )
+        return with_settings(image, record)
