@@ -8,6 +8,7 @@ import pytest
 import napari_patsr as pat
 
 pytest.register_assert_rewrite("helpers")
+pytest_plugins = ["devices"]
 
 DATA = Path(os.environ.get("PATSR_DATA", Path(__file__).parents[2] / "shared" / "data"))
 DISPLAY = sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
@@ -16,8 +17,6 @@ if not DISPLAY:
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not pat.device_name().startswith("GPU"):
-        pytest.skip("needs CuPy and a CUDA device")
     if item.get_closest_marker("window") and not DISPLAY:
         pytest.skip("needs a display; try xvfb-run")
 
@@ -25,7 +24,7 @@ def pytest_runtest_setup(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and os.environ.get("PATSR_NO_SKIPS") and not item.get_closest_marker("gpu"):
+    if report.skipped and os.environ.get("PATSR_NO_SKIPS"):
         report.outcome = "failed"
     return report
 

@@ -1,6 +1,7 @@
 // Enough of CUDA to run kernels.cu on a CPU, one thread after another.
 #include <cmath>
 #include <tuple>
+#include <type_traits>
 #define __device__
 #define __global__
 #define __forceinline__ inline
@@ -20,4 +21,13 @@ void launch(void (*kernel)(Arguments...), const int* size, void** arguments) {
                     // Braces fix the order in which the arguments are taken.
                     std::apply(kernel, std::tuple<Arguments...>{*static_cast<Arguments*>(*next++)...});
                 }
+}
+
+// A letter for each of a kernel's parameters: P for a pointer, or NumPy's code for int32 or float32.
+template <typename... Arguments>
+const char* parameters(void (*)(Arguments...)) {
+    static const char letters[] = {
+        (std::is_pointer_v<Arguments> ? 'P' : std::is_same_v<Arguments, int> ? 'i' : std::is_same_v<Arguments, float> ? 'f' : '?')...,
+        '\0'};
+    return letters;
 }

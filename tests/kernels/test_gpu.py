@@ -11,11 +11,6 @@ import napari_patsr as pat
 pytestmark = pytest.mark.gpu
 
 
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
 @pytest.mark.parametrize("detectors", [pat.Ring(43.75e-3, 400), pat.Line(1e-4, 128, (0, -11e-3))])
 @pytest.mark.parametrize(
     "options", [{}, {"waves": 3, "transducer": pat.Transducer(5e6, width=1e-3), "snr": 30, "seed": 1}]

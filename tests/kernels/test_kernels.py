@@ -1,7 +1,5 @@
 import ctypes
 import importlib.util
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -9,53 +7,22 @@ import pytest
 from helpers import error
 
 import napari_patsr as pat
-from napari_patsr.kernels import cpu, cuda
-from napari_patsr.kernels.device import backend_for
+from napari_patsr.kernels import cuda
+from napari_patsr.kernels.device import CPU, backend_for
 from napari_patsr.kernels.rays import Rays
 
 BINS = 90
 
 
-@pytest.fixture(scope="module")
-def cuda_on_cpu(tmp_path_factory):
-    """The CUDA source and its launch code, with a C++ compiler and NumPy in place of the GPU."""
-    if not (compiler := shutil.which("g++") or shutil.which("clang++")):
-        pytest.skip("needs a C++ compiler")
-    folder = tmp_path_factory.mktemp("cuda")
-    entries = [
-        f'extern "C" void run{i}(int* s, void** a) {{ launch({name}, s, a); }}'
-        for i, name in enumerate(cuda.NAMES)
-    ]
-    shim = Path(__file__).with_name("cuda_on_cpu.h").read_text()
-    (folder / "kernels.cpp").write_text("\n".join([shim, cuda.source(), *entries]))
-    subprocess.run(
-        [compiler, "-std=c++17", "-O1", "-shared", "-fPIC", "kernels.cpp", "-o", "kernels.so"],
-        cwd=folder,
-        check=True,
-    )
-    library = ctypes.CDLL(str(folder / "kernels.so"))
-
-    def kernel(name):
-        def launch(blocks, threads, arguments):
-            values = [np.array(a.ctypes.data if isinstance(a, np.ndarray) else a) for a in arguments]
-            places = np.array([value.ctypes.data for value in values])
-            library[f"run{cuda.NAMES.index(name)}"](
-                np.array([*blocks, *threads], np.int32).ctypes, places.ctypes
-            )
-
-        return launch
-
-    return cuda.Kernels(np, kernel)
-
-
-@pytest.fixture(params=["numba", "cuda source", pytest.param("gpu", marks=pytest.mark.gpu)])
-def kernels(request):
+@pytest.fixture
+def kernels(device):
     """Gather and spread that take and give NumPy arrays."""
-    if request.param == "gpu":
-        gpu = backend_for("cuda")
-        return [lambda a, *more, f=f: f(gpu.take(a), *more).get() for f in (gpu.gather, gpu.spread)]
-    loops = cpu if request.param == "numba" else request.getfixturevalue("cuda_on_cpu")
-    return loops.gather, loops.spread
+    backend = backend_for(device)
+
+    def through_the_device(loop):
+        return lambda array, *rest: CPU.take(loop(backend.take(array), *rest))
+
+    return through_the_device(backend.gather), through_the_device(backend.spread)
 
 
 def random_rays(rng, shape, points_each):
