@@ -14,6 +14,7 @@ from ..core.arrays import Array, on_gpu, require_memory, to_numpy
 from ..core.choices import Device
 from ..core.errors import PatsrError, check_choice
 from . import cpu, cuda
+from .cuda_fft import CudaFFT
 from .rays import Rays
 from .threads import CORES, parallel_for
 
@@ -94,8 +95,9 @@ def _gpu() -> Backend | str:
     """Return the GPU once it has given a right answer, or else why it cannot be used."""
     try:
         import cupy
-        import cupyx.scipy.fft as fft
+        import cupyx.scipy.fft
 
+        fft = CudaFFT(cupy, cupyx.scipy.fft)
         module = cupy.RawModule(code=cuda.source(), name_expressions=cuda.NAMES)
         kernels = cuda.Kernels(cupy, module.get_function)
         # A partial install fails only when it first reaches for the FFT or matrix library.
