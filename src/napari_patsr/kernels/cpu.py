@@ -13,8 +13,10 @@ from .rays import Rays
 from .simd import WIDTH, accumulate
 from .threads import compiled, parallel_for
 
-_SIDE = 32
-_TILE = _SIDE * _SIDE  # its six working arrays fit the first-level cache
+_TILE_SIDE = 32  # pixels: a tile's six working arrays then take 24 kB, and fit a first-level cache of 32 kB
+_TILE = _TILE_SIDE**2
+_DEPTHS = (WIDTH, 4, 2, 1)  # frames gathered together: each must divide the vector's width
+_MIN_SQUARE = 1e-12  # bins²: keeps the angle finite for a pixel on a detector, and is lost in any other
 
 
 def gather(traces: Floats, rays: Rays) -> Floats:
@@ -24,19 +26,18 @@ def gather(traces: Floats, rays: Rays) -> Floats:
     """
     frames, detectors, bins = traces.shape
     images = np.empty((frames, *rays.shape), np.float32)
-    tiles = -(-rays.shape[0] // _SIDE) * -(-rays.shape[1] // _SIDE)
+    tiles = -(-rays.shape[0] // _TILE_SIDE) * -(-rays.shape[1] // _TILE_SIDE)
     done = 0
     while done < frames:
-        depth = next(depth for depth in (WIDTH, 4, 2, 1) if depth <= frames - done)
+        depth = next(depth for depth in _DEPTHS if depth <= frames - done)
         group = np.ascontiguousarray(traces[done : done + depth], np.float32)
         packed = group[0]
         if depth > 1:
             packed = np.empty((detectors, bins * depth), np.float32)
             parallel_for(partial(_interleave, group, packed), detectors)
         output = images[done : done + depth]
-        parallel_for(
-            partial(_gather, packed, rays.points, rays.step, rays.origin, output, (0,) * depth), tiles
-        )
+        lanes = (0,) * depth  # numba knows a tuple's length, and so compiles a loop for each depth
+        parallel_for(partial(_gather, packed, rays.points, rays.step, rays.origin, output, lanes), tiles)
         done += depth
     return images
 
@@ -49,7 +50,8 @@ def spread(images: Floats, rays: Rays, bins: int) -> Floats:
     histograms = np.zeros((len(images), len(rays.points), bins), np.float32)
     for image, output in zip(images, histograms, strict=True):
         rows, columns = np.nonzero(image)
-        x, y = ((index * rays.step).astype(np.float32) for index in (columns, rows))
+        x = (columns * rays.step).astype(np.float32)
+        y = (rows * rays.step).astype(np.float32)
         values = image[rows, columns].astype(np.float32)
         parallel_for(partial(_spread, x, y, values, rays.points, rays.origin, output), len(output))
     return histograms
@@ -80,18 +82,19 @@ def _locate(
     for i in range(len(x)):
         dx = x[i] - point_x
         dy = y[i] - point_y
-        square = dx * dx + dy * dy + np.float32(1e-12)
+        square = dx * dx + dy * dy + np.float32(_MIN_SQUARE)
         weight = gain + min(abs(normal_x * dx + normal_y * dy) / square, pi)
-        place = np.sqrt(square) - start
-        whole = np.int32(min(max(place, zero), last))
-        part = place - np.float32(whole)
+        position = np.sqrt(square) - start
+        whole = np.int32(min(max(position, zero), last))
+        fraction = position - np.float32(whole)
         bins[i] = whole
-        lower[i] = weight * max(one - abs(part), zero)
-        upper[i] = weight * max(one - abs(part - one), zero)
+        lower[i] = weight * max(one - abs(fraction), zero)
+        upper[i] = weight * max(one - abs(fraction - one), zero)
 
 
 @compiled
 def _interleave(frames: Floats, packed: Floats, start: int, stop: int) -> None:
+    """Put the frames' values of each bin side by side, so that one load takes them all."""
     depth, _, length = frames.shape
     for detector in range(start, stop):
         target = packed[detector].reshape(length, depth)
@@ -114,17 +117,17 @@ def _gather(
 ) -> None:
     depth = len(lanes)
     _, rows, columns = images.shape
-    across = -(-columns // _SIDE)
+    across = -(-columns // _TILE_SIDE)
     x = np.zeros(_TILE, np.float32)
     y = np.zeros(_TILE, np.float32)
     bins = np.empty(_TILE, np.int32)
     lower = np.empty(_TILE, np.float32)
     upper = np.empty(_TILE, np.float32)
     for tile in range(start, stop):
-        top = tile // across * _SIDE
-        left = tile % across * _SIDE
-        width = min(_SIDE, columns - left)
-        count = min(_SIDE, rows - top) * width
+        top = tile // across * _TILE_SIDE
+        left = tile % across * _TILE_SIDE
+        width = min(_TILE_SIDE, columns - left)
+        count = min(_TILE_SIDE, rows - top) * width
         for i in range(count):
             x[i] = (left + i % width) * step
             y[i] = (top + i // width) * step
@@ -157,12 +160,12 @@ def _spread(
     upper = np.empty(_TILE, np.float32)
     for first in range(0, len(values), _TILE):
         tile = slice(first, first + _TILE)
-        amounts = values[tile]
+        tile_values = values[tile]
         for detector in range(start, stop):
             histogram = histograms[detector]
             for point in points[detector]:
                 _locate(x[tile], y[tile], point, origin, len(histogram), bins, lower, upper)
-                for i in range(len(amounts)):
-                    place = np.uint64(np.uint32(bins[i]))  # unsigned, so numba skips its test for wrapping
-                    histogram[place] += amounts[i] * lower[i]
-                    histogram[place + np.uint64(1)] += amounts[i] * upper[i]
+                for i in range(len(tile_values)):
+                    index = np.uint64(np.uint32(bins[i]))  # unsigned, so numba skips its test for wrapping
+                    histogram[index] += tile_values[i] * lower[i]
+                    histogram[index + np.uint64(1)] += tile_values[i] * upper[i]

@@ -1,5 +1,6 @@
 """Spread and gather on a GPU: the launches of the kernels in ``kernels.cu``."""
 
+import math
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
@@ -9,11 +10,14 @@ import numpy as np
 from ..core.arrays import Array
 from .rays import Rays
 
+# Frames that a thread gathers together, finding each distance once. Each depth is one more kernel to compile.
 DEPTHS = (8, 2, 1)
 NAMES = ("spread", *(f"gather<{depth}>" for depth in DEPTHS))
-_SIDE = 16
-_MOST_BLOCKS = 65_535  # along a launch's z
-_BUSY = 4096  # blocks that keep a large GPU occupied
+_TILE_SIDE = 16  # pixels: must be TILE_SIDE in kernels.cu
+_THREADS = (_TILE_SIDE**2,)
+_MAX_BLOCKS_Z = 65_535  # CUDA's limit
+# Enough to fill a large GPU a few times over: it has over 100 multiprocessors, each holding 8 such blocks.
+_SATURATING_BLOCKS = 4096
 
 
 def source() -> str:
@@ -34,11 +38,11 @@ class Kernels:
         images = self._xp.empty((len(traces), *rays.shape), np.float32)
         points, tiles, geometry = self._describe(rays, traces.shape[-1])
         done = 0
-        while left := len(traces) - done:
-            depth = next(depth for depth in DEPTHS if depth <= left)
-            groups = min(left // depth, _MOST_BLOCKS)
+        while remaining := len(traces) - done:
+            depth = next(depth for depth in DEPTHS if depth <= remaining)
+            groups = min(remaining // depth, _MAX_BLOCKS_Z)
             arguments = (traces[done:], points, images[done:], *geometry)
-            self._kernels[f"gather<{depth}>"]((*tiles, groups), (_SIDE**2,), arguments)
+            self._kernels[f"gather<{depth}>"]((*tiles, groups), _THREADS, arguments)
             done += groups * depth
         return images
 
@@ -47,15 +51,20 @@ class Kernels:
         images = self._xp.ascontiguousarray(images, np.float32)
         histograms = self._xp.zeros((len(images), len(rays.points), bins), np.float32)
         points, tiles, geometry = self._describe(rays, bins)
-        runs = min(-(-_BUSY // (tiles[0] * tiles[1] * len(images))), len(points))
-        for done in range(0, len(images), _MOST_BLOCKS):
-            frames = min(len(images) - done, _MOST_BLOCKS)
-            arguments = (images[done:], points, histograms[done:], *geometry, np.int32(runs))
-            self._kernels["spread"]((*tiles, frames * runs), (_SIDE**2,), arguments)
+        # A few small images make too few blocks, so the detectors are split among more.
+        blocks = tiles[0] * tiles[1] * len(images)
+        splits = min(math.ceil(_SATURATING_BLOCKS / blocks), len(points))
+        for done in range(0, len(images), _MAX_BLOCKS_Z):
+            frames = min(len(images) - done, _MAX_BLOCKS_Z)
+            arguments = (images[done:], points, histograms[done:], *geometry, np.int32(splits))
+            self._kernels["spread"]((*tiles, frames * splits), _THREADS, arguments)
         return histograms
 
     def _describe(self, rays: Rays, bins: int) -> tuple[Array, tuple[int, int], tuple[Any, ...]]:
+        """Return the points on the device, the tiles across and down, and the kernels' scalar arguments."""
         rows, columns = rays.shape
-        sizes = map(np.int32, (*rays.points.shape[:2], bins, rows, columns))
-        tiles = -(-columns // _SIDE), -(-rows // _SIDE)
-        return self._xp.asarray(rays.points), tiles, (*sizes, np.float32(rays.step), np.float32(rays.origin))
+        detectors, points_each, _ = rays.points.shape
+        tiles = (math.ceil(columns / _TILE_SIDE), math.ceil(rows / _TILE_SIDE))
+        sizes = map(np.int32, (detectors, points_each, bins, rows, columns))
+        geometry = (*sizes, np.float32(rays.step), np.float32(rays.origin))
+        return self._xp.asarray(rays.points), tiles, geometry

@@ -1,5 +1,6 @@
 """The choice between the CPU and a GPU, behind one interface."""
 
+import math
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,9 +17,22 @@ from ..core.errors import PatsrError, check_choice
 from . import cpu, cuda
 from .cuda_fft import CudaFFT
 from .rays import Rays
+from .simd import WIDTH
 from .threads import CORES, parallel_for
 
-_BLOCK = 2**17  # values
+_BLOCK_VALUES = 2**17  # 512 kB of float32: a block and its spectrum stay near a core's second-level cache
+
+# A step holds several arrays of a batch's size, so a batch is a small part of the memory. On a CPU it is
+# still large enough for eight frames of 1,000 × 2,000, which a gather takes together.
+_CPU_BATCH_BYTES = 2**26
+_GPU_BATCHES_IN_MEMORY = 32
+_GPU_MAX_BATCH_BYTES = 2**30  # a launch's overhead is long since negligible
+
+# A core gathers of the order of 10⁹ pairs a second, and an H100 about 10¹² (docs/benchmarks.md).
+_CPU_BATCH_PAIRS = 2**30
+_GPU_BATCH_PAIRS = 2**36
+
+_SELF_TEST_TOLERANCE = 1e-2  # passes a matrix product in reduced precision, and fails a wrong kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,74 +59,95 @@ class Backend:
 
     def take(self, array: Array) -> Array:
         """Bring `array` to this device."""
-        return (
-            to_numpy(array)
-            if self.xp is np
-            else array
-            if isinstance(array, self.xp.ndarray)
-            else self.xp.asarray(array)
-        )
+        if self.xp is np:
+            return to_numpy(array)
+        return array if isinstance(array, self.xp.ndarray) else self.xp.asarray(array)
 
     def in_blocks(self, work: Callable[[slice], object], count: int, length: int) -> None:
-        """Call `work` on runs of `count` lines of so many values: all at once, or sized for a cache."""
+        """Call `work` on blocks of `count` lines of `length` values: all at once, or sized for a cache."""
         if self.xp is not np:
             work(slice(None))
             return
-        size = 8 * -(-count // (8 * CORES * -(-count * length // (CORES * _BLOCK))))
-        parallel_for(
-            lambda first, last: [work(slice(i * size, (i + 1) * size)) for i in range(first, last)],
-            -(-count // size),
-        )
+        # Every core gets as many blocks. SciPy's FFT is vectorised across lines, so a block is whole vectors.
+        blocks_per_core = math.ceil(count * length / (CORES * _BLOCK_VALUES))
+        size = WIDTH * math.ceil(count / (WIDTH * CORES * blocks_per_core))
+
+        def work_on_blocks(first: int, stop: int) -> None:
+            for block in range(first, stop):
+                work(slice(block * size, (block + 1) * size))
+
+        parallel_for(work_on_blocks, math.ceil(count / size))
 
     def require_room(self, size: float, what: str, remedy: str) -> None:
         """Refuse work that needs more than is free on this device, or on the host that prepares it."""
         require_memory(size, what, remedy)
         if self.xp is not np:
             self.xp.get_default_memory_pool().free_all_blocks()
-            require_memory(size, f"{what} on the {self.name}", remedy, self.xp.cuda.Device().mem_info[0])
+            free, _ = self.xp.cuda.Device().mem_info
+            require_memory(size, f"{what} on the {self.name}", remedy, free)
 
     def frames_at_once(self, values_each: int) -> int:
-        """Return how many frames to batch, in whole groups of the eight that share distances."""
+        """Return how many frames to batch, in whole groups of those that a gather takes together."""
         frames = max(self.batch_bytes // (4 * values_each), 1)
-        return frames if frames < 8 else frames - frames % 8
+        return frames if frames < WIDTH else frames - frames % WIDTH
 
 
 CPU = Backend(
-    f"CPU ({CORES} core{'s' * (CORES > 1)})",
-    np,
-    scipy.fft,
-    partial(scipy.fft.rfft, workers=CORES),
-    partial(scipy.fft.irfft, workers=CORES),
-    cpu.gather,
-    cpu.spread,
-    batch_bytes=2**26,
-    batch_pairs=2**30,
+    name="CPU (1 core)" if CORES == 1 else f"CPU ({CORES} cores)",
+    xp=np,
+    fft=scipy.fft,
+    rfft=partial(scipy.fft.rfft, workers=CORES),
+    irfft=partial(scipy.fft.irfft, workers=CORES),
+    gather=cpu.gather,
+    spread=cpu.spread,
+    batch_bytes=_CPU_BATCH_BYTES,
+    batch_pairs=_CPU_BATCH_PAIRS,
 )
 
 
 @cache
 def _gpu() -> Backend | str:
-    """Return the GPU once it has given a right answer, or else why it cannot be used."""
+    """Return the GPU once it has passed a self-test, or else why it cannot be used."""
     try:
-        import cupy
-        import cupyx.scipy.fft
-
-        fft = CudaFFT(cupy, cupyx.scipy.fft)
-        module = cupy.RawModule(code=cuda.source(), name_expressions=cuda.NAMES)
-        kernels = cuda.Kernels(cupy, module.get_function)
-        # A partial install fails only when it first reaches for the FFT or matrix library.
-        rays = Rays(np.array([[[-2.5, 0, 0, 0, 1]]], np.float32), (1, 1), 1.0, 0.0)
-        histogram = fft.irfft(fft.rfft(kernels.spread(cupy.ones((1, 1, 1)), rays, 8)))
-        if abs(float(kernels.gather(histogram @ cupy.eye(8, dtype=np.float32), rays).sum()) - 0.5) > 1e-2:
-            return "it gave a wrong answer in a self-test"
-        device = cupy.cuda.Device()
-        name = cupy.cuda.runtime.getDeviceProperties(device.id)["name"].decode()
-        batch_bytes = min(device.mem_info[1] // 32, 2**30)
+        backend = _cupy_backend()
+        return backend if _passes_self_test(backend) else "it gave a wrong answer in a self-test"
     except Exception as error:  # a broken CuPy or driver can raise anything
         return f"{type(error).__name__}: {error}"
+
+
+def _cupy_backend() -> Backend:
+    import cupy
+    import cupyx.scipy.fft
+
+    module = cupy.RawModule(code=cuda.source(), name_expressions=cuda.NAMES)
+    kernels = cuda.Kernels(cupy, module.get_function)
+    fft = CudaFFT(cupy, cupyx.scipy.fft)
+    device = cupy.cuda.Device()
+    model = cupy.cuda.runtime.getDeviceProperties(device.id)["name"].decode()
+    _, memory = device.mem_info
     return Backend(
-        f"GPU ({name})", cupy, fft, fft.rfft, fft.irfft, kernels.gather, kernels.spread, batch_bytes, 2**36
+        name=f"GPU ({model})",
+        xp=cupy,
+        fft=fft,
+        rfft=fft.rfft,
+        irfft=fft.irfft,
+        gather=kernels.gather,
+        spread=kernels.spread,
+        batch_bytes=min(memory // _GPU_BATCHES_IN_MEMORY, _GPU_MAX_BATCH_BYTES),
+        batch_pairs=_GPU_BATCH_PAIRS,
     )
+
+
+def _passes_self_test(backend: Backend) -> bool:
+    """Use both kernels, the FFT and a matrix product: a partial install fails only when it reaches one."""
+    bins = 8
+    # One pixel, halfway between two bins. Each gets a half of it, and gives back a half of that.
+    rays = Rays(np.array([[[-2.5, 0, 0, 0, 1]]], np.float32), shape=(1, 1), step=1.0, origin=0.0)
+    histogram = backend.spread(backend.xp.ones((1, 1, 1)), rays, bins)
+    histogram = backend.irfft(backend.rfft(histogram))
+    histogram = histogram @ backend.xp.eye(bins, dtype=np.float32)
+    pixel = float(backend.gather(histogram, rays).sum())
+    return not abs(pixel - 0.5) > _SELF_TEST_TOLERANCE
 
 
 def backend_for(device: Device) -> Backend:

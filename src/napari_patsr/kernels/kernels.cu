@@ -1,39 +1,52 @@
 // Spread and gather for CUDA. rays.py defines the geometry and cpu.py is the reference.
 
+constexpr int TILE_SIDE = 16;  // pixels: a block is then 8 warps, and few of its threads overhang an image
+constexpr int THREADS = TILE_SIDE * TILE_SIDE;
+constexpr float MIN_SQUARE = 1e-12f;  // as in cpu.py
+constexpr float PI = 3.14159265f;
+constexpr int UNROLL = 4;  // detectors a turn for a stack, so that one's loads overlap the next one's arithmetic
+
 struct Point { float x, y, normal_x, normal_y, gain; };
 struct Tap { int bin; float lower, upper; };
 
 // A pixel's lower bin, kept inside the trace, and the weights of that bin and the next.
 __device__ __forceinline__ Tap locate(float x, float y, const Point& point, float origin, int bins) {
-    const float dx = x - point.x, dy = y - point.y;
-    const float square = dx * dx + dy * dy + 1e-12f;
+    const float dx = x - point.x;
+    const float dy = y - point.y;
+    const float square = dx * dx + dy * dy + MIN_SQUARE;
     const float inverse = rsqrtf(square);
     const float angle = fabsf(point.normal_x * dx + point.normal_y * dy) * inverse * inverse;
-    const float weight = point.gain + fminf(angle, 3.14159265f);
+    const float weight = point.gain + fminf(angle, PI);
     // One Newton step: rsqrtf alone is a few units off in the last place, which thousands of bins magnify.
-    const float rough = square * inverse;
-    const float place = fmaf(fmaf(-rough, rough, square), 0.5f * inverse, rough) - origin;
-    const float whole = floorf(fminf(fmaxf(place, 0.0f), bins - 2.0f));
-    const float part = place - whole;
-    return {(int)whole, weight * fmaxf(1.0f - fabsf(part), 0.0f), weight * fmaxf(1.0f - fabsf(part - 1.0f), 0.0f)};
+    const float estimate = square * inverse;
+    const float distance = fmaf(fmaf(-estimate, estimate, square), 0.5f * inverse, estimate);
+    const float position = distance - origin;
+    const float whole = floorf(fminf(fmaxf(position, 0.0f), bins - 2.0f));
+    const float fraction = position - whole;
+    const int bin = (int)whole;
+    const float lower = weight * fmaxf(1.0f - fabsf(fraction), 0.0f);
+    const float upper = weight * fmaxf(1.0f - fabsf(fraction - 1.0f), 0.0f);
+    return {bin, lower, upper};
 }
 
 // A block is 16 x 16 pixels and a warp 8 x 4 of them: a compact patch reads a short run of each trace.
-__device__ __forceinline__ int pixel_column() { return blockIdx.x * 16 + (threadIdx.x & 7) + (threadIdx.x >> 2 & 8); }
-__device__ __forceinline__ int pixel_row() { return blockIdx.y * 16 + (threadIdx.x >> 3 & 3) + (threadIdx.x >> 4 & 12); }
+__device__ __forceinline__ int pixel_column() { return blockIdx.x * TILE_SIDE + (threadIdx.x & 7) + (threadIdx.x >> 2 & 8); }
+__device__ __forceinline__ int pixel_row() { return blockIdx.y * TILE_SIDE + (threadIdx.x >> 3 & 3) + (threadIdx.x >> 4 & 12); }
 
 // A thread sums one pixel in DEPTH frames, which share its distances.
 template <int DEPTH>
-__global__ void __launch_bounds__(256) gather(
+__global__ void __launch_bounds__(THREADS) gather(
     const float* __restrict__ traces, const Point* __restrict__ points, float* __restrict__ images,
     int detectors, int points_each, int bins, int rows, int columns, float step, float origin) {
-    const int column = pixel_column(), row = pixel_row();
+    const int column = pixel_column();
+    const int row = pixel_row();
     if (column >= columns || row >= rows) return;
-    const long long frame_size = (long long)detectors * bins, first = (long long)blockIdx.z * DEPTH;
+    const long long frame_size = (long long)detectors * bins;
+    const long long first = (long long)blockIdx.z * DEPTH;
     const float* trace = traces + first * frame_size;
     float sums[DEPTH] = {};
     for (int p = 0; p < points_each; ++p) {
-#pragma unroll(DEPTH > 1 ? 4 : 1)
+#pragma unroll(DEPTH > 1 ? UNROLL : 1)
         for (int detector = 0; detector < detectors; ++detector) {
             const Tap tap = locate(column * step, row * step, points[detector * points_each + p], origin, bins);
             const float* sample = trace + ((long long)detector * bins + tap.bin);
@@ -46,16 +59,17 @@ __global__ void __launch_bounds__(256) gather(
     for (int f = 0; f < DEPTH; ++f) images[((first + f) * rows + row) * columns + column] = sums[f];
 }
 
-// A thread adds one pixel of one frame into the histograms of a run of detectors.
-__global__ void __launch_bounds__(256) spread(
+// A thread adds one pixel of one frame into the histograms of every `splits`-th detector.
+__global__ void __launch_bounds__(THREADS) spread(
     const float* __restrict__ images, const Point* __restrict__ points, float* __restrict__ histograms,
-    int detectors, int points_each, int bins, int rows, int columns, float step, float origin, int runs) {
-    const int column = pixel_column(), row = pixel_row();
+    int detectors, int points_each, int bins, int rows, int columns, float step, float origin, int splits) {
+    const int column = pixel_column();
+    const int row = pixel_row();
     if (column >= columns || row >= rows) return;
-    const long long frame = blockIdx.z / runs;
+    const long long frame = blockIdx.z / splits;
     const float value = images[(frame * rows + row) * columns + column];
     if (value == 0.0f) return;
-    for (int detector = blockIdx.z % runs; detector < detectors; detector += runs) {
+    for (int detector = blockIdx.z % splits; detector < detectors; detector += splits) {
         float* histogram = histograms + (frame * detectors + detector) * bins;
         for (int p = 0; p < points_each; ++p) {
             const Tap tap = locate(column * step, row * step, points[detector * points_each + p], origin, bins);

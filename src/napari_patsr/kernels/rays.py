@@ -13,8 +13,8 @@ from ..core.progress import Progress
 class Rays(NamedTuple):
     """The paths from every pixel to every detector, measured in bins of distance.
 
-    A pixel at distance d from a point counts in the two bins either side of ``d − origin``, shared
-    linearly, with the weight ``gain + min(|normal · (pixel − point)| / d², π)``. Bins outside the trace
+    A pixel at distance d from a point counts in the two bins either side of ``d − origin``, by linear
+    interpolation, with the weight ``gain + min(|normal · (pixel − point)| / d², π)``. Bins outside the trace
     count as zero.
 
     Attributes
@@ -60,10 +60,11 @@ class Rays(NamedTuple):
         return cls(points, grid.shape, grid.pixel_size / spacing, first / spacing)
 
     def runs(self, pairs: int, progress: Progress, most: int = 2**31) -> Iterator[tuple[slice, "Rays"]]:
-        """Yield the detectors in runs of about so many pixel-point `pairs`, at `most` so many in each."""
-        count, points_each, _ = self.points.shape
-        size = max(min(pairs // (points_each * self.shape[0] * self.shape[1]), most), 1)
-        for first in range(0, count, size):
-            run = slice(first, first + size)
-            yield run, self._replace(points=self.points[run])
-            progress(min(run.stop / count, 1))
+        """Yield the detectors in batches of about so many pixel-point `pairs`, and at `most` so many each."""
+        detectors, points_each, _ = self.points.shape
+        pairs_per_detector = points_each * self.shape[0] * self.shape[1]
+        size = max(min(pairs // pairs_per_detector, most), 1)
+        for first in range(0, detectors, size):
+            batch = slice(first, first + size)
+            yield batch, self._replace(points=self.points[batch])
+            progress(min(batch.stop / detectors, 1))

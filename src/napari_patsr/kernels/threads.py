@@ -1,4 +1,4 @@
-"""Work shared between the cores.
+"""Compiled loops, and a parallel for over the cores.
 
 numba's own ``parallel=True`` can abort the process when napari runs one of its kernels at the same
 time, so the loops release the GIL and run in a plain thread pool.
@@ -13,6 +13,9 @@ from typing import TypeVar, cast
 from numba import config, njit
 
 CORES: int = config.NUMBA_NUM_THREADS
+# Several for each core, so that a core that the viewer is using can take fewer. Each costs a Python call.
+_CHUNKS_PER_CORE = 4
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -27,23 +30,23 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix=f"patsr-{process}")
 
 
-def parallel_for(work: Callable[[int, int], object], count: int, pieces_each: int = 4) -> None:
-    """Call ``work(start, stop)`` on pieces of ``range(count)``, on every core."""
-    # More pieces than cores, so that a core that the viewer is using takes fewer.
-    pieces = min(count, pieces_each * CORES)
-    waiting = iter(range(pieces))
+def parallel_for(work: Callable[[int, int], object], count: int, pieces_each: int = _CHUNKS_PER_CORE) -> None:
+    """Call ``work(start, stop)`` on chunks of ``range(count)``, up to `pieces_each` for each core."""
+    chunks = min(count, pieces_each * CORES)
+    queue = iter(range(chunks))
 
     def drain() -> None:
         try:
-            for piece in waiting:
-                work(count * piece // pieces, count * (piece + 1) // pieces)
+            for chunk in queue:
+                work(count * chunk // chunks, count * (chunk + 1) // chunks)
         finally:
-            list(waiting)  # after an error, nobody starts another piece
+            list(queue)  # after an error, no thread starts another chunk
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(CORES, pieces) - 1)]
+    pool = _pool(os.getpid())
+    workers = [pool.submit(drain) for _ in range(min(CORES, chunks) - 1)]
     try:
         drain()
     finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for worker in workers:
+            if not worker.cancel():
+                worker.result()
