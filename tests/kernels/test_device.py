@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import subprocess
 import sys
@@ -46,3 +47,13 @@ print(sum(len(loop.stats.cache_misses) for loop in (cpu._gather, cpu._spread, cp
             [sys.executable, "-c", script], capture_output=True, text=True, check=True, env=os.environ
         )
     assert done.stdout.strip() == "0"
+
+
+@pytest.mark.parametrize("wrong", [0.0, np.nan])
+def test_a_gpu_that_computes_wrongly_is_not_used(monkeypatch, wrong):
+    backend = dataclasses.replace(device.CPU, gather=lambda traces, rays: np.full((1, 1, 1), wrong))
+    monkeypatch.setattr(device, "_cupy_backend", lambda: backend)
+    monkeypatch.setattr(device, "_gpu", device._gpu.__wrapped__)
+    assert device.backend_for("auto") is device.CPU
+    with pytest.raises(pat.PatsrError, match="self-test"):
+        pat.device_name("cuda")

@@ -147,7 +147,7 @@ def _passes_self_test(backend: Backend) -> bool:
     histogram = backend.irfft(backend.rfft(histogram))
     histogram = histogram @ backend.xp.eye(bins, dtype=np.float32)
     pixel = float(backend.gather(histogram, rays).sum())
-    return not abs(pixel - 0.5) > _SELF_TEST_TOLERANCE
+    return abs(pixel - 0.5) <= _SELF_TEST_TOLERANCE
 
 
 def backend_for(device: Device) -> Backend:
