@@ -284,6 +284,20 @@ def test_correction_of_an_image(vessels, home):
     assert_devices_agree(pat.correct, image, home, 2e-2)
 
 
+def test_training_makes_its_examples_on_the_gpu(tiny):
+    """CuPy draws other noise than NumPy, so there is no run on the CPU to compare with."""
+    updates = []
+    pat.train("mine", dataclasses.replace(tiny, rounds=8, learning_rate=0.01), progress=updates.append)
+    assert updates[-1].losses[-1][1] < updates[-1].losses[0][1]
+
+
+def test_a_batch(scans, blobs, tmp_path):
+    pat.write(tmp_path / "scan.hdf5", bare(scans["ring"]))
+    expected = pat.reconstruct(bare(scans["ring"]), grid=blobs.grid, device="cpu")
+    (row,) = pat.run_batch(expected.settings, tmp_path / "scan.hdf5", tmp_path / "images")
+    assert_same(pat.read(tmp_path / "images" / row["image"]).data, expected.data, np)
+
+
 @pytest.fixture(scope="module")
 def image(scans, blobs):
     return pat.reconstruct(scans["ring"], grid=blobs.grid, device="cpu")
