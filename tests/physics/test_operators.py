@@ -53,7 +53,6 @@ def test_every_operator_is_among_those_tested():
     assert found == set(OPERATORS)
 
 
-@pytest.mark.parametrize("device", ["cpu"])
 @pytest.mark.parametrize("physics", PHYSICS)
 @pytest.mark.parametrize(("kind", "detectors"), CASES)
 def test_the_adjoint_is_the_transpose(kind, detectors, physics, device, rng):
