@@ -46,7 +46,7 @@ contributions:
     # No TIFF pattern: it would put a chooser in front of every ordinary TIFF.
     - command: napari-patsr.read
       filename_patterns:
-        ["*.mat", "*.npy", "*.npz", "*.hdf5", "*.h5", "*.msot", "*.tdms", "*.lvm", "*.txt", "*.csv", "*.tsv", "*.dat"]
+        ["*.mat", "*.npy", "*.npz", "*.hdf5", "*.h5", "*.hdf", "*.he5", "*.msot", "*.tdms", "*.lvm", "*.txt", "*.csv", "*.tsv", "*.dat"]
       accepts_directories: true
   widgets:
     - command: napari-patsr.simulator

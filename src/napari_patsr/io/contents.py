@@ -1,64 +1,57 @@
-"""The lists and single traces in a file, whatever its format."""
+"""The sinograms, lists and single traces in a file, whatever its format."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-import h5py
-
-from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
-from .formats import folder, hdf5, labview, matlab, npy, raw, text
+from .format import ShapeTest, Trace
+from .formats import raw
+from .formats.text import is_ramp
 from .paths import existing, file_errors
+from .recording import Recording
+from .registry import formats_for, suffixes
 
 
-def small_arrays(file: Path, wanted: Callable[[tuple[int, ...]], bool]) -> dict[str, Floats]:
+def recordings_in(file: Path, variable: str | None) -> list[Recording]:
+    """Return everything in a file that could be a sinogram, or the one `variable`."""
+    for kind in formats_for(file):
+        if (found := kind.recordings(file, variable)) is not None:
+            return found
+    raise PatsrError(
+        f"Scans are read from {', '.join(suffixes())} files. For raw binary, give its type and shape."
+    )
+
+
+def small_arrays(file: Path, wanted: ShapeTest) -> dict[str, Floats]:
     """Return a file's arrays whose shapes are `wanted`."""
-    suffix = file.suffix.lower()
-    if h5py.is_hdf5(file):
-        with h5py.File(file, "r") as opened:
-            shapes = hdf5.shapes_in(opened)
-        return {name: hdf5.dataset(file, name) for name, shape in shapes.items() if wanted(shape)}
-    if suffix == ".npz":
-        return {
-            name: npy.member(file, name, shape)
-            for name, shape in npy.shapes_in(file).items()
-            if wanted(shape)
-        }
-    if suffix not in (".mat", ".npy", *text.SUFFIXES):
-        raise PatsrError("It is no MATLAB, NumPy, HDF5 or text file.")
-    if suffix == ".mat":
-        found = matlab.arrays(file)
-    else:
-        found = {"": npy.array(file)[0] if suffix == ".npy" else text.numbers(file)}
-    return {name: array for name, array in found.items() if wanted(array.shape)}
+    for kind in formats_for(file):
+        if kind.arrays and (found := kind.arrays(file, wanted)) is not None:
+            return found
+    raise PatsrError("It is no MATLAB, NumPy, HDF5 or text file.")
 
 
-def trace_in(file: Path, variable: str | None, dtype: str | None, header: int | None) -> folder.Trace:
+def trace_in(file: Path, variable: str | None, dtype: str | None, header: int | None) -> Trace:
     """Return the one trace of a file in a folder. A table's columns are named by their numbers, from 1."""
     with file_errors(file):
-        start = 0.0
-        suffix = existing(file).suffix.lower()
-        stated: AcquisitionFields = {}
+        existing(file)
         if dtype is not None:
-            return raw.array(file, dtype, None, header), start, stated
-        if suffix in text.SUFFIXES:
-            table = text.table(file)
-            along = int(table.values.shape[1] > len(table.values))
-            start = table.starts[along]
-            stated = table.timing(along)
-            traces = {str(i): row for i, row in enumerate(table.values if along else table.values.T, 1)}
-        elif suffix in labview.SUFFIXES:
-            groups = list((labview.lvm if suffix == ".lvm" else labview.tdms)(file).values())
-            every = [row for values, _ in groups for row in values.reshape(-1, values.shape[-1])]
-            traces = {str(i): row for i, row in enumerate(every, 1)}
-            stated = groups[0][1] if groups else {}
-        else:
-            found = small_arrays(file, lambda shape: sum(n > 1 for n in shape) == 1 and max(shape) > 3)
-            traces = {name: array.ravel() for name, array in found.items() if not text.is_ramp(array.ravel())}
+            return Trace(raw.array(file, dtype, None, header), 0.0, {})
+        traces = _traces_in(file)
         if len(chosen := [trace for name, trace in traces.items() if variable in (None, name)]) != 1:
             raise PatsrError(
                 f"It must hold one trace, and holds {len(traces)}: {', '.join(list(traces)[:8]) or 'none'}. "
                 "Name one as the variable."
             )
-        return chosen[0], start, stated
+        return chosen[0]
+
+
+def _traces_in(file: Path) -> dict[str, Trace]:
+    for kind in formats_for(file):
+        if kind.traces and (found := kind.traces(file)) is not None:
+            return found
+    vectors = small_arrays(file, lambda shape: sum(n > 1 for n in shape) == 1 and max(shape) > 3)
+    return {
+        name: Trace(vector.ravel(), 0.0, {})
+        for name, vector in vectors.items()
+        if not is_ramp(vector.ravel())
+    }

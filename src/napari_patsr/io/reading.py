@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py
-
 from ..core.acquisition import Waves
 from ..core.errors import PatsrError
 from ..core.geometry import Geometry
@@ -15,34 +13,13 @@ from ..core.image import Image
 from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
-from .contents import trace_in
+from .contents import recordings_in, trace_in
 from .description import Description, ReadOptions
-from .formats import folder, hdf5, ipasc, ithera, labview, matlab, npy, ome, patato, raw, text, tiff
-from .paths import HDF5, TIFF, PathLike, existing, file_errors
-from .pictures import read_image
+from .formats import folder, ome, raw
+from .paths import TIFF, PathLike, existing, file_errors
 from .recording import Recording
+from .registry import suffixes
 from .rigs import description_in
-
-
-def _load_hdf5(path: Path, variable: str | None) -> list[Recording]:
-    with h5py.File(path, "r") as file:
-        if variable is None and ipasc.SIGNALS in file:
-            return [ipasc.load(path, file)]
-        if variable is None and patato.SIGNALS in file and "GEOMETRY" in file:
-            return [patato.load(path, file)]
-        return hdf5.load(path, file, variable)
-
-
-LOADERS = {
-    ".mat": lambda path, variable: (_load_hdf5 if h5py.is_hdf5(path) else matlab.load)(path, variable),
-    ".npy": npy.load,
-    ".npz": npy.load_archive,
-    ".msot": ithera.load,
-    **dict.fromkeys((*HDF5, ".hdf", ".he5"), _load_hdf5),
-    **dict.fromkeys(text.SUFFIXES, text.load),
-    **dict.fromkeys(labview.SUFFIXES, labview.load),
-    **dict.fromkeys(TIFF, tiff.load),
-}
 
 
 def read(
@@ -89,7 +66,8 @@ def read(
     if rig is not None:
         description = description_in(rig).overridden(description)
     if is_image(path):
-        return read_image(path)
+        with file_errors(path):
+            return ome.load(existing(path))
     recording = one_recording(path, description.options)
     with file_errors(path):
         return recording.scan(description)
@@ -116,8 +94,8 @@ def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Rec
             if described := [file for file in sorted(place.iterdir()) if _is_msot(file)]:
                 if len(described) > 1:
                     raise PatsrError("It holds several iThera scans. Open one's .msot file.")
-                return [replace(one, path=place) for one in ithera.load(described[0], None)]
-            files = folder.series(place, None if dtype else LOADERS)
+                return [replace(one, path=place) for one in recordings_in(described[0], None)]
+            files = folder.series(place, None if dtype else suffixes())
             found = folder.load(
                 place, files, partial(trace_in, variable=variable, dtype=dtype, header=header)
             )
@@ -132,11 +110,7 @@ def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Rec
             return [Recording(file, signals, opened_with=replace(options, variable=None))]
         if _is_msot(file.with_suffix(".msot")) and file.suffix.lower() == ".bin":
             file = file.with_suffix(".msot")
-        if (load := LOADERS.get(file.suffix.lower())) is None:
-            raise PatsrError(
-                f"Scans are read from {', '.join(LOADERS)} files. For raw binary, give its type and shape."
-            )
-        every = load(file, variable)
+        every = recordings_in(file, variable)
         # The next file's only matrix may have another name.
         names = [one.variable for one in every] if len(every) > 1 else [variable]
         return [
@@ -151,7 +125,7 @@ def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
     if any(map(_is_msot, place.iterdir())):
         return True
     try:
-        trace_in(folder.named_alike(place, None if dtype else LOADERS)[0], variable, dtype, header)
+        trace_in(folder.named_alike(place, None if dtype else suffixes())[0], variable, dtype, header)
     except PatsrError:
         return False
     return "shape" not in arguments

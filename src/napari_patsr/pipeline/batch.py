@@ -23,7 +23,8 @@ from ..core.provenance import Settings
 from ..core.serialisation import require_version
 from ..io.paths import DRAFTS, PathLike, atomic_write, file_errors
 from ..io.pictures import read_image
-from ..io.reading import LOADERS, is_one_scan
+from ..io.reading import is_one_scan
+from ..io.registry import suffixes as readable_suffixes
 from ..io.rigs import read_settings
 from ..io.tables import save_table
 from ..io.writing import write
@@ -117,7 +118,11 @@ def _scans(place: Path, pattern: str | None, steps: Settings, output: Path) -> I
         yield place
         return
     suffix = PureWindowsPath(arguments.get("path", "")).suffix.lower()
-    suffixes = [suffix] if suffix in LOADERS or (suffix and "shape" in arguments) else LOADERS
+    suffixes = (
+        [suffix]
+        if suffix in readable_suffixes() or (suffix and "shape" in arguments)
+        else readable_suffixes()
+    )
     for entry in place.iterdir():
         name = entry.name.lower()
         if (

@@ -12,14 +12,15 @@ from ..io.description import ReadOptions
 from ..io.formats import folder
 from ..io.paths import TIFF, file_errors
 from ..io.pictures import read_image
-from ..io.reading import LOADERS, is_image, recordings
+from ..io.reading import is_image, recordings
 from ..io.recording import Recording
+from ..io.registry import suffixes
 from .appearance import FILE, KEY, LayerData, layer_data
 from .docks import bring_up
 
 Paths = str | list[str]
 
-_CLAIMED = LOADERS.keys() - set(TIFF)
+_CLAIMED = set(suffixes()) - set(TIFF)
 
 
 def get_reader(path: Paths) -> Callable[[Paths], list[LayerData]] | None:

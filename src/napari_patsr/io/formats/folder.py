@@ -7,16 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from natsort import natsort_keygen, ns
 
 from ...core.acquisition import AcquisitionFields
-from ...core.arrays import Floats
 from ...core.errors import PatsrError
+from ..format import Trace
 from ..recording import Recording
 from ..stored import require_room
-
-# A file's only trace, where its time labels start in steps, and what it states.
-Trace = tuple[Floats, float, AcquisitionFields]
 
 
 def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
@@ -39,6 +35,8 @@ def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
 
 def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
     """Return those files in natural order."""
+    from natsort import natsort_keygen, ns
+
     chosen = named_alike(folder, suffixes)
     # Names may hold angles, such as 1.25 and 1.5, or -10 and -5 after a separator.
     signed = any(mark in file.stem for file in chosen for mark in ("_-", " -")) or any(

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.arrays import Array, Floats
 from ...core.errors import PatsrError
+from ..format import Format, ShapeTest
 from ..recording import Recording, choose
 from ..stored import fetch, require_room
 
@@ -61,10 +62,22 @@ def shapes_in(file: h5py.File) -> dict[str, tuple[int, ...]]:
     return shapes
 
 
-def load(path: Path, file: h5py.File, variable: str | None) -> list[Recording]:
+def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix that could be a sinogram."""
     recordings = []
-    for name in choose(shapes_in(file), variable):
-        signals, matlab = dataset(path, name), "MATLAB_class" in file[name].attrs  # MATLAB reverses the axes
-        recordings.append(Recording(path, signals.T if matlab else signals, name, column_major=matlab))
+    with h5py.File(path, "r") as file:
+        for name in choose(shapes_in(file), variable):
+            signals = dataset(path, name)
+            matlab = "MATLAB_class" in file[name].attrs  # MATLAB reverses the axes
+            recordings.append(Recording(path, signals.T if matlab else signals, name, column_major=matlab))
     return recordings
+
+
+def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
+    """Return the datasets whose shapes are `wanted`."""
+    with h5py.File(path, "r") as file:
+        shapes = shapes_in(file)
+    return {name: dataset(path, name) for name, shape in shapes.items() if wanted(shape)}
+
+
+FORMAT = Format(load, arrays)

@@ -20,6 +20,7 @@ from ...core.planes import batches
 from ...core.scan import Scan
 from ...reconstruction.field_of_view import default_grid
 from ..extras import pack, unpack
+from ..format import Format
 from ..positions import in_plane
 from ..recording import Recording, stack
 from .hdf5 import dataset, numbers
@@ -39,7 +40,13 @@ _KEPT = (
 )
 
 
-def load(path: Path, file: h5py.File) -> Recording:
+def load(path: Path, variable: str | None) -> list[Recording] | None:
+    """Return the scan, unless the file is of another format or a `variable` is asked for."""
+    with h5py.File(path, "r") as file:
+        return [_recording(path, file)] if variable is None and SIGNALS in file else None
+
+
+def _recording(path: Path, file: h5py.File) -> Recording:
     """Return the scan in an open IPASC file. Frames and wavelengths lead, unless there is only one."""
     if not 2 <= len(shape := file[SIGNALS].shape) <= 4:
         raise PatsrError(f"Its signals have the shape {shape}, not (detector, time, wavelength, frame).")
@@ -176,3 +183,6 @@ def _detectors(file: h5py.File) -> Detectors | None:
     view = numbers(file, "meta_data_device/general/field_of_view")
     thickness = np.abs(view[1::2] - view[::2]) if view is not None and len(view) == 6 else None
     return in_plane(positions, thickness) if names else None
+
+
+FORMAT = Format(load)

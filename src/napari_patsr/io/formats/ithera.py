@@ -11,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.axes import Axis
 from ...core.errors import PatsrError
 from ...core.units import check_count, water_speed
+from ..format import Format
 from ..positions import in_plane
 from ..recording import Recording, stack
 from . import raw
@@ -49,3 +50,6 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     energies = values("ScanFrames/DataModelScanFrame/Frame/POWER")[: math.prod(shape[:2])]
     signals = raw.mapped(binary, np.dtype("<u2"), shape, 0)
     return [stack(path, signals, stated, Axis("wavelength", tuple(wavelengths / 1e9)), energies)]
+
+
+FORMAT = Format(load)

@@ -8,11 +8,11 @@ from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats, require_memory
 from ...core.errors import PatsrError
 from ...core.units import SAMPLING_RATE, TIME
+from ..format import Format, Trace
 from ..recording import Recording, choose
 from ..stored import require_room
 from .text import is_ramp
 
-SUFFIXES = (".tdms", ".lvm")
 Traces = tuple[Floats, AcquisitionFields]
 
 
@@ -71,11 +71,25 @@ def lvm(path: Path) -> dict[str, Traces]:
 
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each set of traces that could be a sinogram."""
-    found = (lvm if path.suffix.lower() == ".lvm" else tdms)(path)
+    found = _groups(path)
     return [
         Recording(path, found[name][0], name, found[name][1], time=found[name][0].squeeze().ndim - 1)
         for name in choose({name: traces.shape for name, (traces, _) in found.items()}, variable)
     ]
+
+
+def single_traces(path: Path) -> dict[str, Trace]:
+    """Return every trace, by its number from 1."""
+    every = [
+        Trace(row, 0.0, stated)
+        for values, stated in _groups(path).values()
+        for row in values.reshape(-1, values.shape[-1])
+    ]
+    return {str(number): trace for number, trace in enumerate(every, 1)}
+
+
+def _groups(path: Path) -> dict[str, Traces]:
+    return (lvm if path.suffix.lower() == ".lvm" else tdms)(path)
 
 
 def _stacked(traces: list[Floats], where: str) -> Floats:
@@ -92,3 +106,6 @@ def _timing(step: float | None, start: float | None) -> AcquisitionFields:
     if start and abs(start) < TIME.high:
         stated["time_offset"] = float(start)
     return stated
+
+
+FORMAT = Format(load, traces=single_traces)

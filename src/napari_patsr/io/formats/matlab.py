@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
 import scipy
 
 from ...core.arrays import Floats
+from ..format import Format, ShapeTest
 from ..recording import Recording, choose
 from ..stored import require_room
 
 _NUMERIC = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 
 
-def arrays(path: Path, variable: str | None = None) -> dict[str, Floats]:
+def _variables(path: Path, variable: str | None = None) -> dict[str, Floats]:
     """Return the numeric arrays, or at least `variable`. A struct's fields are named ``data.signal``."""
     listed = {name: shape for name, shape, kind in scipy.io.whosmat(path) if kind in {*_NUMERIC, "struct"}}
     names = [variable] if variable and variable in listed else list(listed)
@@ -31,10 +33,22 @@ def _fields(name: str, value: Any) -> Iterator[tuple[str, Floats]]:
         yield name, value
 
 
-def load(path: Path, variable: str | None) -> list[Recording]:
+def load(path: Path, variable: str | None) -> list[Recording] | None:
     """Return each matrix that could be a sinogram."""
-    found = arrays(path, variable)
+    if h5py.is_hdf5(path):
+        return None
+    found = _variables(path, variable)
     names = choose(
         {name: array.shape for name, array in found.items() if variable or array.dtype.kind != "c"}, variable
     )
     return [Recording(path, found[name], name, column_major=True) for name in names]
+
+
+def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats] | None:
+    """Return the numeric arrays whose shapes are `wanted`."""
+    if h5py.is_hdf5(path):
+        return None
+    return {name: array for name, array in _variables(path).items() if wanted(array.shape)}
+
+
+FORMAT = Format(load, arrays)

@@ -1,6 +1,5 @@
-"""NumPy's .npy and .npz files. Pickles are refused."""
+"""NumPy's .npy files. Pickles are refused."""
 
-import zipfile
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, Floats, require_memory
+from ..format import Format, ShapeTest
 from ..paths import atomic_write, file_errors
-from ..recording import Recording, choose
-from ..stored import fetch, require_room
+from ..recording import Recording
+from ..stored import fetch
 
 
 def _mapped(path: Path) -> Any:
@@ -33,31 +33,10 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     return [Recording(path, signals, column_major=column_major)]
 
 
-def shapes_in(path: Path) -> dict[str, tuple[int, ...]]:
-    """Return the shapes of an archive's numeric arrays, from their headers."""
-    shapes = {}
-    with zipfile.ZipFile(path) as archive:
-        for name in (name for name in archive.namelist() if name.endswith(".npy")):
-            with archive.open(name) as file:
-                old = np.lib.format.read_magic(file) == (1, 0)  # type: ignore[no-untyped-call,unused-ignore]
-                header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-                shape, _, dtype = header(file)
-            if dtype.kind in "biuf":
-                shapes[name.removesuffix(".npy")] = shape
-    return shapes
-
-
-def member(path: Path, name: str, shape: tuple[int, ...]) -> Array:
-    """Return one array of an archive."""
-    require_room(shape, 8)
-    with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
-        return archive[name]
-
-
-def load_archive(path: Path, variable: str | None) -> list[Recording]:
-    """Return each matrix of an archive that could be a sinogram."""
-    shapes = shapes_in(path)
-    return [Recording(path, member(path, name, shapes[name]), name) for name in choose(shapes, variable)]
+def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
+    """Return the one array, which has no name, if its shape is `wanted`."""
+    values, _ = array(path)
+    return {"": values} if wanted(values.shape) else {}
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Floats]) -> None:
@@ -73,3 +52,6 @@ def load_arrays(path: Path) -> dict[str, Floats]:
             sum(entry.file_size for entry in stored.zip.infolist()), "This file", "It is no model."
         )
         return dict(stored)
+
+
+FORMAT = Format(load, arrays)

@@ -1,10 +1,11 @@
 """Images as OME-TIFF, with their pixel size and position where other programs look for them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
+import lazy_loader
 import numpy as np
-import tifffile
 
 from ...core.arrays import to_numpy
 from ...core.errors import PatsrError
@@ -12,6 +13,11 @@ from ...core.image import Image
 from ...core.provenance import with_settings
 from ..extras import pack, unpack
 from ..stored import require_room
+
+if TYPE_CHECKING:
+    import tifffile
+else:  # every call of `read` and `write` imports this module
+    tifffile = lazy_loader.load("tifffile")
 
 
 def save(path: Path, image: Image) -> None:
@@ -32,7 +38,7 @@ def save(path: Path, image: Image) -> None:
     tifffile.imwrite(path, stack, ome=True, photometric="minisblack", metadata=metadata | {"Plane": place})
 
 
-def _description(file: tifffile.TiffFile) -> str:
+def _description(file: "tifffile.TiffFile") -> str:
     metadata = file.ome_metadata or ""
     return (
         ElementTree.fromstring(metadata).findtext("{*}Image/{*}Description", "")

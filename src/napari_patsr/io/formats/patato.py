@@ -8,6 +8,7 @@ import h5py
 from ...core.acquisition import AcquisitionFields, AsStored
 from ...core.axes import Axis
 from ...core.errors import PatsrError
+from ..format import Format
 from ..positions import in_plane
 from ..recording import Recording, stack
 from . import raw
@@ -17,7 +18,15 @@ from .ithera import PHASE
 SIGNALS = "raw_data"
 
 
-def load(path: Path, file: h5py.File) -> Recording:
+def load(path: Path, variable: str | None) -> list[Recording] | None:
+    """Return the scan, unless the file is of another format or a `variable` is asked for."""
+    with h5py.File(path, "r") as file:
+        return (
+            [_recording(path, file)] if variable is None and SIGNALS in file and "GEOMETRY" in file else None
+        )
+
+
+def _recording(path: Path, file: h5py.File) -> Recording:
     """Return the scan in an open file."""
     stored = file[SIGNALS]
     offset = _offset(stored, file)
@@ -49,3 +58,6 @@ def _offset(stored: h5py.Dataset, file: h5py.File) -> int | None:
     """Return where the signals start, if the file holds them whole and just as NumPy would."""
     plain = stored.id.get_type() == h5py.h5t.py_create(stored.dtype) and stored.file == file
     return stored.id.get_offset() if plain and stored.id.get_storage_size() == stored.nbytes else None
+
+
+FORMAT = Format(load)

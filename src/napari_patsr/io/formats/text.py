@@ -10,9 +10,9 @@ import numpy as np
 from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats, require_memory
 from ...core.errors import PatsrError
+from ..format import Format, ShapeTest, Trace
 from ..recording import Recording
 
-SUFFIXES = (".txt", ".csv", ".tsv", ".dat")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+|nan|inf)([eE][-+]?\d+)?\s*", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(%|#(?![A-Z/0]+[!?]|N/A))")  # but not a spreadsheet's #DIV/0! or #N/A
 _EDGES = " \t\r;,"
@@ -44,6 +44,22 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     time = next((axis for axis in (0, 1) if found.timing(axis)), None)
     stated = {} if time is None else found.timing(time)
     return [Recording(path, found.values, stated=stated, time=time, first_labels=found.starts)]
+
+
+def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
+    """Return the table, which has no name, if its shape is `wanted`."""
+    values = numbers(path)
+    return {"": values} if wanted(values.shape) else {}
+
+
+def traces(path: Path) -> dict[str, Trace]:
+    """Return the table's columns, or its rows if they are longer, by their numbers from 1."""
+    found = table(path)
+    along = int(found.values.shape[1] > len(found.values))
+    return {
+        str(number): Trace(values, found.starts[along], found.timing(along))
+        for number, values in enumerate(found.values if along else found.values.T, 1)
+    }
 
 
 def table(path: Path) -> Table:
@@ -194,3 +210,6 @@ def _labels(labels: Floats) -> _Labels | None:
         return None
     step, start = np.polyfit(np.arange(len(labels)), labels, 1)
     return _Labels(0.0 if labels[0] == 0 else round(start / step, 1), 0.0)
+
+
+FORMAT = Format(load, arrays, traces)

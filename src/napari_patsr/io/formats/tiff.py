@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 
 from ...core.errors import PatsrError
+from ..format import Format
 from ..recording import Recording
 from ..stored import fetch
 
@@ -47,3 +48,6 @@ def _opened(path: Path) -> Iterator[Any]:
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return the first series of pages."""
     return [Recording(path, fetch(path, _opened))]
+
+
+FORMAT = Format(load)

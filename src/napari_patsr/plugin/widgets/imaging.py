@@ -14,8 +14,8 @@ from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.progress import Progress
 from ...core.scan import Scan
-from ...io.reading import LOADERS
 from ...io.recording import Recording
+from ...io.registry import suffixes
 from ..appearance import KEY, SCRIPT, STACK, LayerData, detectors_data, layer_data
 from ..layers import Layer, Viewer, frame_in_view, is_sinogram, item_of, look_at, place
 from ..preview import Preview, Request
@@ -118,7 +118,7 @@ class ImagingPanel(Panel):
 
     def open(self, path: str | None = None, **layout: Any) -> None:
         """Read a file or a folder in the background, by default one that the user picks."""
-        patterns = " ".join(f"*{suffix}" for suffix in LOADERS)
+        patterns = " ".join(f"*{suffix}" for suffix in suffixes())
         kinds = "All files (*)" if layout.get("dtype") else f"Scans and images ({patterns});;All files (*)"
         if path := path or QFileDialog.getOpenFileName(self, "Open a scan", "", kinds)[0]:
             self.say("Reading…")
