@@ -3,7 +3,7 @@
 import numpy as np
 
 import napari_patsr as pat
-from napari_patsr.learning.training import unfinished
+from napari_patsr.learning.training.train import unfinished
 
 from .common import means, table
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import napari_patsr as pat
-from napari_patsr.learning.training import unfinished
+from napari_patsr.learning.training.train import unfinished
 
 from .common import BLANK, FAMILIES, alone, curves, das, gallery, means, scanned, table
 

@@ -4,7 +4,7 @@ import tempfile
 import time
 
 import napari_patsr as pat
-from napari_patsr.learning.datasets import Source
+from napari_patsr.learning.data.examples import Source
 
 from ..timing import median_time, spell
 

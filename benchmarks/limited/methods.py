@@ -5,7 +5,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import napari_patsr as pat
 from napari_patsr.learning.rigs import LINE
-from napari_patsr.learning.training import unfinished
+from napari_patsr.learning.training.train import unfinished
 from napari_patsr.phantoms.random_objects import shading
 
 GRID = LINE.grid

@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 import napari_patsr as pat
-from napari_patsr.learning.masks import pictures_in, vessel_patch
+from napari_patsr.learning.data.masks import pictures_in, vessel_patch
 
 from ..correction.common import gallery, table
 from ..timing import DATA, median_time, spell

@@ -29,13 +29,13 @@ from .io.rigs import read_settings as read_settings
 from .io.rigs import rig_of as rig_of
 from .io.writing import write as write
 from .kernels.device import device_name as device_name
-from .learning.architecture import Architecture as Architecture
-from .learning.cards import model_card as model_card
-from .learning.cards import models as models
+from .learning.networks.architecture import Architecture as Architecture
 from .learning.recipes import RECIPES as RECIPES
 from .learning.recipes import Recipe as Recipe
 from .learning.rigs import Rig as Rig
-from .learning.training import train as train
+from .learning.store.cards import model_card as model_card
+from .learning.store.catalogue import models as models
+from .learning.training.train import train as train
 from .phantoms.families import phantom as phantom
 from .physics.noise import add_noise as add_noise
 from .physics.operators.uniform import Operator as Operator

@@ -143,6 +143,8 @@ def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
 
 
 def test_a_blank_answer_contradicts_the_data(vessels, monkeypatch):
-    monkeypatch.setattr("napari_patsr.learning.applying.predict", lambda _, __, inputs: [0 * inputs[0]])
+    monkeypatch.setattr(
+        "napari_patsr.learning.inference.model.predict", lambda _, __, inputs: [0 * inputs[0]]
+    )
     assert "contradicts" in pat.correct(vessels[1]).report.reason
     assert not pat.correct(vessels[1], check=False).data.any()

@@ -6,13 +6,13 @@ import skimage
 from helpers import bare, error
 
 import napari_patsr as pat
-from napari_patsr.learning.cards import load_medium
-from napari_patsr.learning.datasets import Source
-from napari_patsr.learning.fitting import keras
-from napari_patsr.learning.fitting.fitter import information_loss
-from napari_patsr.learning.fitting.layers import Fourier, build
-from napari_patsr.learning.masks import pictures_in, vessel_patch
+from napari_patsr.learning.data.examples import Source
+from napari_patsr.learning.data.masks import pictures_in, vessel_patch
 from napari_patsr.learning.rigs import LINE
+from napari_patsr.learning.store.cards import load_medium
+from napari_patsr.learning.training.fitting import keras
+from napari_patsr.learning.training.fitting.fitter import information_loss
+from napari_patsr.learning.training.fitting.keras_layers import Fourier, build
 
 TRUTH = pat.phantom("vasculature", 81, grid=LINE.grid)
 

@@ -11,11 +11,11 @@ from helpers import error
 
 import napari_patsr as pat
 from napari_patsr.kernels.device import CPU
-from napari_patsr.learning.architecture import CHANNELS, DUNET
-from napari_patsr.learning.cards import Card, save_model
-from napari_patsr.learning.fitting import keras
-from napari_patsr.learning.fitting.layers import Transposed, build
-from napari_patsr.learning.runtime import predict
+from napari_patsr.learning.inference.runtime import predict
+from napari_patsr.learning.networks.architecture import CHANNELS, DUNET
+from napari_patsr.learning.store.cards import Card, save_model
+from napari_patsr.learning.training.fitting import keras
+from napari_patsr.learning.training.fitting.keras_layers import Transposed, build
 
 KERAS_ORDERS = {
     "recurrent": 3319056107,
@@ -79,7 +79,7 @@ def test_another_networks_weights_are_refused(vessels, tmp_path):
 def test_the_shipped_models_run_without_keras():
     script = """
 import sys, napari_patsr as pat
-from napari_patsr.learning.runtime import load_weights
+from napari_patsr.learning.inference.runtime import load_weights
 for folder in (card.parent for model in pat.models().values() for card in model.rglob("card.json")):
     load_weights(folder, pat.model_card(folder).recipe.architecture)
 pat.correct(pat.phantom("vasculature"))

@@ -7,9 +7,9 @@ import skimage.io
 
 import napari_patsr as pat
 from napari_patsr.io.formats.npy import load_arrays
-from napari_patsr.learning.datasets import Source
-from napari_patsr.learning.fitting.fitter import Fitter
-from napari_patsr.learning.runs import load_checkpoint
+from napari_patsr.learning.data.examples import Source
+from napari_patsr.learning.training.checkpoints import load_checkpoint
+from napari_patsr.learning.training.fitting.fitter import Fitter
 
 
 def weights(folder):
@@ -130,7 +130,7 @@ def test_the_papers_recipe_is_section_3_3_3():
 def test_a_separate_process_that_dies_or_refuses_says_so(tiny, tmp_path):
     def kill(update):
         for child in psutil.Process().children():
-            if "napari_patsr.learning.apart" in child.cmdline():
+            if "napari_patsr.learning.training.worker" in child.cmdline():
                 child.kill()
 
     with pytest.raises(pat.PatsrError, match="broke off"):

@@ -11,7 +11,7 @@ from helpers import error
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
-from napari_patsr.learning.datasets import Source
+from napari_patsr.learning.data.examples import Source
 
 RADII = {"a.npy": 11.5e-3, "day 2/a.npy": 12e-3, "day 2/b.npy": 12.5e-3, "z.npy": 13e-3}
 

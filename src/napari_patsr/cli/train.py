@@ -10,7 +10,7 @@ from .options import add_quantity, given
 from .scans import add_source, open_scan
 
 if TYPE_CHECKING:
-    from ..learning.trainer import Update
+    from ..learning.training.update import Update
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from ..io.pictures import read_image
-    from ..learning.training import train
+    from ..learning.training.train import train
 
     scan = open_scan(options) if options.scan else None
     pairs = options.pairs and [

@@ -8,7 +8,7 @@ from ..core.errors import PatsrError, check_choice
 from ..core.serialisation import storable
 from ..core.units import Range, check_count
 from ..phantoms.random_objects import MASKS, OTHER
-from .architecture import DUNET, SIDE, UNET, UNETC, Architecture
+from .networks.architecture import DUNET, SIDE, UNET, UNETC, Architecture
 from .rigs import LINE, Rig
 
 AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"

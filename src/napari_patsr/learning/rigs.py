@@ -18,7 +18,7 @@ from ..core.transducer import Transducer
 from ..core.units import FREQUENCY, RADIUS, WATER
 from ..reconstruction.field_of_view import default_grid
 from ..signals.spectrum import assumed_transducer, band_of
-from .architecture import SIDE
+from .networks.architecture import SIDE
 
 Limits = tuple[float, float]
 

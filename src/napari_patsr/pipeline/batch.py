@@ -28,7 +28,7 @@ from ..io.registry import suffixes as readable_suffixes
 from ..io.rigs import read_settings
 from ..io.tables import save_table
 from ..io.writing import write
-from ..learning.cards import CARD, find_model
+from ..learning.store.catalogue import CARD, find_model
 from .steps import for_batch, replay
 
 VERSION = 1

@@ -19,8 +19,9 @@ from ..core.scan import Scan, require_scan
 from ..core.stacks import frames_of, lazy_image
 from ..io.paths import PathLike
 from ..kernels.device import memory_guard
-from ..learning.answering import UnfitError, answer_image, answer_scan
-from ..learning.applying import Model
+from ..learning.inference.errors import UnsuitableModelError
+from ..learning.inference.model import Model
+from ..learning.inference.prediction import answer_image, answer_scan
 from ..signals.artefacts import typical_frame
 from ..signals.spectrum import with_assumed_transducer
 from .reconstruction import reconstruct
@@ -133,7 +134,7 @@ class _Job:
             if self.check:
                 self._require_fit(views)
             return self._answer(views)
-        except UnfitError as error:
+        except UnsuitableModelError as error:
             if not fall_back:
                 raise
             report = Report("physical", self.model.name, str(error), radius=views.radius)
@@ -162,11 +163,11 @@ class _Job:
         rig = self.model.card.recipe.rig
         name = self.model.name
         if rig and (objection := rig.objection(views.focused)):
-            raise UnfitError(
+            raise UnsuitableModelError(
                 f"The model {name!r} does not suit this scan: {objection}. Train one for the scan."
             )
         if views.trouble:
-            raise UnfitError(views.trouble)
+            raise UnsuitableModelError(views.trouble)
 
     def _answer(self, views: _Views) -> Image:
         focused, shown, radius, _ = views

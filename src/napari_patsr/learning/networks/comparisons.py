@@ -1,6 +1,6 @@
 """The limited-view paper's comparison networks. They take the k-space spectrum's inverse FFT: its image."""
 
-from ..architecture import Architecture
+from .architecture import Architecture
 from .layers import Layers, Tensor
 from .unet import decode, encode
 

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from ..architecture import Architecture
+from .architecture import Architecture
 from .layers import Layers, Tensor
 from .unet import decode, encode
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..architecture import Architecture
+from .architecture import Architecture
 from .layers import Layers, Tensor
 
 

@@ -12,9 +12,9 @@ from ...core.image import Image
 from ...core.planes import Index
 from ...core.provenance import Settings
 from ...core.scan import Scan
-from ...learning.answering import UnfitError
-from ...learning.architecture import LIMITED_VIEWS
-from ...learning.cards import model_card, models
+from ...learning.inference.errors import UnsuitableModelError
+from ...learning.store.cards import is_for_limited_view
+from ...learning.store.catalogue import models
 from ..comparison import Correction, Outcome
 from ..docks import bring_up
 from ..layers import (
@@ -140,7 +140,7 @@ class CorrectionWidget(Panel):
         super().refuse(error)
         if (outcome := self.overlay.outcome) and outcome.stack and (layer := self.overlay.result) is not None:
             layer.data = np.zeros_like(layer.data)  # or it would show another frame's answer
-        self.train_button.setVisible(isinstance(error, UnfitError))
+        self.train_button.setVisible(isinstance(error, UnsuitableModelError))
 
     def _on_source(self) -> None:
         layer = self.source.chosen()
@@ -185,6 +185,6 @@ class LimitedViewWidget(CorrectionWidget):
 
 def _suits(name: str, limited: bool) -> bool:
     try:
-        return (model_card(name).recipe.architecture.view in LIMITED_VIEWS) == limited
+        return is_for_limited_view(name) == limited
     except PatsrError:  # choosing it will say what is wrong
         return True

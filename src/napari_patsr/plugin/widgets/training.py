@@ -11,8 +11,8 @@ from ...core.grid import Grid
 from ...core.image import Image
 from ...core.progress import Progress
 from ...learning.recipes import RECIPES
-from ...learning.trainer import Update
-from ...learning.training import run_folder, train, unfinished
+from ...learning.training.train import run_folder, train, unfinished
+from ...learning.training.update import Update
 from ..appearance import aid_data
 from ..layers import Layer, Viewer, is_picture, is_sinogram, look_at, place
 from ..scripts import layer_code

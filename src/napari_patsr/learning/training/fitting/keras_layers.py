@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ..architecture import CHANNELS, SIDE, Architecture
-from ..networks.building import connect
-from ..networks.layers import Layers, Tensor, coarse_kernel, enlarged
+from ....core.arrays import Floats
+from ...networks.architecture import CHANNELS, SIDE, Architecture
+from ...networks.layers import Layers, Tensor, coarse_kernel, enlarged
+from ...networks.registry import connect
 from . import keras
 
 ops = keras.ops

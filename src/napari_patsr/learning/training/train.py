@@ -6,24 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import PatsrError, check_choice
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.medium import Medium
-from ..core.progress import ignore
-from ..core.scan import Scan
-from ..io.paths import PathLike
-from .apart import finish_apart
-from .cards import (
-    CARD,
-    is_name,
-    shipped_folder,
-    user_folder,
-)
-from .recipes import AUXILIARY, RECIPES, Recipe
-from .runs import CHECKPOINT
-from .starting import Data, start
-from .trainer import Update, finish
+from ...core.errors import PatsrError, check_choice
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.medium import Medium
+from ...core.progress import ignore
+from ...core.scan import Scan
+from ...io.paths import PathLike
+from ..recipes import AUXILIARY, RECIPES, Recipe
+from ..store.catalogue import CARD, is_name, shipped_folder, user_folder
+from .checkpoints import CHECKPOINT
+from .prepare import Data, start
+from .trainer import finish
+from .update import Update
+from .worker import finish_apart
 
 
 def train(

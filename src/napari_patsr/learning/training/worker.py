@@ -12,8 +12,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
-from ..core.errors import PatsrError, explained
-from .trainer import Update, finish
+from ...core.errors import PatsrError, explained
+from .trainer import finish
+from .update import Update
 
 _STARTING = Update("", 0, None, "", (), None, 0)
 

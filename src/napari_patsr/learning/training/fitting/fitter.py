@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...io.paths import file_errors
-from ..cards import WEIGHTS, model_card
-from ..recipes import AUXILIARY, Recipe
-from ..runtime import load_weights
+from ....core.arrays import Floats
+from ....io.paths import file_errors
+from ...inference.runtime import load_weights
+from ...recipes import AUXILIARY, Recipe
+from ...store.cards import WEIGHTS, model_card
 from . import keras
-from .layers import Network, build
+from .keras_layers import Network, build
 from .muon import Muon
 
 ops = keras.ops

@@ -9,27 +9,27 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..calibration.manual import calibrate
-from ..core.arrays import Array, Floats, to_numpy
-from ..core.choices import Family
-from ..core.detectors import Line, Ring
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.medium import Medium
-from ..core.scan import Scan
-from ..kernels.device import Backend, backend_for
-from ..phantoms.families import phantom
-from ..phantoms.random_objects import MASKS, Maker, random_object
-from ..physics.simulation import simulate
-from ..reconstruction.direct.symmetry import MOVES, Move, symmetry_of
-from ..reconstruction.iterative.problem import InverseProblem
-from ..signals.artefacts import without_offset
-from ..signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
-from .iteration import Network, iterate, practise
+from ...calibration.manual import calibrate
+from ...core.arrays import Array, Floats, to_numpy
+from ...core.choices import Family
+from ...core.detectors import Line, Ring
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.medium import Medium
+from ...core.scan import Scan
+from ...kernels.device import Backend, backend_for
+from ...phantoms.families import phantom
+from ...phantoms.random_objects import MASKS, Maker, random_object
+from ...physics.simulation import simulate
+from ...reconstruction.direct.symmetry import MOVES, Move, symmetry_of
+from ...reconstruction.iterative.problem import InverseProblem
+from ...signals.artefacts import without_offset
+from ...signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
+from ..inference.unrolled import Network, iterate, practise
+from ..recipes import Recipe
+from ..rigs import Rig
 from .masks import Masks, patch_of
-from .recipes import Recipe
-from .rigs import Rig
-from .views import unit_peak, view
+from .network_inputs import unit_peak, view
 
 # The first number of each seed keeps these streams apart from each other and from `phantom`'s.
 _TRAINING = 2**60

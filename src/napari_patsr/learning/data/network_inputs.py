@@ -11,16 +11,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, to_numpy
-from ..core.grid import Grid
-from ..core.progress import ignore
-from ..core.scan import Scan
-from ..kernels.device import Backend
-from ..reconstruction.direct.backprojection import Projection
-from ..reconstruction.direct.kspace import KSpace
-from ..signals.filters import WAVE_PHASE, band_gain, padded_frequencies, phase_shift
-from ..signals.noise_floor import noise_floor
-from .architecture import CHANNELS, SIDE
+from ...core.arrays import Array, Floats, to_numpy
+from ...core.grid import Grid
+from ...core.progress import ignore
+from ...core.scan import Scan
+from ...kernels.device import Backend
+from ...reconstruction.direct.backprojection import Projection
+from ...reconstruction.direct.kspace import KSpace
+from ...signals.filters import WAVE_PHASE, band_gain, padded_frequencies, phase_shift
+from ...signals.noise_floor import noise_floor
+from ..networks.architecture import CHANNELS, SIDE
 
 
 class Spectra:

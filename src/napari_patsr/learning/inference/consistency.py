@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..analysis.scores import correlation
-from ..core.arrays import Floats, to_numpy
-from ..core.choices import Device
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.medium import Medium
-from ..core.scan import Scan
-from ..kernels.device import Backend
-from ..physics.simulation import simulate
-from .views import Spectra
+from ...analysis.scores import correlation
+from ...core.arrays import Floats, to_numpy
+from ...core.choices import Device
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.medium import Medium
+from ...core.scan import Scan
+from ...kernels.device import Backend
+from ...physics.simulation import simulate
+from ..data.network_inputs import Spectra
 
 PASS = 0.75
 

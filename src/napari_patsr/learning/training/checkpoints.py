@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.serialisation import decode, encode, require_version, storable
-from ..io.formats.npy import load_arrays, save_arrays
-from ..io.paths import file_errors
-from .recipes import Recipe
+from ...core.arrays import Floats
+from ...core.serialisation import decode, encode, require_version, storable
+from ...io.formats.npy import load_arrays, save_arrays
+from ...io.paths import file_errors
+from ..recipes import Recipe
 
 VERSION = 2
 CHECKPOINT = "checkpoint.npz"

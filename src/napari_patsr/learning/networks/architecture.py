@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..core.errors import PatsrError, check_choice
-from ..core.units import check_count
+from ...core.errors import PatsrError, check_choice
+from ...core.units import check_count
 
 SIDE = 128  # pixels along each side of a training image
 CHANNELS = {"das": 1, "equalised": 2, "line": 1, "dual": 2, "truth": 1, "misfit": 9}  # of each view

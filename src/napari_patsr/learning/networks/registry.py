@@ -1,6 +1,6 @@
 """From an architecture to its network."""
 
-from ..architecture import Architecture
+from .architecture import Architecture
 from .comparisons import deunet, plain_unet, ynet
 from .dudounet import autoencoder, dudounet
 from .dunet import dunet

@@ -6,26 +6,23 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, require_finite, require_memory, to_numpy
-from ..core.choices import Device
-from ..core.errors import PatsrError
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.planes import batches
-from ..core.progress import Progress, part_for, part_of
-from ..core.report import Report
-from ..core.resampling import resample
-from ..core.scan import Scan
-from ..kernels.device import backend_for, home_of
-from ..reconstruction.iterative.problem import InverseProblem
-from ..signals.spectrum import with_assumed_transducer
-from .applying import Model
-from .check import PASS, compare_with_data, gains
-from .views import Spectra, unit_peak, view
-
-
-class UnfitError(PatsrError):
-    """A model that does not suit a scan, or whose answer contradicts it. Training for the scan may help."""
+from ...core.arrays import Array, Floats, require_finite, require_memory, to_numpy
+from ...core.choices import Device
+from ...core.errors import PatsrError
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.planes import batches
+from ...core.progress import Progress, part_for, part_of
+from ...core.report import Report
+from ...core.resampling import resample
+from ...core.scan import Scan
+from ...kernels.device import backend_for, home_of
+from ...reconstruction.iterative.problem import InverseProblem
+from ...signals.spectrum import with_assumed_transducer
+from ..data.network_inputs import Spectra, unit_peak, view
+from .consistency import PASS, compare_with_data, gains
+from .errors import UnsuitableModelError
+from .model import Model
 
 
 def answer_image(image: Image, model: Model, grid: Grid, device: Device) -> Image:
@@ -97,7 +94,7 @@ def answer_scan(
     # A frame with no signal has nothing to contradict.
     lowest = float(consistency[measured.any(axis=1)].min(initial=1))
     if lowest < PASS:
-        raise UnfitError(
+        raise UnsuitableModelError(
             f"The answer of the model {model.name!r} contradicts the data: its consistency is {lowest:.2f}, "
             f"and {PASS} passes. Train a model for the scan, or turn the check off to see the answer."
         )

@@ -12,13 +12,13 @@ from itertools import cycle
 
 import numpy as np
 
-from ..core.arrays import Floats, to_numpy
-from ..core.geometry import Geometry
-from ..core.grid import Grid
-from ..core.progress import Progress, ignore
-from ..reconstruction.iterative.priors import bright_level
-from ..reconstruction.iterative.problem import InverseProblem
-from .architecture import Architecture
+from ...core.arrays import Floats, to_numpy
+from ...core.geometry import Geometry
+from ...core.grid import Grid
+from ...core.progress import Progress, ignore
+from ...reconstruction.iterative.priors import bright_level
+from ...reconstruction.iterative.problem import InverseProblem
+from ..networks.architecture import Architecture
 
 Network = Callable[[list[Floats]], list[Floats]]
 

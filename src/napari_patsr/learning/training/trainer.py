@@ -4,62 +4,28 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ..analysis.scores import correlation
-from ..core.arrays import Floats
-from ..core.cluster import client_for
-from ..core.errors import PatsrError
-from ..io.formats.npy import load_arrays
-from ..io.paths import DRAFTS
-from ..phantoms.random_objects import MASKS
-from .cards import MEDIUM, Card, find_model, load_medium, save_model
-from .datasets import Examples, Source
-from .runs import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
+from ...analysis.scores import correlation
+from ...core.arrays import Floats
+from ...core.cluster import client_for
+from ...core.errors import PatsrError
+from ...io.formats.npy import load_arrays
+from ...io.paths import DRAFTS
+from ...phantoms.random_objects import MASKS
+from ..data.examples import Examples, Source
+from ..store.cards import MEDIUM, Card, load_medium, save_model
+from ..store.catalogue import find_model
+from .checkpoints import CHECKPOINT, PAIRS, load_checkpoint, save_checkpoint
+from .update import Update
 
 Result = TypeVar("Result")
 
 _WARM_UP = 100  # steps
-
-
-@dataclass(frozen=True, eq=False)
-class Update:
-    """How a run is going.
-
-    Attributes
-    ----------
-    part
-        The specialist in training, or "" for the model itself.
-    done
-        The fraction of this part.
-    device
-        What Keras runs on, or "" until it has loaded.
-    losses
-        The training and the validation loss of each round so far.
-    preview
-        ``(3, row, column)``: a validation input, the latest answer to it, and its truth.
-    """
-
-    part: str
-    done: float
-    seconds_left: float | None
-    device: str
-    losses: tuple[tuple[float, float], ...]
-    preview: Floats | None
-    pixel_size: float
-
-    def __str__(self) -> str:
-        if not self.device:
-            return "Loading Keras…"
-        left = f", {self.seconds_left / 60:.1f} min left" if self.seconds_left else ""
-        part = f" of the {self.part} network" * bool(self.part)
-        return (
-            f"{len(self.losses)} round{'s' * (len(self.losses) != 1)}{part} done on the {self.device}{left}"
-        )
 
 
 def finish(

@@ -8,22 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..calibration.cleaning import clean
-from ..core.arrays import Floats, require_finite, to_numpy
-from ..core.errors import PatsrError, check_type
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.medium import Medium
-from ..core.resampling import resample
-from ..core.scan import Scan, require_scan
-from ..io.formats.npy import save_arrays
-from ..io.paths import PathLike, file_errors
-from ..phantoms.random_objects import MASKS
-from .cards import CARD, find_model, is_name, model_card, save_medium
-from .masks import pictures_in
-from .recipes import FAMILIES, Recipe
-from .rigs import Rig
-from .runs import CHECKPOINT, PAIRS, Run, save_checkpoint
+from ...calibration.cleaning import clean
+from ...core.arrays import Floats, require_finite, to_numpy
+from ...core.errors import PatsrError, check_type
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.medium import Medium
+from ...core.resampling import resample
+from ...core.scan import Scan, require_scan
+from ...io.formats.npy import save_arrays
+from ...io.paths import PathLike, file_errors
+from ...phantoms.random_objects import MASKS
+from ..data.masks import pictures_in
+from ..recipes import FAMILIES, Recipe
+from ..rigs import Rig
+from ..store.cards import model_card, save_medium
+from ..store.catalogue import CARD, find_model, is_name
+from .checkpoints import CHECKPOINT, PAIRS, Run, save_checkpoint
 
 
 class Data(NamedTuple):

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, to_numpy
-from ..io.formats.npy import load_arrays
-from ..io.paths import file_errors
-from ..kernels.device import Backend
-from .architecture import Architecture
-from .cards import CARD, WEIGHTS, model_card
-from .networks.building import connect
-from .networks.direct import Direct, folded
-from .recipes import Recipe
+from ...core.arrays import Array, Floats, to_numpy
+from ...io.formats.npy import load_arrays
+from ...io.paths import file_errors
+from ...kernels.device import Backend
+from ..networks.architecture import Architecture
+from ..networks.array_layers import Direct, folded
+from ..networks.registry import connect
+from ..recipes import Recipe
+from ..store.cards import WEIGHTS, model_card
+from ..store.catalogue import CARD
 
 _BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
 
@@ -25,7 +26,7 @@ def load_weights(folder: Path, architecture: Architecture) -> list[Floats]:
         weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
         # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
         if "made 0000" not in stored and architecture.network in _BRANCHED:
-            from .fitting.layers import build
+            from ..training.fitting.keras_layers import build
 
             (network := build(architecture)).model.set_weights(weights)
             return network.weights()

@@ -7,25 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Floats, require_finite
-from ..core.choices import Device
-from ..core.errors import PatsrError
-from ..core.grid import Grid
-from ..core.medium import Medium
-from ..core.progress import Progress
-from ..core.report import Report
-from ..core.scan import Scan
-from ..io.paths import PathLike
-from ..kernels.device import Backend
-from ..phantoms.random_objects import centred
-from ..reconstruction.field_of_view import covering, default_grid, widened
-from ..reconstruction.iterative.problem import InverseProblem
-from ..reconstruction.iterative.working_grid import explains
-from ..signals.spectrum import assumed_transducer
-from .architecture import LIMITED_VIEWS, SIDE
-from .cards import Card, find_model, load_medium, model_card
-from .iteration import iterate
+from ...core.arrays import Floats, require_finite
+from ...core.choices import Device
+from ...core.errors import PatsrError
+from ...core.grid import Grid
+from ...core.medium import Medium
+from ...core.progress import Progress
+from ...core.report import Report
+from ...core.scan import Scan
+from ...io.paths import PathLike
+from ...kernels.device import Backend
+from ...phantoms.random_objects import centred
+from ...reconstruction.field_of_view import covering, default_grid, widened
+from ...reconstruction.iterative.problem import InverseProblem
+from ...reconstruction.iterative.working_grid import explains
+from ...signals.spectrum import assumed_transducer
+from ..networks.architecture import LIMITED_VIEWS, SIDE
+from ..store.cards import Card, load_medium, model_card
+from ..store.catalogue import find_model
 from .runtime import predict
+from .unrolled import iterate
 
 _MOST_PIXELS = 2048**2
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import skimage
 
-from ..core.arrays import Floats
-from ..core.errors import PatsrError
-from ..io.pictures import read_image
-from ..phantoms.random_objects import Maker, centred, shading
-from .architecture import SIDE
+from ...core.arrays import Floats
+from ...core.errors import PatsrError
+from ...io.pictures import read_image
+from ...phantoms.random_objects import Maker, centred, shading
+from ..networks.architecture import SIDE
 
 _PICTURES = (".png", ".gif", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".npy")
 _BRIGHT = (0.04, 0.25)  # the share of a benchmark patch that is vessel

@@ -1,0 +1,1 @@
+"""Training examples, and what a network is given of a scan."""

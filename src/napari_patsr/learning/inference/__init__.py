@@ -1,0 +1,1 @@
+"""Predicting with a stored model, and checking the prediction against the data."""

@@ -1,0 +1,1 @@
+"""Training a network, from its first checkpoint to a stored model."""
