@@ -39,7 +39,12 @@ def scanned(patch, seed, condition="The benchmark"):
     snr, speed, graded = CONDITIONS[condition]
     truth = patch * shading(np.random.default_rng(seed)) if graded else patch
     scan = pat.simulate(
-        pat.Image(truth, GRID), **LINE.arguments() | {"sound_speed": speed}, snr=snr, seed=seed
+        pat.Image(truth, GRID),
+        acquisition=LINE.acquisition,
+        samples=LINE.samples,
+        sound_speed=speed,
+        snr=snr,
+        seed=seed,
     )
     return truth, pat.calibrate(scan, sound_speed=1500)
 

@@ -262,7 +262,7 @@ def corrected(request):
     """A model's name, a scan from its rig, and that scan's correction on the CPU."""
     rig = pat.model_card(request.param).recipe.rig
     truth = pat.phantom("vasculature", 5, grid=rig.grid)
-    scan = pat.simulate(truth, **rig.arguments(), snr=40, seed=0, device="cpu")
+    scan = pat.simulate(truth, acquisition=rig.acquisition, samples=rig.samples, snr=40, seed=0, device="cpu")
     return request.param, scan, pat.correct(moved(scan, np), model=request.param, grid=rig.grid, device="cpu")
 
 

@@ -18,7 +18,13 @@ TRUTH = pat.phantom("vasculature", 81, grid=LINE.grid)
 
 
 def scanned(truth=TRUTH, **changes):
-    scan = pat.simulate(truth, **LINE.arguments() | {"transducer": None} | changes, snr=40, seed=0)
+    scan = pat.simulate(
+        truth,
+        acquisition=dataclasses.replace(LINE.acquisition, transducer=None, **changes),
+        samples=LINE.samples,
+        snr=40,
+        seed=0,
+    )
     return pat.calibrate(scan, sound_speed=1500)
 
 
@@ -144,5 +150,5 @@ def test_a_model_learns_in_a_medium_and_is_checked_through_it(tiny, blobs):
     assert error(aberrated.inputs, plain.inputs) > 0.3
     folder = pat.train("lab", recipe, medium=medium)
     assert np.array_equal(load_medium(folder).sound_speed, medium.sound_speed)
-    scan = pat.simulate(blobs, **rig.arguments(), medium=medium)
+    scan = pat.simulate(blobs, acquisition=rig.acquisition, samples=rig.samples, medium=medium)
     assert pat.correct(scan, model="lab", check=False).data.any()

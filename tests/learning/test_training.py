@@ -74,7 +74,7 @@ def test_a_model_for_a_scan_and_masks_suits_that_scan(tiny, tmp_path, blobs):
     pat.train("probe", replace(tiny, rounds=1), scan=scan, masks=masks)
     card = pat.model_card("probe")
     assert (card.recipe.rig.detectors, card.recipe.families) == (scan.detectors, ("masks",))
-    assert card.recipe.rig.objection(scan) is None
+    assert card.recipe.rig.incompatibility(scan) is None
     assert str(tmp_path) not in (pat.models()["probe"] / "card.json").read_text()
     assert pat.correct(scan, model="probe", grid=blobs.grid, check=False).grid == blobs.grid
 

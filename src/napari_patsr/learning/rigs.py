@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..core import paper
+from ..core.acquisition import Acquisition, Waves
 from ..core.detectors import Line, Ring
 from ..core.errors import check_type
 from ..core.geometry import Geometry
@@ -55,7 +55,7 @@ class Rig:
     sound_speed: float = WATER
     time_offset: float = 0.0
     transducer: Transducer = paper.TRANSDUCER
-    waves: int = 2
+    waves: Waves = 2
     radius_error: float = 0.0
     snr: tuple[float, float] = (35.0, 55.0)
     varied: bool = False
@@ -65,7 +65,7 @@ class Rig:
     def of(cls, scan: Scan, grid: Grid | None = None) -> "Rig":
         """Take geometry, sampling and band from a clean `scan`. An unstated band is estimated."""
         transducer = assumed_transducer(scan)
-        if grid is None and LINE.objection(scan) is None:
+        if grid is None and LINE.incompatibility(scan) is None:
             grid = replace(
                 LINE.grid, center=tuple(np.add(LINE.grid.center, scan.detectors.positions.mean(axis=0)))
             )
@@ -98,7 +98,7 @@ class Rig:
         if not self.varied or self.detectors.circle is None:
             return rig
         if rng.random() < 0.25:
-            return replace(rig, waves=int(rng.choice((2, 3))))
+            return replace(rig, waves=_random_waves(rng))
         radius = rng.uniform(*_RADII)
         count = round(_log_uniform(rng, *_COUNTS))
         span = rng.uniform(*_SPANS) if rng.random() < 0.25 else 360
@@ -110,16 +110,23 @@ class Rig:
             sampling_rate=rate,
             samples=100 * math.ceil((radius + rng.uniform(15e-3, 20e-3)) / self.sound_speed * rate / 100),
             transducer=Transducer(band, rng.uniform(0.5, 1.1)),
-            waves=int(rng.choice((2, 3))),
+            waves=_random_waves(rng),
             snr=(15.0, 35.0) if rng.random() < 0.25 else self.snr,
         )
 
-    def arguments(self) -> dict[str, Any]:
-        """Return the arguments of `simulate`."""
-        names = ("detectors", "sampling_rate", "samples", "sound_speed", "time_offset", "transducer", "waves")
-        return {name: getattr(self, name) for name in names}
+    @property
+    def acquisition(self) -> Acquisition:
+        """The detectors, the timing, the transducer and the waves."""
+        return Acquisition(
+            self.detectors,
+            self.sampling_rate,
+            self.sound_speed,
+            time_offset=self.time_offset,
+            transducer=self.transducer,
+            waves=self.waves,
+        )
 
-    def objection(self, scan: Scan) -> str | None:
+    def incompatibility(self, scan: Scan) -> str | None:
         """Return why a model trained on this rig does not suit a clean `scan`, if it does not."""
         ours = self.detectors
         theirs = scan.detectors
@@ -173,6 +180,10 @@ LINE = Rig(
     transducer=Transducer(),
     snr=(40.0, 40.0),
 )
+
+
+def _random_waves(rng: np.random.Generator) -> Waves:
+    return 2 if rng.choice((2, 3)) == 2 else 3
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

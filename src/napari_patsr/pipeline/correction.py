@@ -162,9 +162,9 @@ class _Job:
     def _require_fit(self, views: _Views) -> None:
         rig = self.model.card.recipe.rig
         name = self.model.name
-        if rig and (objection := rig.objection(views.focused)):
+        if rig and (incompatibility := rig.incompatibility(views.focused)):
             raise UnsuitableModelError(
-                f"The model {name!r} does not suit this scan: {objection}. Train one for the scan."
+                f"The model {name!r} does not suit this scan: {incompatibility}. Train one for the scan."
             )
         if views.trouble:
             raise UnsuitableModelError(views.trouble)

@@ -234,10 +234,15 @@ def _spoilt(
 ) -> Scan:
     """Scan `truths` on `rig`, and spoil the scans as a real rig would."""
     xp = backend.xp
-    arguments = rig.arguments()
+    sound_speed = rig.sound_speed
     if rig.speed_error and rng.random() < 0.25:
-        arguments["sound_speed"] *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
-    scan = scanned(Image(backend.take(truths), rig.grid), **arguments).restated(sound_speed=rig.sound_speed)
+        sound_speed *= 1 + rig.speed_error * rng.triangular(-1, 0, 1)
+    scan = scanned(
+        Image(backend.take(truths), rig.grid),
+        acquisition=rig.acquisition,
+        samples=rig.samples,
+        sound_speed=sound_speed,
+    ).restated(sound_speed=rig.sound_speed)
     signals = scan.signals
     levels = 10 ** (-rng.uniform(*rig.snr, (len(truths), 1, 1)) / 20)
     noise = xp.random.default_rng(int(rng.integers(2**31))).standard_normal(
