@@ -15,7 +15,7 @@ from helpers import assert_three_discs, error
 from scipy import ndimage
 
 import napari_patsr as pat
-from napari_patsr.learning import starting, training
+from napari_patsr.learning.training import prepare, train
 
 
 def likeness(viewer, name):
@@ -82,14 +82,14 @@ def test_a_new_user_can(journey, tmp_path, request):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
 
 
-def start_briefly(folder, parts, *others):
+def prepare_briefly(folder, parts, *others):
     """The tutorials train for minutes."""
     brief = {name: replace(recipe, rounds=1, examples=4, batch=2, passes=2) for name, recipe in parts.items()}
-    starting.start(folder, brief, *others)
+    prepare.prepare_run(folder, brief, *others)
 
 
 if __name__ == "__main__":
-    training.start = start_briefly
+    train.prepare_run = prepare_briefly
     journeys = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "docs" / "journeys.py")))
     globals()[sys.argv[1]](journeys.User(viewer := napari.Viewer()))
     viewer.close()

@@ -37,7 +37,7 @@ class Data(NamedTuple):
     medium: Medium | None
 
 
-def start(folder: Path, parts: dict[str, Recipe], data: Data, command: str, credit: str) -> None:
+def prepare_run(folder: Path, parts: dict[str, Recipe], data: Data, command: str, credit: str) -> None:
     """Check everything, then write each part's first checkpoint, from which the run can be resumed."""
     scan, _, masks, pairs, medium = data
     if pairs is not None and (scan is not None or masks is not None or medium is not None):

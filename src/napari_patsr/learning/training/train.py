@@ -16,7 +16,7 @@ from ...io.paths import PathLike
 from ..recipes import AUXILIARY, RECIPES, Recipe
 from ..store.catalogue import CARD, is_name, shipped_folder, user_folder
 from .checkpoints import CHECKPOINT
-from .prepare import Data, start
+from .prepare import Data, prepare_run
 from .trainer import finish
 from .update import Update
 from .worker import finish_apart
@@ -87,7 +87,7 @@ def train(
             for subfolder, one in _parts(recipe, part).items()
         }
         data = Data(scan, grid, masks, pairs, medium)
-        start(
+        prepare_run(
             folder,
             parts,
             data,
