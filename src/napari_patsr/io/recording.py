@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core.acquisition import REQUIRED, Acquisition, AcquisitionFields
-from ..core.arrays import Array, Floats, require_finite, require_planes
-from ..core.axes import Axis
+from ..core.arrays import Array, require_finite, require_planes
 from ..core.channels import check_channels
 from ..core.errors import PatsrError, check_choice
 from ..core.geometry import Geometry, recognise
@@ -194,35 +193,3 @@ def _require_stated(stated: AcquisitionFields) -> None:
             f"The file does not state its {' or '.join(name.replace('_', ' ') for name in missing)}. "
             f"Give them, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
         )
-
-
-def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[str]:
-    """Return `variable`, or else the names of all the arrays that could be sinograms."""
-    listed = ", ".join(f"{name} {shape}" for name, shape in list(shapes.items())[:12]) or "none"
-    if variable is not None:
-        if variable not in shapes:
-            raise PatsrError(f"There is no numeric variable {variable!r}. Its numeric variables: {listed}.")
-        return [variable]
-    # Axes, settings and lists of positions are three wide at most.
-    if not (names := [name for name, shape in shapes.items() if sum(length > 3 for length in shape) >= 2]):
-        raise PatsrError(f"It holds no matrix of signals. Its numeric variables: {listed}.")
-    return names
-
-
-def stack(
-    path: Path, signals: Array, stated: AcquisitionFields, colour: Axis, energies: Floats | None
-) -> Recording:
-    """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value."""
-    kept = [length > 1 for length in signals.shape[:2]]
-    extras: dict[str, Any] = {
-        "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
-    }
-    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 1 and (energies > 0).all():
-        extras["pulse_energies"] = tuple(energies)
-    return Recording(
-        path,
-        signals[tuple(slice(None) if keep else 0 for keep in kept)],
-        stated=stated,
-        extras=extras,
-        ordered=True,
-    )

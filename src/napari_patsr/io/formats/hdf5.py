@@ -13,8 +13,9 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from ...core.errors import PatsrError
 from ..format import Format, ShapeTest
-from ..recording import Recording, choose
+from ..recording import Recording
 from ..stored import fetch, require_room
+from ..variables import choose
 
 
 def _own(dataset: h5py.Dataset) -> h5py.Dataset:

@@ -21,8 +21,9 @@ from ...core.scan import Scan
 from ...reconstruction.field_of_view import default_grid
 from ..extras import pack, unpack
 from ..format import Format
-from ..positions import in_plane
-from ..recording import Recording, stack
+from ..imaging_plane import in_plane
+from ..multispectral import stack
+from ..recording import Recording
 from .hdf5 import dataset, numbers
 
 SIGNALS = "binary_time_series_data"

@@ -12,8 +12,9 @@ from ...core.axes import Axis
 from ...core.errors import PatsrError
 from ...core.units import check_count, water_speed
 from ..format import Format
-from ..positions import in_plane
-from ..recording import Recording, stack
+from ..imaging_plane import in_plane
+from ..multispectral import stack
+from ..recording import Recording
 from . import raw
 
 PHASE = 90.0  # these detectors need the Hilbert transform

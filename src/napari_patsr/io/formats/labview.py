@@ -9,8 +9,9 @@ from ...core.arrays import Floats, require_memory
 from ...core.errors import PatsrError
 from ...core.units import SAMPLING_RATE, TIME
 from ..format import Format, Trace
-from ..recording import Recording, choose
+from ..recording import Recording
 from ..stored import require_room
+from ..variables import choose
 from .text import is_ramp
 
 Traces = tuple[Floats, AcquisitionFields]

@@ -10,8 +10,9 @@ import scipy
 
 from ...core.arrays import Floats
 from ..format import Format, ShapeTest
-from ..recording import Recording, choose
+from ..recording import Recording
 from ..stored import require_room
+from ..variables import choose
 
 _NUMERIC = {"double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))}
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.arrays import Array, Floats
 from ..format import Format, ShapeTest
-from ..recording import Recording, choose
+from ..recording import Recording
 from ..stored import require_room
+from ..variables import choose
 
 
 def shapes_in(path: Path) -> dict[str, tuple[int, ...]]:

@@ -9,8 +9,9 @@ from ...core.acquisition import AcquisitionFields, AsStored
 from ...core.axes import Axis
 from ...core.errors import PatsrError
 from ..format import Format
-from ..positions import in_plane
-from ..recording import Recording, stack
+from ..imaging_plane import in_plane
+from ..multispectral import stack
+from ..recording import Recording
 from . import raw
 from .hdf5 import dataset, numbers
 from .ithera import PHASE
