@@ -44,6 +44,6 @@ from .pipeline.backprojector import Backprojector as Backprojector
 from .pipeline.batch import run_batch as run_batch
 from .pipeline.correction import correct as correct
 from .pipeline.reconstruction import reconstruct as reconstruct
-from .plugin.layers import show as show
-from .plugin.sources import from_layer as from_layer
+from .plugin.layers.conversion import from_layer as from_layer
+from .plugin.layers.display import show as show
 from .reconstruction.field_of_view import default_grid as default_grid

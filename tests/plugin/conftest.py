@@ -4,7 +4,7 @@ from helpers import run_script
 from napari.components import ViewerModel
 
 from napari_patsr.plugin.jobs import Jobs
-from napari_patsr.plugin.widgets.scores import ScoreLine
+from napari_patsr.plugin.widgets.score_line import ScoreLine
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import napari
 from ..core.image import Image
 from ..core.scan import Scan
 from .docks import bring_up
-from .layers import Viewer, look_at, show
+from .layers.display import Viewer, look_at, show
 
 
 def qt_obstacle() -> str | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import npe2
 
-from .layers import Viewer
+from .layers.display import Viewer
 
 
 def bring_up(viewer: Viewer, name: str) -> Any:

@@ -15,8 +15,8 @@ from ..io.pictures import read_image
 from ..io.reading import is_image, recordings
 from ..io.recording import Recording
 from ..io.registry import suffixes
-from .appearance import FILE, KEY, LayerData, layer_data
 from .docks import bring_up
+from .layers.appearance import FILE, KEY, LayerData, layer_data
 
 Paths = str | list[str]
 

@@ -7,7 +7,7 @@ from ..core.choices import Family
 from ..learning.rigs import LINE
 from ..phantoms.families import phantom
 from ..physics.simulation import simulate
-from .appearance import LayerData, layer_data
+from .layers.appearance import LayerData, layer_data
 
 
 def _sample(family: Family) -> list[LayerData]:

@@ -8,15 +8,15 @@ from qtpy.QtWidgets import QCheckBox
 from ...core import paper, units
 from ...core.scan import Scan
 from ...io.recording import Recording
-from ..layers import Layer, Viewer, could_be_truth, truth_for
-from ..preview import Request
-from ..sources import image_of
-from .controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, row
-from .forms import CleaningForm, GridForm, MethodForm
+from ..forms.controls import Choice, Form, LayerChoice, Quantity, Slider, button, folded, row
+from ..forms.options import CleaningForm, GridForm, MethodForm
+from ..forms.rig import RigForm
+from ..forms.tissue import TissueForm
+from ..layers.conversion import image_of
+from ..layers.display import Layer, Viewer, could_be_truth, truth_for
+from ..state.preview import Request
 from .imaging import Frame, ImagingPanel
-from .rig import RigForm
-from .scores import ScoreLine
-from .tissue import TissueForm
+from .score_line import ScoreLine
 
 _METHODS = {
     "Automatic": "auto",

@@ -15,9 +15,11 @@ from ...core.scan import Scan
 from ...learning.inference.errors import UnsuitableModelError
 from ...learning.store.cards import is_for_limited_view
 from ...learning.store.catalogue import models
-from ..comparison import Correction, Outcome
 from ..docks import bring_up
-from ..layers import (
+from ..forms.controls import Choice, Form, LayerChoice, Note, button, folded, row
+from ..forms.options import GridForm
+from ..layers.conversion import from_layer, image_of
+from ..layers.display import (
     Layer,
     Viewer,
     could_be_truth,
@@ -27,10 +29,8 @@ from ..layers import (
     is_sinogram,
     truth_for,
 )
-from ..scripts import script_for
-from ..sources import from_layer, image_of
-from .controls import Choice, Form, LayerChoice, Note, button, folded, row
-from .forms import GridForm
+from ..layers.scripts import script_for
+from ..state.correction import Correction, Outcome
 from .overlay import Overlay
 from .panel import Panel
 

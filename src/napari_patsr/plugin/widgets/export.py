@@ -13,10 +13,10 @@ from ...core.scan import Scan
 from ...io.figure import Picture, save_figure
 from ...io.writing import write
 from ...pipeline.steps import for_batch
-from ..appearance import SCRIPT
-from ..layers import Layer, Viewer, could_be_truth, is_picture, item_of, truths
-from ..sources import from_layer, image_in_view
-from .controls import Form, LayerChoice, Note, button
+from ..forms.controls import Form, LayerChoice, Note, button
+from ..layers.appearance import SCRIPT
+from ..layers.conversion import from_layer, image_in_view
+from ..layers.display import Layer, Viewer, could_be_truth, is_picture, item_of, truths
 from .panel import Panel
 
 _FIGURES = {"PNG (*.png)": ".png", "PDF (*.pdf)": ".pdf", "SVG (*.svg)": ".svg"}

@@ -16,16 +16,16 @@ from ...core.progress import Progress
 from ...core.scan import Scan
 from ...io.recording import Recording
 from ...io.registry import suffixes
-from ..appearance import KEY, SCRIPT, STACK, LayerData, detectors_data, layer_data
-from ..layers import Layer, Viewer, frame_in_view, is_sinogram, item_of, look_at, place
-from ..preview import Preview, Request
+from ..forms.controls import LayerChoice, Quantity, Slider, button
+from ..forms.rig import RigForm
+from ..layers.appearance import KEY, SCRIPT, STACK, LayerData, detectors_data, layer_data
+from ..layers.conversion import signals_of
+from ..layers.display import Layer, Viewer, frame_in_view, is_sinogram, item_of, look_at, place
+from ..layers.scripts import script_for
 from ..reader import read_layers
-from ..scripts import script_for
-from ..sources import signals_of
-from .controls import LayerChoice, Quantity, Slider, button
+from ..state.preview import Preview, Request
 from .panel import Panel
 from .plot import Plot
-from .rig import RigForm
 
 _RESULT = "patsr result"  # in a sinogram's metadata: the id of the layer with its image
 

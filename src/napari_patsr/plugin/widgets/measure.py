@@ -13,12 +13,12 @@ from ...core import units
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
 from ...core.image import Image
-from ..appearance import MM
-from ..layers import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
-from ..scripts import layer_code
-from ..shapes import shape_mask
-from ..sources import image_in_view, placement_of
-from .controls import Form, LayerChoice, Note, button, row
+from ..forms.controls import Form, LayerChoice, Note, button, row
+from ..layers.appearance import MM
+from ..layers.conversion import image_in_view, placement_of
+from ..layers.display import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
+from ..layers.scripts import layer_code
+from ..state.shape_masks import shape_mask
 from .panel import Panel
 from .plot import Plot
 

@@ -9,9 +9,10 @@ import numpy as np
 from ...analysis.resolution import profile
 from ...core.image import Image
 from ...core.stacks import frames_of
-from ..appearance import AID, MM, SCRIPT, STACK, LayerData, aid_data, layer_data
-from ..comparison import Outcome
-from ..layers import (
+from ..forms.controls import Form, LayerChoice, button, row
+from ..layers.appearance import AID, MM, SCRIPT, STACK, LayerData, aid_data, layer_data
+from ..layers.conversion import placement_of
+from ..layers.display import (
     Layer,
     Viewer,
     frame_in_view,
@@ -20,8 +21,7 @@ from ..layers import (
     look_at,
     place,
 )
-from ..sources import placement_of
-from .controls import Form, LayerChoice, button, row
+from ..state.correction import Outcome
 from .plot import Plot
 
 _ROLES = ("Input", "Result", "Truth", "Difference")

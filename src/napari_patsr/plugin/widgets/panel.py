@@ -24,9 +24,9 @@ from qtpy.QtWidgets import (
 
 from ...core.errors import PatsrError, explained
 from ...kernels.device import device_name
+from ..forms.controls import LayerChoice, Note, button, row
 from ..jobs import Jobs
-from ..layers import Layer, Viewer, warm_up
-from .controls import LayerChoice, Note, button, row
+from ..layers.display import Layer, Viewer, warm_up
 
 _PATIENCE = 250  # ms that a job may take before its progress is shown
 

@@ -19,13 +19,13 @@ from ...io.positions import UNITS, read_positions
 from ...io.recording import Recording
 from ...io.rigs import description_in, rig_of
 from ...io.writing import write
-from ..appearance import FILE
-from ..layers import Layer, Viewer, item_of
-from ..preview import Request
-from ..sources import scan_of
-from .controls import Choice, Form, Note, asking, button, count_box, folded, row
+from ..forms.controls import Choice, Form, Note, asking, button, count_box, folded, row
+from ..forms.rig import RigForm
+from ..layers.appearance import FILE
+from ..layers.conversion import scan_of
+from ..layers.display import Layer, Viewer, item_of
+from ..state.preview import Request
 from .imaging import Frame, ImagingPanel
-from .rig import RigForm
 
 _RIGS = "Rigs (*.json)"
 

@@ -16,14 +16,14 @@ from ...core.scan import Scan
 from ...core.transducer import Transducer
 from ...phantoms.families import phantom
 from ...physics.simulation import line_over, simulate
-from ..appearance import SCRIPT, aid_data, layer_data
-from ..layers import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
-from ..scripts import layer_code
-from ..sources import has_scale, image_of
-from .controls import Choice, Form, LayerChoice, Quantity, asking, button, count_box, folded, row
+from ..forms.controls import Choice, Form, LayerChoice, Quantity, asking, button, count_box, folded, row
+from ..forms.rig import RigForm
+from ..forms.tissue import TissueForm
+from ..layers.appearance import SCRIPT, aid_data, layer_data
+from ..layers.conversion import has_scale, image_of
+from ..layers.display import TRUTH, Layer, Viewer, is_picture, is_shapes, look_at, place
+from ..layers.scripts import layer_code
 from .panel import Panel
-from .rig import RigForm
-from .tissue import TissueForm
 
 
 class _Simulated(NamedTuple):

@@ -13,15 +13,15 @@ from ...core.progress import Progress
 from ...learning.recipes import RECIPES
 from ...learning.training.train import run_folder, train, unfinished
 from ...learning.training.update import Update
-from ..appearance import aid_data
-from ..layers import Layer, Viewer, is_picture, is_sinogram, look_at, place
-from ..scripts import layer_code
-from ..sources import image_of, scan_of
-from .controls import Choice, Form, LayerChoice, Note, button, count_box, folded, row
+from ..forms.controls import Choice, Form, LayerChoice, Note, button, count_box, folded, row
+from ..forms.tissue import TissueForm
+from ..layers.appearance import aid_data
+from ..layers.conversion import image_of, scan_of
+from ..layers.display import Layer, Viewer, is_picture, is_sinogram, look_at, place
+from ..layers.scripts import layer_code
 from .correction import CorrectionWidget
 from .panel import Panel
 from .plot import Plot
-from .tissue import TissueForm
 
 _DATA = {"Simulated objects": "objects", "A folder of masks": "masks", "My pairs of layers": "pairs"}
 

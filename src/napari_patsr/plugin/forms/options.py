@@ -9,7 +9,7 @@ from ...core import paper, units
 from ...core.grid import Grid
 from ...core.units import Range
 from ...reconstruction.registry import every_option, methods_with
-from ..preview import LIVE_PIXELS
+from ..state.preview import LIVE_PIXELS
 from .controls import Choice, Form, Quantity, asking, count_box, row
 
 TAKEN_BY = {name: methods_with(name) for name in every_option()}

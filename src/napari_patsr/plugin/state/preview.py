@@ -5,22 +5,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from ..calibration.cleaning import clean
-from ..calibration.manual import calibrate, leave_out
-from ..core.arrays import is_lazy
-from ..core.detectors import Line, Ring
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.planes import Index
-from ..core.progress import Progress
-from ..core.scan import Scan
-from ..core.stacks import frames_of
-from ..io.description import Description
-from ..io.recording import Recording
-from ..physics.noise import add_noise
-from ..pipeline.backprojector import Backprojector, can_back_project
-from ..pipeline.reconstruction import reconstruct
-from ..reconstruction.field_of_view import default_grid
+from ...calibration.cleaning import clean
+from ...calibration.manual import calibrate, leave_out
+from ...core.arrays import is_lazy
+from ...core.detectors import Line, Ring
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.planes import Index
+from ...core.progress import Progress
+from ...core.scan import Scan
+from ...core.stacks import frames_of
+from ...io.description import Description
+from ...io.recording import Recording
+from ...physics.noise import add_noise
+from ...pipeline.backprojector import Backprojector, can_back_project
+from ...pipeline.reconstruction import reconstruct
+from ...reconstruction.field_of_view import default_grid
 
 LIVE_PIXELS = 256
 _LONG = 16  # frames

@@ -15,7 +15,7 @@ from ...core.scan import TIMING, Scan
 from ...core.units import WATER
 from ...io.recording import Recording
 from .controls import Choice, Quantity, asking, count_box
-from .forms import LiveForm
+from .options import LiveForm
 
 _DEFAULTS = {"start": 0, "span": 360, "sound_speed": WATER, "time_offset": 0}
 

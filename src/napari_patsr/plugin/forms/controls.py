@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 from superqt import QCollapsible
 
 from ...core.units import Range
-from ..layers import Layer, Viewer
+from ..layers.display import Layer, Viewer
 
 _TICKS = 2000
 

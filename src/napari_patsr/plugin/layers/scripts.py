@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ..core.provenance import Settings
-from .layers import Layer, Viewer
+from ...core.provenance import Settings
+from .display import Layer, Viewer
 
 
 def layer_code(name: str, pixel_size: float | None = None, *, labels: bool = False) -> str:

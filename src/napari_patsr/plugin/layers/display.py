@@ -5,10 +5,10 @@ from typing import Any
 import napari
 import numpy as np
 
-from ..core.errors import PatsrError
-from ..core.image import Image
-from ..core.planes import Index
-from ..core.scan import Scan
+from ...core.errors import PatsrError
+from ...core.image import Image
+from ...core.planes import Index
+from ...core.scan import Scan
 from .appearance import AID, KEY, Item, LayerData, is_result, layer_data
 
 Layer = Any

@@ -10,11 +10,11 @@ from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 from ...core import units
 from ...core.errors import PatsrError
 from ...core.medium import POWER, TISSUES, Medium, Tissue
-from ..layers import Layer, Viewer, could_be_truth, look_at
-from ..scripts import layer_code
-from ..sources import has_scale, image_of
+from ..layers.conversion import has_scale, image_of
+from ..layers.display import Layer, Viewer, could_be_truth, look_at
+from ..layers.scripts import layer_code
 from .controls import Choice, LayerChoice, Quantity, asking, button, row
-from .forms import LiveForm
+from .options import LiveForm
 
 _CANVAS = 0.1  # metres across a new labels layer: room for the paper's ring
 _PIXEL = 0.125e-3

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 from skimage.draw import polygon2mask
 
-from ..core.arrays import Floats
-from ..core.grid import Grid
+from ...core.arrays import Floats
+from ...core.grid import Grid
 
 
 def shape_mask(vertices: Floats, kind: str, grid: Grid, width: float = 0.0) -> Floats:

@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..analysis.scores import compare
-from ..core.arrays import Floats
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.planes import Index
-from ..core.progress import Progress
-from ..core.resampling import resample
-from ..core.scan import Scan
-from ..core.stacks import frames_of
-from ..pipeline.correction import correct
-from ..pipeline.reconstruction import reconstruct
+from ...analysis.scores import compare
+from ...core.arrays import Floats
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.planes import Index
+from ...core.progress import Progress
+from ...core.resampling import resample
+from ...core.scan import Scan
+from ...core.stacks import frames_of
+from ...pipeline.correction import correct
+from ...pipeline.reconstruction import reconstruct
 from .preview import is_long
 
 _OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."

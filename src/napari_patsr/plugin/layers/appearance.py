@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core import paper
-from ..core.arrays import Array, Floats, on_gpu, to_numpy, visible_range
-from ..core.axes import Axis
-from ..core.geometry import Geometry
-from ..core.image import Image
-from ..core.scan import Scan
-from ..io.recording import Recording
+from ...core import paper
+from ...core.arrays import Array, Floats, on_gpu, to_numpy, visible_range
+from ...core.axes import Axis
+from ...core.geometry import Geometry
+from ...core.image import Image
+from ...core.scan import Scan
+from ...io.recording import Recording
 
 KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it shows
 FILE = "patsr file"  # the Recording that a sinogram came from

@@ -4,8 +4,8 @@ from qtpy.QtCore import QTimer
 
 from ...analysis.scores import compare
 from ...core.image import Image
+from ..forms.controls import Note
 from ..jobs import Jobs
-from .controls import Note
 
 _PAUSE = 200  # ms; nobody reads numbers faster
 

@@ -8,19 +8,19 @@ import napari
 import numpy as np
 import scipy
 
-from ..core import paper
-from ..core.arrays import Floats, on_gpu, require_memory
-from ..core.errors import PatsrError
-from ..core.grid import Grid
-from ..core.image import Image
-from ..core.scan import Scan
-from ..core.stacks import frames_of
-from ..core.units import SPACING
-from ..io.pictures import grey
-from ..io.recording import Recording
+from ...core import paper
+from ...core.arrays import Floats, on_gpu, require_memory
+from ...core.errors import PatsrError
+from ...core.grid import Grid
+from ...core.image import Image
+from ...core.scan import Scan
+from ...core.stacks import frames_of
+from ...core.units import SPACING
+from ...io.pictures import grey
+from ...io.recording import Recording
+from ..state.shape_masks import shape_mask
 from .appearance import MM, STACK, signals_shown
-from .layers import Layer, Viewer, frame_in_view, is_picture, is_shapes, is_sinogram, item_of
-from .shapes import shape_mask
+from .display import Layer, Viewer, frame_in_view, is_picture, is_shapes, is_sinogram, item_of
 
 _FINE = 4  # shapes are drawn so many times finer, then averaged
 

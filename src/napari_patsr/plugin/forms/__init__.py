@@ -1,0 +1,1 @@
+"""magicgui controls and forms, made from the classes that declare the options."""

@@ -1,0 +1,1 @@
+"""Scans and images as napari layers, and back."""
