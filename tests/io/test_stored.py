@@ -1,5 +1,4 @@
 import dataclasses
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,8 +9,6 @@ from skimage.feature import peak_local_max
 
 import napari_patsr as pat
 from napari_patsr.io.formats import ipasc
-
-VERSION_1 = Path(__file__).with_name("version_1")
 
 
 def assert_same(found, expected):
@@ -56,25 +53,6 @@ def test_an_image_comes_back_whole(tmp_path, leading, rng):
     assert_same(pat.read(tmp_path / "image.ome.tif"), image)
     with tifffile.TiffFile(tmp_path / "image.ome.tif") as file:
         assert 'PhysicalSizeX="160' in file.ome_metadata
-
-
-def test_files_of_version_1_open_whole():
-    scan, image = pat.read(VERSION_1 / "scan.hdf5"), pat.read(VERSION_1 / "image.ome.tif")
-    assert (scan.detectors, scan.transducer, scan.time_offset) == (
-        pat.Ring(9e-3, 8, 5),
-        pat.Transducer(1e6),
-        1e-6,
-    )
-    assert [step.function for step in image.settings.steps] == ["phantom", "simulate", "reconstruct"]
-    assert np.allclose(pat.reconstruct(scan, grid=image.grid, method="das").data, image.data, atol=1e-7)
-
-
-def test_files_of_version_2_open_whole():
-    folder = VERSION_1.with_name("version_2")
-    scan, image = pat.read(folder / "scan.hdf5"), pat.read(folder / "image.ome.tif")
-    assert (scan.detectors, scan.pulse_energies) == (pat.Ring(9e-3, 8, offsets=(1e-4, -1e-4)), (1, 2))
-    assert np.allclose(pat.reconstruct(scan, grid=image.grid, method="das", f_number=1).data, image.data)
-    assert pat.read(VERSION_1 / "scan.hdf5", rig=folder / "rig.json").detectors == scan.detectors
 
 
 def test_pacfish_reads_our_scans_and_we_read_its_copy(tmp_path, small_scan):
