@@ -105,3 +105,20 @@ def test_a_dask_stack_is_read_in_order_however_it_is_chunked(chunks, rng):
     lazy = dask.array.from_array(values, chunks).transpose(1, 0, 2, 3) + 1
     read = np.concatenate([batch for _, batch in batches(lazy, 5)])
     assert np.array_equal(read, values.swapaxes(0, 1).reshape(-1, 5, 6) + 1)
+
+
+@pytest.mark.parametrize(
+    ("make", "text"),
+    [
+        (lambda: pat.Ring(0.02, 2**20 + 1), "is 1048577, outside 1 to 1048576."),
+        (lambda: pat.Grid((0, 5), 1e-4), "outside 1 to 2147483647."),
+        (
+            lambda: pat.Transducer(2.25),
+            "outside 1000 to 10000000000 Hz.",
+        ),
+    ],
+)
+def test_limits_are_printed_as_whole_numbers(make, text):
+    with pytest.raises(pat.PatsrError) as refusal:
+        make()
+    assert text in str(refusal.value)

@@ -9,6 +9,12 @@ import numpy as np
 from .errors import PatsrError
 
 
+def in_digits(number: float) -> str:
+    """Return a number as text that can be typed back: a whole one in full, with no exponent."""
+    whole = float(number).is_integer() and abs(number) <= 2**53  # past which a float skips whole numbers
+    return str(int(number)) if whole else f"{number:.12g}"
+
+
 class Range(NamedTuple):
     """The values of a quantity that a real rig could have. Outside them, the unit was mistyped.
 
@@ -33,16 +39,21 @@ class Range(NamedTuple):
             hint = " Check the unit." if self.unit else ""
             if self.scale != 1 and self.low <= number * self.scale <= self.high:
                 hint = f" Check the unit: {number:g} {self.shown} is {number * self.scale:g}."
-            raise PatsrError(
-                f"The {name} is {number:g}{unit}, outside {self.low:g} to {self.high:g}{unit}.{hint}"
-            )
+            raise PatsrError(f"The {name} is {in_digits(number)}{unit}, outside {self.limits}.{hint}")
         return number
+
+    @property
+    def limits(self) -> str:
+        """Both limits and the unit, as text."""
+        return f"{in_digits(self.low)} to {in_digits(self.high)} {self.unit}".rstrip()
+
+    def in_shown_unit(self) -> "Range":
+        """Return the same limits in the shown unit."""
+        return Range(self.low / self.scale, self.high / self.scale, self.shown or self.unit)
 
     def from_shown(self, name: str, value: float) -> float:
         """Return a `value` typed in the shown unit in SI, or refuse it in the shown unit."""
-        typed = Range(self.low / self.scale, self.high / self.scale, self.shown or self.unit).check(
-            name, value
-        )
+        typed = self.in_shown_unit().check(name, value)
         return float(f"{typed * self.scale:.12g}")
 
     def spell(self, value: float) -> str:
@@ -72,7 +83,7 @@ def check_count(name: str, value: object, low: int = 1, high: int = 2**31 - 1) -
     """Return `value` as an int, or refuse it."""
     number = Range(low, high).check(name, value)
     if not number.is_integer():
-        raise PatsrError(f"The {name} must be a whole number, not {number:g}.")
+        raise PatsrError(f"The {name} must be a whole number, not {in_digits(number)}.")
     return int(number)
 
 
