@@ -91,6 +91,8 @@ def _of_raw_signals(steps: Sequence[Step]) -> dict[str, Any]:
     found: dict[str, Any] = {"waves": None, "phase": None}
     cleaned = False
     for function, given in steps:
+        if function == "clean" and not cleaned:
+            found["phase"] = given.get("phase", found["phase"])
         cleaned |= function in ("clean", "autofocus")
         if function in ("read", "calibrate"):
             found["waves"] = given.get("waves", found["waves"])
