@@ -7,21 +7,6 @@ import skimage.io
 from helpers import assert_three_discs, peak
 
 import napari_patsr as pat
-from napari_patsr.cli.main import main
-
-
-@pytest.fixture
-def patsr(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(words, *more, status=0):
-        try:
-            assert main([*words.split(), *map(str, more)]) == status
-        except SystemExit as stop:
-            assert stop.code == status  # noqa: PT017
-        return "".join(capsys.readouterr())
-
-    return run
 
 
 def test_simulate_misfocus_and_refocus(patsr):
@@ -41,7 +26,14 @@ def test_train_and_correct(patsr, tiny, monkeypatch):
         "correct scan.hdf5 --radius 50 --truth truth.ome.tif -o image.ome.tif"
     )
     assert pat.compare(pat.read("image.ome.tif"), pat.read("truth.ome.tif")).correlation > 0.97
-    assert "2 rounds done" in patsr("train mine --scan scan.hdf5 --rounds 2")
+    rig = "--radius 25 --count 24 --sampling-rate 12 --frequency 2 --waves 3"
+    assert "2 rounds done" in patsr(f"train mine {rig} --rounds 2")
+    trained = pat.model_card("mine").recipe.rig
+    assert (trained.detectors, trained.transducer, trained.waves) == (
+        pat.Ring(25e-3, 24),
+        pat.Transducer(2e6),
+        3,
+    )
     assert "unchecked" in patsr("correct image.ome.tif --model mine -o again.ome.tif")
 
 
@@ -80,12 +72,32 @@ def test_without_a_display_the_demo_writes_a_new_figure(patsr, tmp_path, monkeyp
     assert skimage.io.imread(tmp_path / "patsr-demo-2.png").std() > 20
 
 
-def test_importing_and_help_load_nothing_heavy():
-    script = (
-        "import sys, napari_patsr.cli.main; print(*{'napari', 'numba', 'scipy', 'keras'} & set(sys.modules))"
-    )
-    assert (
-        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--help",
+        "convert scan.hdf5 -o again.hdf5",
+        "convert bare.npy --radius 12 --sampling-rate 40 --time-axis 1 --frequency 3 --leave-out 2",
+    ],
+)
+def test_quick_commands_load_nothing_heavy(files, words):
+    heavy = {"napari", "numba", "pydantic", "scipy" if words == "--help" else "scipy.fft"}
+    script = f"""
+import atexit, sys
+from napari_patsr.cli.main import main
+atexit.register(lambda: print("Loaded:", *{heavy} & set(sys.modules)))
+sys.exit(main({words.split()}))
+"""
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    assert said.splitlines()[-1] == b"Loaded:"
+
+
+def test_the_envelope_waits_for_autofocus(patsr, files):
+    patsr("reconstruct scan.hdf5 --radius 13 --band 0.1 none --envelope --autofocus --pixels 8 -o a.ome.tif")
+    assert pat.read("a.ome.tif").settings.steps[-4:-1] == (
+        ("clean", {"band": (0.1e6, None)}),
+        ("autofocus", {}),
+        ("clean", {"envelope": True}),
     )
 
 

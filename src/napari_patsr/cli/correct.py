@@ -1,41 +1,46 @@
-"""Correct a scan, or a back-projected image, with a trained network."""
+"""``patsr correct``: a trained network on a scan or an image."""
 
 import argparse
 
-from .options import add_running, given, progress_bar
-from .scans import add_scan, deliver, grid_for, open_scan, open_truth
+from ..core.image import Image
+from ..core.options import options_of
+from ..core.scan import Scan
+from ..core.steps import Step
+from ..io.pictures import read_image
+from ..io.reading import is_image
+from ..pipeline.correction import CorrectionOptions
+from ..pipeline.steps import call_step
+from ..reconstruction.field_of_view import GridOptions
+from .console import progress_bar
+from .files import add_imaging, deliver, open_truth
+from .flags import Arguments, add_flags, flag_of, given, refuse, report_unused, typed
+from .scans import SOURCE_FLAGS, add_source, open_scan
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    """Add this command's options."""
-    add_scan(parser)
-    parser.add_argument(
-        "--model", help="focused, unetc+dunet, dunet, recurrent, dudounet, one you trained, or a folder"
-    )
-    parser.add_argument(
-        "--no-refocus", action="store_false", dest="refocus", help="keep the stated radius and sound speed"
-    )
-    parser.add_argument(
-        "--no-check",
-        action="store_false",
-        dest="check",
-        help="give the answer even if it contradicts the data",
-    )
-    add_running(parser)
+    """Add this command's flags."""
+    add_imaging(parser)
+    add_flags(parser.add_argument_group("correction"), CorrectionOptions)
+    add_source(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run(arguments: Arguments) -> None:
     """Read, correct and store."""
-    from ..io.pictures import read_image
-    from ..io.reading import is_image
-    from ..pipeline.correction import correct
-
-    truth = open_truth(options)
-    source = read_image(options.scan) if is_image(options.scan) else open_scan(options)
-    grid = grid_for(options, source, truth) if truth or given(options, "pixels", "width", "center") else None
+    truth = open_truth(arguments)
+    source = _open_source(arguments)
+    layout = given(arguments, GridOptions)
+    grid = GridOptions(**layout).grid_for(source, truth) if truth or layout else None
+    step = Step("correct", {"grid": grid, **given(arguments, CorrectionOptions)})
     with progress_bar("Correcting") as progress:
-        image = correct(
-            source, grid=grid, **given(options, "model", "refocus", "check", "device"), progress=progress
-        )
+        image = call_step(step, source, device=arguments.device, progress=progress)
     print(image.report)
-    deliver(options, image, truth)
+    deliver(arguments, image, truth)
+
+
+def _open_source(arguments: Arguments) -> Scan | Image:
+    if not is_image(arguments.scan):
+        return open_scan(arguments)
+    refuse(arguments, SOURCE_FLAGS, "The file is an image, which has no rig. Correct its scan instead.")
+    for_scans = [flag_of(options_of(CorrectionOptions)[name]) for name in ("refocus", "check")]
+    report_unused(typed(arguments, for_scans), "An image is neither refocused nor checked.")
+    return read_image(arguments.scan)

@@ -1,4 +1,4 @@
-"""Simulate vessels, image them at a wrong radius, find the right one, and correct the image."""
+"""``patsr demo``: the whole journey on a simulated scan."""
 
 import argparse
 import itertools
@@ -6,29 +6,33 @@ import os
 import sys
 from pathlib import Path
 
-from ..calibration.manual import calibrate
 from ..core import paper, units
+from ..io.paths import PICTURES
+from .files import require_outputs
+from .flags import Arguments, add_overwrite
 
 _WRONG = 1.05 * paper.RADIUS
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    """Add this command's options."""
+    """Add this command's flags."""
     parser.add_argument(
-        "-o", "--output", metavar="FILE", help="write a figure (.png, .svg, .pdf) and open no viewer"
+        "-o", "--output", metavar="FILE", help=f"Write a figure ({', '.join(PICTURES)}) and open no viewer"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    add_overwrite(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run(arguments: Arguments) -> None:
     """Show the result in napari or, with no display, in a figure file."""
     from ..analysis.scores import compare
     from ..calibration.autofocus import autofocus
+    from ..calibration.manual import calibrate
     from ..phantoms.families import phantom
     from ..physics.simulation import simulate
     from ..pipeline.correction import correct
     from ..pipeline.reconstruction import reconstruct
 
+    require_outputs(arguments, {"output": PICTURES})
     truth = phantom("vasculature")
     scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
     scan = calibrate(scan, radius=_WRONG)
@@ -43,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
         print(f"{name}: {compare(image, truth)}")
 
     images = {"Ground truth": truth} | results
-    if options.output is None and (obstacle := _obstacle()) is None:
+    if arguments.output is None and (obstacle := _obstacle()) is None:
         from ..plugin.demo import open_viewer
 
         open_viewer(focus.scan, images)
@@ -51,9 +55,9 @@ def run(options: argparse.Namespace) -> None:
     from ..io.writing import write
 
     names = (f"patsr-demo{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
-    path = options.output or next(name for name in names if not Path(name).exists())
-    write(path, images, overwrite=options.overwrite)
-    print(f"Wrote {path}" + ("" if options.output else f", as {obstacle}"))
+    path = arguments.output or next(name for name in names if not Path(name).exists())
+    write(path, images, overwrite=arguments.overwrite)
+    print(f"Wrote {path}" + ("" if arguments.output else f", as {obstacle}"))
 
 
 def _obstacle() -> str | None:

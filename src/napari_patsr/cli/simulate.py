@@ -1,93 +1,98 @@
-"""Simulate the scan of a phantom or an image file."""
+"""``patsr simulate``: the scan of a phantom or a picture."""
 
 import argparse
-from dataclasses import replace
 from functools import partial
 from typing import Any, get_args
 
-from ..core import paper, units
+from ..core import paper
+from ..core.acquisition import Acquisition
 from ..core.choices import Family
-from ..core.detectors import Line, Ring
-from ..core.transducer import Transducer
+from ..core.detectors import Line
+from ..core.image import Image
+from ..core.medium import Medium
+from ..core.options import options_of
+from ..core.steps import Step
+from ..io.paths import HDF5, TIFF
+from ..io.writing import write
+from ..kernels.device import device_name
+from ..phantoms.families import phantom
+from ..physics.simulation import SimulationOptions, line_over
+from ..pipeline.steps import call_step
+from .console import progress_bar
+from .files import PictureOptions, open_pictures, require_outputs
+from .flags import Arguments, add_device, add_flag, add_flags, add_overwrite, given, refuse
 from .media import add_medium, open_medium
-from .options import add_quantity, add_rig, add_running, given, progress_bar, require_no_angles
+from .rigs import add_rig, stated_rig
 
 _FAMILIES = get_args(Family)
+_RIG = Acquisition(paper.RING, paper.SAMPLING_RATE, transducer=paper.TRANSDUCER, waves=2, phase=0)
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    """Add this command's options."""
+    """Add this command's flags."""
     parser.add_argument(
-        "source", nargs="?", default="vasculature", help=f"{', '.join(_FAMILIES)}, or an image file"
+        "source",
+        nargs="?",
+        default="vasculature",
+        help=f"An image file, or {', '.join(_FAMILIES)}: the fixed phantom, or another for each --seed",
     )
     parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help="the scan, as IPASC HDF5 (.hdf5)"
+        "-o", "--output", required=True, metavar="FILE", help="The scan, as IPASC HDF5 (.hdf5)"
     )
-    parser.add_argument("--truth", metavar="FILE", help="also store the source (.ome.tif)")
-    parser.add_argument(
-        "--seed", type=int, help="picks the phantom and the noise; without it, the fixed phantom"
-    )
-    add_quantity(parser, "--pixel-size", units.SPACING, "of an image file that does not state it")
-    noise = parser.add_mutually_exclusive_group()
-    add_quantity(noise, "--snr", units.SNR, "signal-to-noise ratio", paper.SNR)
-    noise.add_argument("--no-noise", action="store_const", const=None, dest="snr", help="add no noise")
-    add_running(parser)
-    add_rig(parser, "By default 400 detectors on a ring of 43.75 mm, at 50 MHz and 1500 m/s.")
-    group = parser.add_argument_group("detectors and waves")
-    group.add_argument(
-        "--samples", type=int, metavar="N", help="length of the record (default: enough for the source)"
-    )
-    band = group.add_mutually_exclusive_group()
-    add_quantity(band, "--frequency", units.FREQUENCY, "centre of the band", paper.CENTER_FREQUENCY)
-    band.add_argument(
-        "--ideal", action="store_const", const=None, dest="frequency", help="hear every frequency"
-    )
-    add_quantity(group, "--bandwidth", units.BANDWIDTH, "width of the band", paper.TRANSDUCER.bandwidth)
-    add_quantity(group, "--detector-width", units.WIDTH, "width of each flat face", 0.0)
-    group.add_argument(
-        "--waves", type=int, choices=(2, 3), default=2, help="cylindrical or spherical (default 2)"
-    )
+    parser.add_argument("--truth", metavar="FILE", help="Also store the source (.ome.tif)")
+    parser.add_argument("--wave", metavar="FILE", help="Also store a time-lapse of the wave (.ome.tif)")
+    add_flags(parser, PictureOptions)
+    add_overwrite(parser)
+    add_device(parser)
+    add_rig(parser, "By default, the scanning-radius paper's.", defaults=_RIG)
+    group = parser.add_argument_group("simulation")
+    noise = group.add_mutually_exclusive_group()
+    add_flag(noise, options_of(SimulationOptions)["snr"], default=paper.SNR)
+    noise.add_argument("--no-noise", action="store_true", help="Add no noise")
+    add_flags(group, SimulationOptions, skip=("snr",))
     add_medium(parser)
-    parser.add_argument("--wave", metavar="FILE", help="also store a time-lapse of the wave (.ome.tif)")
 
 
-def run(options: argparse.Namespace) -> None:
+def run(arguments: Arguments) -> None:
     """Simulate and store."""
-    from ..io.paths import HDF5, TIFF, require_writable
-    from ..io.pictures import read_image
-    from ..io.writing import write
-    from ..kernels.device import device_name
-    from ..phantoms.families import phantom
-    from ..physics.simulation import line_over, simulate
-
-    require_writable(options.output, HDF5, overwrite=options.overwrite)
-    for path in filter(None, (options.truth, options.wave)):
-        require_writable(path, TIFF, overwrite=options.overwrite)
-    if options.source in _FAMILIES or "." not in options.source:
-        truth = phantom(options.source, options.seed)
-    else:
-        truth = read_image(options.source, options.pixel_size)
-    detectors: Ring | Line = replace(paper.RING, **given(options, "radius", "count", "start", "span"))
-    if options.pitch:
-        require_no_angles(options)
-        detectors = line_over(truth.grid, options.pitch, **given(options, "count"))
-    rig: dict[str, Any] = given(
-        options, "sampling_rate", "sound_speed", "time_offset", "samples", "snr", "seed"
-    )
-    transducer = Transducer(options.frequency, options.bandwidth, options.detector_width)
+    require_outputs(arguments, {"output": HDF5, "truth": TIFF, "wave": TIFF})
+    truth = _open_source(arguments)
+    medium = open_medium(arguments)
+    how = _rig(arguments, truth, medium) | {"snr": None if arguments.no_noise else paper.SNR}
+    how |= given(arguments, SimulationOptions) | {"medium": medium}
+    if arguments.wave:
+        how["on_wave"] = partial(write, arguments.wave, overwrite=arguments.overwrite)
+    phase = how.pop("phase", 0)
+    steps = [Step("simulate", how)]
+    if phase:  # give the signals the shift that this phase undoes
+        steps += [Step("clean", {"phase": -phase}), Step("calibrate", {"phase": phase})]
+    result: Any = truth
     with progress_bar("Simulating") as progress:
-        scan = simulate(
-            truth,
-            detectors,
-            **rig,
-            transducer=transducer,
-            waves=options.waves,
-            medium=open_medium(options),
-            on_wave=partial(write, options.wave, overwrite=options.overwrite) if options.wave else None,
-            device=options.device,
-            progress=progress,
-        )
-    write(options.output, scan, overwrite=options.overwrite)
-    if options.truth:
-        write(options.truth, truth, overwrite=options.overwrite)
-    print(f"{options.output}: {scan}, simulated on the {device_name(options.device)}")
+        for step in steps:
+            result = call_step(step, result, device=arguments.device, progress=progress)
+    write(arguments.output, result, overwrite=arguments.overwrite)
+    if arguments.truth:
+        write(arguments.truth, truth, overwrite=arguments.overwrite)
+    print(f"{arguments.output}: {result}, simulated on the {device_name(arguments.device)}")
+
+
+def _open_source(arguments: Arguments) -> Image:
+    if arguments.source in _FAMILIES or "." not in arguments.source:
+        truth = phantom(arguments.source, arguments.seed)
+        refuse(arguments, ["--pixel-size"], "It is for an image file; a phantom has its own.")
+        return truth
+    if arguments.no_noise:
+        refuse(arguments, ["--seed"], "With an image file and no noise, nothing is random.")
+    return open_pictures([arguments.source], arguments.pixel_size, "--pixel-size")[0]
+
+
+def _rig(arguments: Arguments, truth: Image, medium: Medium | None) -> dict[str, Any]:
+    """Return the acquisition as keywords of `simulate`, which takes an unstated sound speed from a medium."""
+    stated, _ = stated_rig(arguments, _RIG.stated())
+    if arguments.pitch:
+        stated["detectors"] = line_over(truth.grid, **given(arguments, Line))
+    if arguments.waves != 3:
+        refuse(arguments, ["--thickness"], "It is for --waves 3.")
+    if medium and medium.plain:
+        refuse(arguments, ["--sound-speed"], "The medium is uniform, and has its own.")
+    return {**_RIG.stated(), "sound_speed": None, **stated}

@@ -1,60 +1,67 @@
-"""Train a model, for your own rig if you give a scan."""
+"""``patsr train``: a model for a scan's rig, for a rig that is only described, or from pairs of images."""
 
 import argparse
-from typing import TYPE_CHECKING
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from ..core import units
+import numpy as np
+
+from ..core.acquisition import Acquisition
 from ..core.errors import PatsrError
-from .media import add_medium, open_medium
-from .options import add_quantity, given
-from .scans import add_source, open_scan
+from ..core.options import options_of
+from ..core.scan import Scan
+from ..core.units import SAMPLE_COUNT
+from ..io.description import ReadOptions
+from ..learning.options import TrainingOptions
+from ..physics.simulation import SimulationOptions
+from .files import PictureOptions, open_pictures
+from .flags import Arguments, add_flag, add_flags, flags_of, given, listed, refuse, report_unused, typed
+from .media import MEDIUM_FLAGS, add_medium, open_medium
+from .rigs import missing_flags, stated_rig
+from .scans import SOURCE_FLAGS, add_source, described, open_scan
 
 if TYPE_CHECKING:
     from ..learning.training.update import Update
 
+_RIG_FLAGS = [*SOURCE_FLAGS, "--samples"]
+_SIMULATION_FLAGS = ["--scan", *_RIG_FLAGS, *MEDIUM_FLAGS]
+
 
 def describe(parser: argparse.ArgumentParser) -> None:
-    """Add this command's options."""
+    """Add this command's flags."""
     parser.add_argument(
-        "name", help="a plain name, to use as `--model NAME` later, or a folder such as ./model"
+        "name", help="A plain name, to use as `--model NAME` later, or a folder such as ./model"
     )
     parser.add_argument(
-        "--recipe",
-        default="fine-tune",
-        help="fine-tune (default), focused, dunet, unetc+dunet, recurrent, dudounet, ...",
+        "--scan",
+        metavar="FILE",
+        help="Take geometry, sampling and band from this scan. Without it, the rig's flags can state them.",
     )
-    parser.add_argument("--scan", metavar="FILE", help="take geometry, sampling and band from this scan")
-    parser.add_argument("--masks", metavar="FOLDER", help="simulate scans of these pictures")
-    parser.add_argument("--credit", metavar="TEXT", help="for the masks or pairs; it goes on the card")
+    samples = replace(options_of(SimulationOptions)["samples"], unset="enough to cross the field")
+    add_flag(parser, samples, remark="for a rig with no --scan")
     parser.add_argument(
         "--pairs",
         nargs=2,
         action="append",
         metavar=("IMAGE", "TRUTH"),
-        help="train on these images; may be repeated",
+        help="Train on these images; may be repeated",
     )
-    add_quantity(parser, "--pixel-size", units.SPACING, "of pairs whose files do not state it")
-    parser.add_argument("--rounds", type=int, metavar="N", help="each ends in a checkpoint")
-    parser.add_argument("--minutes", type=float, metavar="N", help="train for about this long")
-    parser.add_argument("--seed", type=int, metavar="N")
-    parser.add_argument("--part", help='train only the "classifier" or one family\'s specialist')
-    parser.add_argument("--resume", action="store_true", help="go on from the last checkpoint")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="simulate on this dask.distributed cluster")
+    add_flags(parser, PictureOptions)
+    add_flags(parser, TrainingOptions)
+    parser.add_argument("--resume", action="store_true", help="Go on from the last checkpoint")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="Simulate on this dask.distributed cluster")
     add_source(parser)
     add_medium(parser)
 
 
-def run(options: argparse.Namespace) -> None:
-    """Train, with a line for each round."""
+def run(arguments: Arguments) -> None:
+    """Train, with a line for each checkpoint."""
     from tqdm import tqdm
 
-    from ..io.pictures import read_image
     from ..learning.training.train import train
 
-    scan = open_scan(options) if options.scan else None
-    pairs = options.pairs and [
-        tuple(read_image(file, options.pixel_size) for file in pair) for pair in options.pairs
-    ]
+    how = _resumed(arguments) if arguments.resume else given(arguments, TrainingOptions) | _data(arguments)
     printed = None
     with tqdm(total=1.0, leave=False, disable=None, bar_format="{l_bar}{bar}|{postfix}") as bar:
 
@@ -62,23 +69,80 @@ def run(options: argparse.Namespace) -> None:
             nonlocal printed
             bar.set_postfix_str(str(update), refresh=False)
             bar.update(update.done - bar.n)
-            if update.losses and printed != (printed := (update.part, len(update.losses))):
+            checkpoint = update.part, len(update.losses)
+            if update.losses and checkpoint != printed:
+                printed = checkpoint
                 bar.write("{}: loss {:.4g}, validation {:.4g}".format(update, *update.losses[-1]))
 
         try:
-            more = given(options, "masks", "credit", "rounds", "minutes", "seed", "part", "scheduler")
-            folder = train(
-                options.name,
-                options.recipe,
-                scan=scan,
-                pairs=pairs,
-                medium=open_medium(options),
-                **more,
-                resume=options.resume,
-                progress=report,
-            )
+            folder = train(arguments.name, **how, scheduler=arguments.scheduler, progress=report)
         except KeyboardInterrupt as stop:
             raise PatsrError(
                 "Stopped. The same command with --resume goes on from the last checkpoint."
             ) from stop
     print(f"The model is in {folder}")
+
+
+def _resumed(arguments: Arguments) -> dict[str, Any]:
+    """Return the keywords that resume a run. The command that began it may be repeated whole."""
+    settled = [*flags_of(TrainingOptions, PictureOptions), "--pairs", *_SIMULATION_FLAGS]
+    settled.remove("--part")
+    report_unused(typed(arguments, settled), "A resumed run keeps the settings that it began with.")
+    return {"resume": True, "part": arguments.part}
+
+
+def _data(arguments: Arguments) -> dict[str, Any]:
+    """Return the keywords that say what to train on."""
+    if arguments.pairs:
+        refuse(arguments, [*_SIMULATION_FLAGS, "--scheduler"], "With --pairs, nothing is simulated.")
+        files = [file for pair in arguments.pairs for file in pair]
+        images = open_pictures(files, arguments.pixel_size, "--pixel-size")
+        return {"pairs": list(zip(images[::2], images[1::2], strict=True))}
+    refuse(arguments, ["--pixel-size"], "It is for the images of --pairs.")
+    medium = open_medium(arguments)
+    if medium and arguments.waves == 3:
+        refuse(arguments, ["--waves"], "Scans through tissue are simulated with 2D waves.")
+    if arguments.scan is not None:
+        refuse(arguments, ["--samples"], "The scan has its own length.")
+        return {"scan": open_scan(arguments), "medium": medium}
+    if not typed(arguments, _RIG_FLAGS):
+        return {"medium": medium}
+    scan = _blank_scan(_described_rig(arguments), arguments.samples)
+    print(f"Training for {scan}")
+    return {"scan": scan, "medium": medium}
+
+
+def _described_rig(arguments: Arguments) -> Acquisition:
+    """Return the rig that the flags describe. With no scan to estimate from, they must state all of it."""
+    for_signals = [flag for flag in flags_of(ReadOptions) if flag != "--leave-out"]
+    refuse(arguments, [*for_signals, "--phase"], "That describes the signals of a --scan, and none is given.")
+    description = described(arguments)
+    stated, radius = stated_rig(arguments, description.stated)
+    rig = description.stated | stated
+    missing = list(missing_flags(arguments, rig).values())
+    if not ("detectors" in rig and rig["detectors"].count) and arguments.count is None:
+        missing.append("--count")
+    if "transducer" not in rig:
+        missing.append("--frequency in MHz or --ideal")
+    if missing:
+        flags = listed(typed(arguments, _RIG_FLAGS))
+        raise PatsrError(
+            f"With no --scan, {flags} must be part of a whole rig to train for. Add {'; '.join(missing)}."
+        )
+    detectors = rig["detectors"] if radius is None else rig["detectors"].with_radius(radius)
+    # A rig file's list of positions may be that of the working channels alone.
+    if arguments.leave_out or "positions" not in detectors.stored_fields():
+        detectors = detectors.with_dead((*detectors.dead, *(description.options.leave_out or ())))
+    return replace(Acquisition(**rig), detectors=detectors, phase=0)
+
+
+def _blank_scan(rig: Acquisition, samples: int | None) -> Scan:
+    """Return a scan of a rig with no signal in it, which is all that `train` needs of one."""
+    positions = rig.detectors.positions
+    if samples is None:
+        # The field lies within a ring, or is the square in front of a line.
+        circle = rig.detectors.circle
+        crossing = 2 * circle.radius if circle else math.sqrt(2) * np.hypot(*np.ptp(positions, axis=0))
+        samples = math.ceil((crossing / rig.sound_speed - rig.time_offset) * rig.sampling_rate)
+        SAMPLE_COUNT.check("number of samples that cross the field", samples)
+    return Scan(np.zeros((len(positions), samples), np.float32), acquisition=rig, cleaned=True)
