@@ -13,6 +13,7 @@ from .core.detectors import Detectors as Detectors
 from .core.detectors import Line as Line
 from .core.detectors import Ring as Ring
 from .core.errors import PatsrError as PatsrError
+from .core.errors import PatsrWarning as PatsrWarning
 from .core.grid import Grid as Grid
 from .core.image import Image as Image
 from .core.medium import TISSUES as TISSUES
@@ -21,6 +22,7 @@ from .core.medium import Tissue as Tissue
 from .core.provenance import Settings as Settings
 from .core.report import Report as Report
 from .core.scan import Scan as Scan
+from .core.shots import Shots as Shots
 from .core.transducer import Transducer as Transducer
 from .core.units import water_speed as water_speed
 from .io.positions import read_positions as read_positions

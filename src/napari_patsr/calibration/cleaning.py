@@ -31,7 +31,8 @@ def clean(
     """Remove a scan's offset, laser spike and drift, and put its phase right.
 
     The defaults leave a scan that is already clean as it is. A stack is cleaned alike throughout, so the
-    frames' relative amplitudes survive; only known pulse energies are evened out.
+    frames' relative amplitudes survive. Where pulse energies are known, each frame is divided by its own,
+    so that amplitudes also compare between scans.
 
     Parameters
     ----------

@@ -81,7 +81,8 @@ class CleaningPlan:
             phase=None if self.phase.shift is None else 0.0,
         )
         signals = self._signals(device, lazy)
-        return replace(self.scan, signals=signals, acquisition=acquisition, pulse_energies=None, cleaned=True)
+        shots = replace(self.scan.shots, normalised=self.scan.shots.energies is not None)
+        return replace(self.scan, signals=signals, acquisition=acquisition, shots=shots, cleaned=True)
 
     def _signals(self, device: Device, lazy: bool) -> Array:
         signals = self.scan.signals
@@ -121,9 +122,9 @@ class CleaningPlan:
         return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(phase.shift or 0)
 
     @cached_property
-    def _evening(self) -> Floats:
-        energies = np.array(self.scan.pulse_energies)
-        return np.asarray(energies.mean() / energies, np.float32)[:, None, None]
+    def _energy_gains(self) -> Floats | None:
+        divisors = self.scan.shots.divisors
+        return None if divisors is None else np.asarray(1 / divisors, np.float32).ravel()
 
     def _apply(self, batch: Array, place: slice, backend: Backend, result: Array = None) -> Array:
         """Return the `batch` of frames at `place`, cleaned; in `result` if that is given."""
@@ -132,19 +133,21 @@ class CleaningPlan:
                 (len(batch), batch.shape[1] // self.options.average, batch.shape[2]), np.float32
             )
         has_signal(batch := backend.take(batch))
-        if self.scan.pulse_energies:
-            batch = batch * backend.take(self._evening[place])
         traces, cleaned = (array.reshape(-1, self.scan.samples) for array in (batch, result))
         if self.options.average > 1:
             traces = traces.reshape(len(cleaned), self.options.average, -1).mean(axis=1)
         gain = self._gain
         window = None if self.window is None else backend.take(self.window)
+        scales = None
+        if self._energy_gains is not None:
+            scales = backend.take(np.repeat(self._energy_gains[place], result.shape[1])[:, None])
         flat = (gain == 1).all() and not self.options.envelope
 
         offset = not self.scan.cleaned if self.options.offset is None else self.options.offset
 
         def clean_rows(rows: slice) -> None:
             some = without_offset(traces[rows], backend.xp) if offset else traces[rows]
+            some = some if scales is None else some * scales[rows]
             some = some if window is None else some * window
             cleaned[rows] = some if flat else with_gain(some, gain, backend)
             if self.options.envelope:

@@ -1,10 +1,20 @@
-"""The one error that this package raises on purpose, and the checks that raise it."""
+"""The one error and the one warning that this package raises on purpose, and the checks that raise them."""
 
+import warnings
 from collections.abc import Collection
 
 
 class PatsrError(ValueError):
     """A refusal. Its message names the cause and the remedy."""
+
+
+class PatsrWarning(UserWarning):
+    """A notice that part of a file was left out or filled in. Its message says which, and why."""
+
+
+def warn(message: str) -> None:
+    """Issue a `PatsrWarning`."""
+    warnings.warn(message, PatsrWarning, stacklevel=2)
 
 
 def explained(error: BaseException) -> str:

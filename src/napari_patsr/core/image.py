@@ -10,6 +10,7 @@ from .errors import PatsrError, check_choice, check_type
 from .grid import Grid
 from .provenance import Settings, with_settings
 from .report import Report
+from .shots import Shots, shots_for
 
 Unit = Literal["pressure", "arbitrary", "dB", "fraction"]
 
@@ -26,6 +27,8 @@ class Image:
         Where the pixels lie.
     axes
         Names and values of the leading axes.
+    shots
+        Each frame's wavelength, time, position and pulse energy, as far as they are known.
     unit
         "pressure": the source's own unit. "arbitrary": known only up to a gain, which `compare` fits.
         "dB": decibels of amplitude under the peak, which measures convert back first. "fraction": a ratio.
@@ -49,6 +52,7 @@ class Image:
     data: Array = field(repr=False)
     grid: Grid
     axes: tuple[Axis, ...]
+    shots: Shots = field(repr=False)
     unit: Unit
     report: Report | None
     settings: Settings = field(default=Settings(), init=False, repr=False)
@@ -59,6 +63,7 @@ class Image:
         grid: Grid,
         *,
         axes: Sequence[Axis | str] = (),
+        shots: Shots | None = None,
         unit: Unit = "pressure",
         arbitrary_units: bool | None = None,
         report: Report | None = None,
@@ -73,9 +78,10 @@ class Image:
             )
         if arbitrary_units is not None and unit in ("pressure", "arbitrary"):
             unit = "arbitrary" if arbitrary_units else "pressure"
-        vars(self).update(
-            data=data, grid=grid, axes=name_axes(axes, data.shape[:-2]), unit=unit, report=report
-        )
+        leading = tuple(data.shape[:-2])
+        axes = name_axes(axes, leading)
+        shots = shots_for(shots, axes, leading)
+        vars(self).update(data=data, grid=grid, axes=axes, shots=shots, unit=unit, report=report)
 
     @property
     def arbitrary_units(self) -> bool:

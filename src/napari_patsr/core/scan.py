@@ -9,10 +9,11 @@ import numpy as np
 
 from .acquisition import Acquisition, AcquisitionFields, HasAcquisition, KeywordFields, stated_in
 from .arrays import Array, Floats, as_planes, require_finite
-from .axes import Axis, name_axes
+from .axes import FRAME, Axis, name_axes
 from .errors import PatsrError, check_type
 from .geometry import Geometry
 from .provenance import Settings, with_settings
+from .shots import Shots, shots_for
 from .units import SAMPLE_COUNT, SAMPLING_RATE, SOUND_SPEED, TIME
 
 
@@ -30,15 +31,17 @@ class Scan(HasAcquisition):
     acquisition
         All of those as one value. Any that are given beside it take the place of its own.
     pulse_energies
-        The laser's energy for each frame, in any unit and in the order of a flattened stack. `clean`
-        evens them out.
+        The laser's energy for each frame, in the order of a flattened stack: short for the `energies` of
+        `shots`. `clean` divides by them, so scans compare if they share a unit. None sets them aside.
     axes
         Names and values of the leading axes.
+    shots
+        Each frame's wavelength, time, position and pulse energy, as far as they are known.
     arbitrary_units
         Whether the signals are known only up to a gain, as volts are.
     cleaned
         Whether the signals are free of offset, laser spike and drift, as those of `simulate` and `clean`
-        are. A scan that still needs a phase shift is not.
+        are. A scan that still needs a phase shift, or to be divided by its pulse energies, is not.
 
     Attributes
     ----------
@@ -53,8 +56,8 @@ class Scan(HasAcquisition):
 
     signals: Array = field(repr=False)
     acquisition: Acquisition
-    pulse_energies: tuple[float, ...] | None = field(repr=False)
     axes: tuple[Axis, ...]
+    shots: Shots = field(repr=False)
     arbitrary_units: bool
     cleaned: bool
     settings: Settings = field(default=Settings(), init=False, repr=False)
@@ -67,8 +70,9 @@ class Scan(HasAcquisition):
         sound_speed: float | None = None,
         *,
         acquisition: Acquisition | None = None,
-        pulse_energies: Sequence[float] | None = None,
+        pulse_energies: Sequence[float] | None = (),
         axes: Sequence[Axis | str] = (),
+        shots: Shots | None = None,
         arbitrary_units: bool = True,
         cleaned: bool = False,
         **stated: Unpack[KeywordFields],
@@ -80,13 +84,16 @@ class Scan(HasAcquisition):
         signals = _working_traces(signals, acquisition.detectors)
         if (samples := signals.shape[-1]) < SAMPLE_COUNT.low:
             raise PatsrError(f"The signals have only {samples} samples each. Time must be the last axis.")
+        leading = signals.shape[:-2]
+        axes = name_axes(axes, leading)
+        shots = _with_energies(shots_for(shots, axes, leading), pulse_energies, leading)
         vars(self).update(
             signals=signals,
             acquisition=acquisition,
-            pulse_energies=None if pulse_energies is None else _energies(pulse_energies, signals),
-            axes=name_axes(axes, signals.shape[:-2]),
+            axes=axes,
+            shots=shots,
             arbitrary_units=bool(arbitrary_units),
-            cleaned=bool(cleaned and not acquisition.phase),
+            cleaned=bool(cleaned and not acquisition.phase and shots.divisors is None),
         )
 
     def restated(self, **stated: Unpack[AcquisitionFields]) -> "Scan":
@@ -97,7 +104,8 @@ class Scan(HasAcquisition):
 
     def __str__(self) -> str:
         *frames, count, samples = self.signals.shape
-        stack = "".join(f"{length} {axis.name}s of " for length, axis in zip(frames, self.axes, strict=True))
+        names = (FRAME if axis.name == "time" else axis.name for axis in self.axes)
+        stack = "".join(f"{length} {name}s of " for length, name in zip(frames, names, strict=True))
         dead = f" ({len(self.detectors.dead)} more left out)" if self.detectors.dead else ""
         late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
         return (
@@ -105,6 +113,12 @@ class Scan(HasAcquisition):
             f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
             f"{SOUND_SPEED.spell(self.sound_speed)}"
         )
+
+    @property
+    def pulse_energies(self) -> tuple[float, ...] | None:
+        """The energies by which `clean` has yet to divide, in the order of a flattened stack."""
+        divisors = self.shots.divisors
+        return None if divisors is None else tuple(divisors.ravel().tolist())
 
     @property
     def samples(self) -> int:
@@ -150,11 +164,15 @@ def _working_traces(signals: Array, detectors: Geometry) -> Array:
     )
 
 
-def _energies(given: Sequence[float], signals: Array) -> tuple[float, ...]:
-    energies = np.ravel(np.array(given, float))
-    if len(energies) != math.prod(signals.shape[:-2]) or not (np.isfinite(energies) & (energies > 0)).all():
+def _with_energies(shots: Shots, given: Sequence[float] | None, leading: tuple[int, ...]) -> Shots:
+    if given is None:
+        return shots if shots.divisors is None else replace(shots, energies=None)
+    energies = np.array(given, float)
+    if not energies.size:
+        return shots
+    if energies.size != math.prod(leading):
         raise PatsrError("There must be one positive pulse energy for each frame.")
-    return tuple(energies.tolist())
+    return replace(shots, energies=energies.reshape(leading), normalised=False)
 
 
 def require_scan(scan: Scan) -> None:

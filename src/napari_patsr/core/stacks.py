@@ -11,20 +11,26 @@ from .image import Image
 from .planes import Index, plane_reader
 from .provenance import with_settings
 from .scan import Scan
+from .shots import Shots
 
 Item = TypeVar("Item", Scan, Image)
 
 
 def frames_of(item: Item) -> Callable[[Index], Item]:
-    """Return what gives one frame of a scan or an image, in memory, with the stack's record."""
+    """Return what gives one frame of a scan or an image, in memory, with its shot and the stack's record."""
     read = plane_reader(item.signals if isinstance(item, Scan) else item.data)
 
     def frame(index: Index) -> Item:
         changes: dict[str, Any] = {"signals" if isinstance(item, Scan) else "data": read(index), "axes": ()}
-        changes |= {"pulse_energies": None} if isinstance(item, Scan) else {}
-        return with_settings(replace(item, **changes), item.settings)
+        shot = item.shots.rearranged(lambda values: values[index])
+        return with_settings(replace(item, shots=shot, **changes), item.settings)
 
     return frame
+
+
+def representative(scan: Scan, sinogram: Array) -> Scan:
+    """Return one `sinogram` that stands for all of a stack, and so is none of its shots, as a scan."""
+    return replace(scan, signals=sinogram, axes=(), shots=Shots())
 
 
 def lazy_stack(leading: Index, plane: Index, compute: Callable[[Index], Array]) -> Array:
@@ -48,4 +54,5 @@ def lazy_image(scan: Scan, compute: Callable[[Index], Image]) -> Image:
     if not leading:
         return first
     data = lazy_stack(leading, first.grid.shape, lambda index: (compute(index) if any(index) else first).data)
-    return with_settings(replace(first, data=data, axes=scan.axes), first.settings)
+    shots = replace(scan.shots, normalised=first.shots.normalised)
+    return with_settings(replace(first, data=data, axes=scan.axes, shots=shots), first.settings)

@@ -18,7 +18,7 @@ def stack(
     extras: dict[str, Any] = {
         "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
     }
-    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 1 and (energies > 0).all():
+    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 0 and (energies > 0).all():
         extras["pulse_energies"] = tuple(energies)
     return Recording(
         path,

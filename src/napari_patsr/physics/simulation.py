@@ -160,6 +160,7 @@ def simulate(
         acquisition=rig,
         phase=0.0,
         axes=truth.axes,
+        shots=replace(truth.shots, energies=None, normalised=False),
         arbitrary_units=truth.arbitrary_units or not (rig.transducer or Transducer()).is_ideal,
         cleaned=True,
     )

@@ -16,7 +16,7 @@ from ..core.progress import Progress, ignore, part_of
 from ..core.provenance import with_settings
 from ..core.report import Report
 from ..core.scan import Scan, require_scan
-from ..core.stacks import frames_of, lazy_image
+from ..core.stacks import frames_of, lazy_image, representative
 from ..io.paths import PathLike
 from ..kernels.device import memory_guard
 from ..learning.inference.errors import UnsuitableModelError
@@ -176,7 +176,7 @@ class _Job:
         grid = self.grid or model.field(shown)
         slip = 0.0
         if model.limited:
-            typical = replace(shown, signals=typical_frame(shown), axes=(), pulse_energies=None)
+            typical = representative(shown, typical_frame(shown))
             if self.refocus and not shown.detectors.has_opposing_views:
                 slip = speed_error(typical, model.field(shown), device)
             working = model.limited_grid_for(grid, retimed(typical, slip), device)

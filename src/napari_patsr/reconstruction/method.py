@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Generic, TypeVar
 from ..core.arrays import Array
 from ..core.choices import Device
 from ..core.grid import Grid
-from ..core.image import Image
+from ..core.image import Image, Unit
 from ..core.medium import Medium
 from ..core.options import Option, Options
 from ..core.progress import Progress
@@ -91,7 +91,8 @@ class Method(ABC, Generic[OwnOptions]):
         scan = self.scan
         data = home_of(scan.signals).take(frames).reshape(*scan.signals.shape[:-2], *self.grid.shape)
         in_pressure = self.is_quantitative and scan.waves == 2 and not scan.arbitrary_units
-        image = Image(data, self.grid, axes=scan.axes, unit="pressure" if in_pressure else "arbitrary")
+        unit: Unit = "pressure" if in_pressure else "arbitrary"
+        image = Image(data, self.grid, axes=scan.axes, shots=scan.shots, unit=unit)
         record = scan.settings.then(
             "reconstruct",
             grid=self.grid,

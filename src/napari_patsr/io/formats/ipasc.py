@@ -30,7 +30,7 @@ SIGNALS = "binary_time_series_data"
 _NAME = "%010d"  # of a detector
 _EXTRAS = "napari_patsr"
 _TAGGED = ("sampling_rate", "sound_speed")  # the fields that the format's own tags hold exactly
-_KEPT = (*(name for name in FIELDS if name not in _TAGGED), "pulse_energies", "arbitrary_units", "cleaned")
+_KEPT = (*(name for name in FIELDS if name not in _TAGGED), "shots", "arbitrary_units", "cleaned")
 
 
 def load(path: Path, variable: str | None) -> list[Recording] | None:

@@ -29,7 +29,7 @@ def save(path: Path, image: Image) -> None:
     planes = stack.shape[0] * stack.shape[1]
     metadata: dict[str, object] = {
         "axes": "TCYX",
-        "Description": pack(image, ("grid", "unit", "report"), leading),
+        "Description": pack(image, ("grid", "shots", "unit", "report"), leading),
     }
     place: dict[str, object] = {}
     for axis, first in zip("XY", grid.corner, strict=True):

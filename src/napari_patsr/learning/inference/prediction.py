@@ -133,4 +133,11 @@ def _result(
     exact: bool = False,
 ) -> Image:
     data = resample(Image(answers.reshape(*like.shape[:-2], *working.shape), working), grid)
-    return Image(home_of(like).take(data), grid, axes=source.axes, arbitrary_units=not exact, report=report)
+    return Image(
+        home_of(like).take(data),
+        grid,
+        axes=source.axes,
+        shots=source.shots,
+        arbitrary_units=not exact,
+        report=report,
+    )

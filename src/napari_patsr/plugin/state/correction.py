@@ -68,7 +68,7 @@ class Correction:
             lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
         difference = scaled["Result"].data - scaled["Truth" if truth else "Input"].data
         images = pair if isinstance(source, Scan) else {"Result": result}
-        images |= {"Difference": Image(difference, grid, axes=result.axes)}
+        images |= {"Difference": Image(difference, grid, axes=result.axes, shots=result.shots)}
         return Outcome(images, scaled, "\n".join(lines), (lambda: whole) if lazy else None)
 
 
