@@ -112,12 +112,6 @@ class Ring(Geometry):
 
     @property
     @override
-    def normals(self) -> Floats:
-        angles = self.circle.angles
-        return -np.column_stack([np.cos(angles), np.sin(angles)])
-
-    @property
-    @override
     def coverage(self) -> float:
         return super().coverage if self.dead else abs(math.radians(self.span))
 

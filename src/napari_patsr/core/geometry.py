@@ -120,6 +120,8 @@ class Geometry(ABC):
     @property
     def normals(self) -> Floats:
         """The unit vector along which each detector looks."""
+        if circle := self.circle:
+            return -np.column_stack([np.cos(circle.angles), np.sin(circle.angles)])
         normals = self.segments[:, ::-1] * (1, -1)
         inward = self.middle - self.positions if (facing := self.facing) is None else facing
         lengths = np.copysign(np.hypot(*normals.T), (inward * normals).sum(axis=1))
