@@ -7,10 +7,26 @@ from .amplitudes import plane_of
 
 
 def contrast_to_noise(image: Image, region: Floats, background: Floats | None = None) -> float:
-    """Return a region's mean less the background's, over the background's standard deviation.
+    """Measure a region's mean less the background's, over the background's standard deviation.
 
-    `region` and `background` are boolean masks on the image's grid. By default the background is
-    everything outside the region.
+    Parameters
+    ----------
+    image
+        One frame. An image in dB is measured on its amplitudes.
+    region, background
+        Boolean masks on the image's grid. By default the background is everything outside the region.
+
+    Returns
+    -------
+    float
+        A plain ratio, not in dB.
+
+    Examples
+    --------
+    >>> truth = pat.phantom("multi-ellipse")
+    >>> noisy = truth.data + 0.1 * np.random.default_rng(0).standard_normal(truth.grid.shape)
+    >>> round(pat.contrast_to_noise(pat.Image(noisy, truth.grid), truth.data == 1, truth.data == 0))
+    10
     """
     plane = plane_of(image)
     inside = to_numpy(region).astype(bool)

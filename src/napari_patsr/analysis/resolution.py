@@ -13,6 +13,11 @@ from .amplitudes import plane_of
 
 Point = tuple[float, float]
 
+# Judgements. At this density a width does not depend on where the samples fall.
+_SAMPLES_PER_PIXEL = 8
+_MOST_SAMPLES = 10**6
+_BACKGROUND_SHARE = 1 / 20  # of the line, at each end
+
 
 def profile(image: Image, start: Point, stop: Point, *, linear: bool = False) -> tuple[Floats, Floats]:
     """Return distances along the part of a line that is on the image, and the image's values there."""
@@ -20,10 +25,11 @@ def profile(image: Image, start: Point, stop: Point, *, linear: bool = False) ->
     start = as_point("line's start", start)
     stop = as_point("line's end", stop)
     length = math.dist(start, stop)
-    shares = np.linspace(0, 1, min(math.ceil(8 * length / image.grid.pixel_size), 10**6) + 1)
+    samples = min(math.ceil(_SAMPLES_PER_PIXEL * length / image.grid.pixel_size), _MOST_SAMPLES)
+    shares = np.linspace(0, 1, samples + 1)
     places = image.grid.index(start + np.outer(shares, np.subtract(stop, start)))
     inside = ((places > -0.5) & (places < np.subtract(plane.shape, 0.5))).all(axis=1)
-    if inside.sum() < 16:
+    if inside.sum() < 2 * _SAMPLES_PER_PIXEL:
         raise PatsrError("The line covers less than two pixels of the image. Draw it across the feature.")
     return shares[inside] * length, scipy.ndimage.map_coordinates(
         plane, places[inside].T, order=1, mode="nearest"
@@ -31,13 +37,28 @@ def profile(image: Image, start: Point, stop: Point, *, linear: bool = False) ->
 
 
 def fwhm(image: Image, start: Point, stop: Point) -> float:
-    """Return the full width at half maximum, in metres, of the highest peak on a line.
+    """Measure the full width at half maximum of the highest peak on a line.
 
-    The line runs from `start` to `stop`, each (x, y) in metres. The half is measured from the
-    background, which is the mean of the line's two ends.
+    Parameters
+    ----------
+    image
+        One frame. An image in dB is measured on its amplitudes, so the width is that at −6 dB.
+    start, stop
+        The line's ends, each (x, y) in metres. The half is measured from the background, which is the
+        mean of the image at those ends.
+
+    Returns
+    -------
+    float
+        In metres.
+
+    Examples
+    --------
+    >>> round(pat.fwhm(pat.phantom("two-point"), (4e-3, 0), (8e-3, 0)), 4)
+    0.0004
     """
     distances, values = profile(image, start, stop, linear=True)
-    end = max(len(values) // 20, 1)
+    end = max(int(len(values) * _BACKGROUND_SHARE), 1)
     top = int(values.argmax())
     half = (values[top] + (values[:end].mean() + values[-end:].mean()) / 2) / 2
     below = np.flatnonzero(values < half)

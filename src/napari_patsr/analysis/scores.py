@@ -11,7 +11,7 @@ from ..core.errors import PatsrError, check_type
 from ..core.image import Image
 from ..core.resampling import resample
 
-_WINDOW = 7  # scikit-image's
+_WINDOW = 7  # pixels along a side of SSIM's window: scikit-image's default
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class Scores:
         Pearson's. A blank image has 0.
     gain
         What an image in arbitrary units was multiplied by first; None if it was taken as it is.
+
+    Examples
+    --------
+    >>> print(pat.Scores(psnr=31.42, ssim=0.9, correlation=0.98))
+    PSNR 31.4 dB, SSIM 0.900, correlation 0.980
     """
 
     psnr: float
@@ -41,10 +46,30 @@ class Scores:
 
 
 def compare(image: Image, truth: Image) -> Scores:
-    """Score `image` against `truth`, on the truth's grid.
+    """Score an image against the ground truth, on the truth's grid.
 
-    An image in arbitrary units first gets the one gain, never negative, that fits it best. Where it
-    does not cover the truth's grid, it counts as zero.
+    Parameters
+    ----------
+    image
+        If it or the truth is in arbitrary units, it first gets the one gain, never negative, that fits
+        best. Where it does not cover the truth's grid, it counts as zero. Decibels are made linear.
+    truth
+        One frame, or one for each of the image's.
+
+    Returns
+    -------
+    Scores
+        PSNR, SSIM and correlation.
+
+    References
+    ----------
+    Wang et al., IEEE Trans. Image Process. 13, 600 (2004), for SSIM.
+
+    Examples
+    --------
+    >>> truth = pat.phantom("multi-ellipse")
+    >>> round(pat.compare(pat.Image(truth.data + 0.01, truth.grid), truth).psnr)
+    40
     """
     check_type("image", image, Image)
     check_type("truth", truth, Image)

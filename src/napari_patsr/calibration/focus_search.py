@@ -1,4 +1,4 @@
-"""The search for focus: the sinogram proposes, images judge, and the winner is refined."""
+"""The search for focus: sinogram symmetry proposes radii, half-ring coherence ranks them, one is refined."""
 
 import cmath
 from collections.abc import Callable
@@ -10,18 +10,55 @@ from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.scan import Scan
 from ..signals.analytic import AnalyticSignals
-from .half_ring_coherence import Agreement, HalfRings
-from .sinogram_symmetry import peaks, symmetry_curve
+from ..signals.peaks import peaks, vertex
+from .half_ring_coherence import HalfImages, HalfRings
+from .sinogram_symmetry import symmetry_curve
 
-_WIDEST = (0.3, 3.0)  # the range searched, over the guess
-_NEAR = (0.72, 1.36)  # beyond this a candidate counts half, as an echo is likelier than so bad a guess
-_LONGEST = 1 / 7  # of the radius; longer waves are mostly drift
+# All of these were set by trial, on simulated scans and on the measured discs and letter T.
+# benchmarks/accuracy.py shows what a change does.
+
+# The range that is searched.
+_SEARCHED = (0.3, 3.0)  # times the guess
+_NARROWEST_RANGE = 1.02  # its upper end over its lower
+_PLAUSIBLE = (0.72, 1.36)  # times the guess; outside, an echo is likelier than so bad a guess,
+_IMPLAUSIBLE_WEIGHT = 0.5  # and a candidate counts this much
+LONGEST_WAVE = 1 / 7  # of the radius; longer waves are mostly drift
+
+# The peaks of the symmetry curve that become candidates.
 _CANDIDATES = 10
-_SIGNIFICANT = 6.0
+_PEAKS_PER_CANDIDATE = 4
+_PEAK_SPACING = 4  # points of the curve
+_LOWEST_PEAK = 0.08  # of the highest
+_ENERGY_FLOOR = 0.05  # of the record's, so that a peak in a silent part does not rank first
+
+# When the best candidate is refused.
+_LEAST_SIGNIFICANCE = 6.0  # times what chance gives
+_RIVAL_SCORE = 0.85  # of the best one's
+_EQUAL_HEIGHT = 0.8  # Peaks of the symmetry curve within this ratio are equal. Scores come from discs of
+_EQUAL_RIVAL_SCORE = 0.7  # different sizes, so such a rival needs only this score.
+_FLANK_SCORE = 0.35  # of the best one's; a doubled scan gives a half
+_FLANK_WAVELENGTHS = 2.5  # A flank is clear of the middle peak at so many wavelengths,
+_FLANK_SHARE = 0.03  # or this share of the radius,
+_FLANK_PHASE = 0.7  # and within so many radians of its phase.
+
+_SHARP_COHERENCE = 0.7  # of the plain band's; above this, the sharp band refines the focus
+_IMAGE_TAPER = 1.5  # of the field; the image for judging polarity fades out there
 
 
-class Found(NamedTuple):
-    """A focus, as the path from the centre to the detectors, and the evidence for it."""
+class FoundFocus(NamedTuple):
+    """A focus, and the evidence for it.
+
+    Attributes
+    ----------
+    path
+        How far sound seems to travel from the centre to the detectors.
+    coherence
+        Of the half-rings there.
+    image
+        The complex image there.
+    paths, scores
+        The focus curve.
+    """
 
     path: float
     coherence: complex
@@ -32,102 +69,100 @@ class Found(NamedTuple):
 
 class _Candidate(NamedTuple):
     path: float
-    agreement: Agreement
+    halves: HalfImages
     score: float
     height: float
 
 
 def find_focus(
     frame: Floats, scan: Scan, *, shift_record: bool = False, spell: Callable[[float], str] = str
-) -> Found:
+) -> FoundFocus:
     """Find the path at which a `frame` of `scan` is in focus, or refuse.
 
     With `shift_record` the radius is held and the record is moved. `spell` words a path for a refusal.
     """
-    halves = HalfRings.of(frame, scan, shift_record=shift_record)
+    rings = HalfRings.of(frame, scan, shift_record=shift_record)
     guess = scan.detectors.require_circle().radius
+    low, high = _searched_range(scan, guess)
+    start, _ = scan.reach
+    signals = AnalyticSignals.of(rings.frame, start, scan.sample_length, guess * LONGEST_WAVE)
+    paths, sums = symmetry_curve(signals, rings.angles, low, high, rings.fixed_radius)
+    heights = np.abs(sums)
+    plausible = (paths > _PLAUSIBLE[0] * guess) & (paths < _PLAUSIBLE[1] * guess)
+    weights = np.where(plausible, 1, _IMPLAUSIBLE_WEIGHT)
+
+    candidates = []
+    for place in _promising_peaks(signals, paths, heights, weights):
+        halves = rings.compare(signals, paths[place])
+        score = abs(halves.coherence) * weights[place]
+        candidates.append(_Candidate(paths[place], halves, score, heights[place]))
+    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
+    if not ranked or rings.significance(signals, ranked[0].path, ranked[0].halves) < _LEAST_SIGNIFICANCE:
+        raise PatsrError(
+            "Autofocus found no focus: opposite detectors agree no better than noise would, so nothing was "
+            "changed. Check the span, the sampling rate and that the scan holds an object."
+        )
+    _require_unambiguous(ranked, signals.wavelength, spell)
+    best = ranked[0]
+
+    field = best.halves.field
+    path = _refine(rings, signals, best.path, field)
+    sharp = AnalyticSignals.of(rings.frame, start, scan.sample_length, path * LONGEST_WAVE, sharp=True)
+    if abs(rings.compare(sharp, path, field).coherence) > _SHARP_COHERENCE * abs(best.halves.coherence):
+        path = _refine(rings, sharp, path, field)
+    grid = best.halves.grid
+    taper = np.exp(-((np.hypot(grid.x, grid.y[:, None]) / (_IMAGE_TAPER * field)) ** 4))
+    return FoundFocus(
+        path,
+        rings.compare(signals, path, field).coherence,
+        rings.image(signals, path, grid) * taper,
+        paths,
+        _focus_curve(paths, heights, ranked),
+    )
+
+
+def _searched_range(scan: Scan, guess: float) -> tuple[float, float]:
     start, end = scan.reach
-    low = max(_WIDEST[0] * guess, start)
-    high = min(_WIDEST[1] * guess, end)
-    if high < 1.02 * low:
+    low = max(_SEARCHED[0] * guess, start)
+    high = min(_SEARCHED[1] * guess, end)
+    if high < _NARROWEST_RANGE * low:
         raise PatsrError(
             f"The record covers {start * 1e3:.4g} to {end * 1e3:.4g} mm of travel, so it cannot reach "
             f"the centre of a ring of about {guess * 1e3:.4g} mm. "
             "Check the radius, sampling rate and time offset."
         )
-    pulses = AnalyticSignals.of(halves.frame, start, scan.sample_length, guess * _LONGEST)
-    paths, sums = symmetry_curve(pulses, halves.angles, low, high, halves.fixed_radius)
-    heights = np.abs(sums)
-    trust = np.where((paths > _NEAR[0] * guess) & (paths < _NEAR[1] * guess), 1, 0.5)
-    places = peaks(heights * trust**2, 4, 4 * _CANDIDATES)
-    places = places[heights[places] > 0.08 * heights.max(initial=0)]
-    # An echo can be far louder than the object, so loudness alone must not fill the list.
-    places = places[np.argsort(-(heights * trust**2)[places] / _loudness(pulses, paths[places]))][
-        :_CANDIDATES
-    ]
-
-    candidates = []
-    for place in places:
-        agreement = halves.agreement(pulses, paths[place])
-        candidates.append(
-            _Candidate(paths[place], agreement, abs(agreement.coherence) * trust[place], heights[place])
-        )
-    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
-    if not ranked or halves.significance(pulses, ranked[0].path, ranked[0].agreement) < _SIGNIFICANT:
-        raise PatsrError(
-            "Autofocus found no focus: opposite detectors agree no better than noise would, so nothing was "
-            "changed. Check the span, the sampling rate and that the scan holds an object."
-        )
-    _require_winner(ranked, pulses.wavelength, spell)
-    best = ranked[0]
-
-    # The curve between the candidates is the sinogram's, scaled to meet the images' verdicts.
-    order = np.argsort(places)
-    scales = np.array([candidate.score for candidate in candidates]) / heights[places]
-    scores = np.minimum(heights * np.interp(paths, paths[places[order]], scales[order]), best.score)
-
-    field = best.agreement.field
-    path = _refine(halves, pulses, best.path, field)
-    sharp = AnalyticSignals.of(halves.frame, start, scan.sample_length, path * _LONGEST, sharp=True)
-    if abs(halves.agreement(sharp, path, field).coherence) > 0.7 * abs(best.agreement.coherence):
-        path = _refine(halves, sharp, path, field)
-    grid = best.agreement.grid
-    image = halves.image(pulses, path, grid) * np.exp(
-        -((np.hypot(grid.x, grid.y[:, None]) / (1.5 * field)) ** 4)
-    )
-    return Found(path, halves.agreement(pulses, path, field).coherence, image, paths, scores)
+    return low, high
 
 
-def _loudness(pulses: AnalyticSignals, paths: Floats) -> Floats:
+def _promising_peaks(signals: AnalyticSignals, paths: Floats, heights: Floats, weights: Floats) -> Floats:
+    """Return the places of the symmetry curve's peaks that are worth an image."""
+    weighted = heights * weights**2
+    places = peaks(weighted, _PEAK_SPACING, _PEAKS_PER_CANDIDATE * _CANDIDATES)
+    places = places[heights[places] > _LOWEST_PEAK * heights.max(initial=0)]
+    # An echo can be far stronger than the object, so strength alone must not fill the list.
+    order = np.argsort(-weighted[places] / _energy_near(signals, paths[places]))
+    return np.asarray(places[order[:_CANDIDATES]])
+
+
+def _energy_near(signals: AnalyticSignals, paths: Floats) -> Floats:
     """Return the energy that arrives within half of each path of it."""
-    held = np.cumsum(np.einsum("pds,pds->s", pulses.traces, pulses.traces), dtype=float)
-    travel = pulses.start + pulses.step * np.arange(len(held))
-    return np.asarray(
-        np.interp(1.5 * paths, travel, held) - np.interp(0.5 * paths, travel, held) + 0.05 * held[-1]
-    )
+    so_far = np.cumsum(signals.energy)
+    before, after = (np.interp(share * paths, signals.travel, so_far) for share in (0.5, 1.5))
+    return np.asarray(after - before + _ENERGY_FLOOR * so_far[-1])
 
 
-def _require_winner(ranked: list[_Candidate], wavelength: float, spell: Callable[[float], str]) -> None:
+def _focus_curve(paths: Floats, heights: Floats, ranked: list[_Candidate]) -> Floats:
+    """Return the symmetry curve, scaled to meet each candidate's score."""
+    in_order = sorted(ranked, key=lambda candidate: candidate.path)
+    scales = np.interp(paths, [one.path for one in in_order], [one.score / one.height for one in in_order])
+    return np.asarray(np.minimum(heights * scales, ranked[0].score))
+
+
+def _require_unambiguous(ranked: list[_Candidate], wavelength: float, spell: Callable[[float], str]) -> None:
     """Refuse candidates, best first, of which two are about equal."""
     best = ranked[0]
-    others = [other for other in ranked[1:] if abs(other.path - ranked[0].path) > wavelength / 2]
-    rivals = []
-    if others:
-        # Scores come from discs of different sizes, so an equal peak in the sinogram lowers the bar.
-        level = 0.8 < others[0].height / best.height < 1.25
-        rivals = [best, others[0]] if others[0].score > (0.7 if level else 0.85) * best.score else []
-    # If every pulse is there twice, the two true foci flank a false one that is twice as strong. A round
-    # object has such flanks too, where it collapses to a point, but their phase is not the middle one's.
-    flanks = [
-        other
-        for other in others[:2]
-        if other.score > 0.35 * best.score
-        and abs(other.path - best.path) > min(2.5 * wavelength, 0.03 * best.path)  # clear of the middle peak
-        and abs(cmath.phase(other.agreement.coherence / best.agreement.coherence)) < 0.7
-    ]
-    if len(flanks) == 2 and abs(flanks[0].path + flanks[1].path - 2 * best.path) < wavelength / 2:
-        rivals = flanks
-    if rivals:
+    others = [other for other in ranked[1:] if abs(other.path - best.path) > wavelength / 2]
+    if rivals := _flanks_of_doubled_scan(best, others, wavelength) or _equal_pair(best, others):
         first, second = sorted(rival.path for rival in rivals)
         raise PatsrError(
             f"Autofocus found two equally good answers, {spell(first)} and {spell(second)}, "
@@ -135,15 +170,41 @@ def _require_winner(ranked: list[_Candidate], wavelength: float, spell: Callable
         )
 
 
-def _refine(halves: HalfRings, pulses: AnalyticSignals, path: float, field: float) -> float:
-    """Return the top of the mirror curve's peak at `path`, with the curvature taken from there."""
-    near = pulses.wavelength / 2
-    paths, sums = symmetry_curve(
-        pulses, halves.angles, path - near, path + near, halves.fixed_radius or path, field
-    )
+def _equal_pair(best: _Candidate, others: list[_Candidate]) -> list[_Candidate]:
+    if not others:
+        return []
+    second = others[0]
+    equally_high = _EQUAL_HEIGHT < second.height / best.height < 1 / _EQUAL_HEIGHT
+    needed = _EQUAL_RIVAL_SCORE if equally_high else _RIVAL_SCORE
+    return [best, second] if second.score > needed * best.score else []
+
+
+def _flanks_of_doubled_scan(
+    best: _Candidate, others: list[_Candidate], wavelength: float
+) -> list[_Candidate]:
+    """Return the two true foci of a scan with every pulse twice. They flank a false one of twice the score.
+
+    A round object has such flanks too, where it collapses to a point, but their phase is not the middle's.
+    """
+    clear = min(_FLANK_WAVELENGTHS * wavelength, _FLANK_SHARE * best.path)
+    flanks = [
+        other
+        for other in others[:2]
+        if other.score > _FLANK_SCORE * best.score
+        and abs(other.path - best.path) > clear
+        and abs(cmath.phase(other.halves.coherence / best.halves.coherence)) < _FLANK_PHASE
+    ]
+    symmetric = len(flanks) == 2 and abs(flanks[0].path + flanks[1].path - 2 * best.path) < wavelength / 2
+    return flanks if symmetric else []
+
+
+def _refine(rings: HalfRings, signals: AnalyticSignals, path: float, field: float) -> float:
+    """Return the top of the symmetry curve's peak at `path`, with the wavefronts' curvature from there."""
+    near = signals.wavelength / 2
+    radius = rings.fixed_radius or path
+    paths, sums = symmetry_curve(signals, rings.angles, path - near, path + near, radius, field)
     heights = np.log(np.abs(sums) + 1e-300)
     top = int(heights.argmax())
     if not 0 < top < len(paths) - 1:
         return path
-    before, here, after = heights[top - 1 : top + 2]
-    return float(paths[top] + (paths[1] - paths[0]) * (after - before) / (2 * (2 * here - before - after)))
+    return float(paths[top] + (paths[1] - paths[0]) * vertex(*heights[top - 1 : top + 2]))

@@ -13,18 +13,32 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
+from ..core.geometry import FEWEST_OPPOSING
 from ..core.grid import Grid
 from ..core.scan import Scan
 from ..core.units import SPACING
 from ..signals.analytic import AnalyticSignals
 from ..signals.noise_floor import noise_floor
 
-_MOST_DETECTORS = 512
-_MOST_PIXELS = 160
-_FIELDS = (0.3, 0.55, 0.85)  # of the radius
+# Limits that keep the search near a tenth of a second.
+MOST_DETECTORS = 512  # more shots are averaged down
+_PIXELS = (48, 160)  # along a side, at least and at most
+_PIXELS_PER_WAVELENGTH = 2.5
+_CHANCE_TRIALS = 10
+
+# These were set by trial, with those of focus_search.py.
+_ARC_OVERLAP = (
+    0.2  # radians: only an arc's two ends have opposites, and a little more serves off-centre sources
+)
+_FIELDS = (0.3, 0.55, 0.85)  # of the radius: the discs in which the halves are compared
+_NOISE_MARGIN = 1.3  # energy counts above so many times the noise floor
+_HELD_ENERGY = 0.98  # The field holds this share of that energy,
+_FIELD_MARGIN = 1.15  # widened by this factor
+_FIELD_WAVELENGTHS = 2  # and by so many wavelengths.
+_NORM_FLOOR = 0.03  # of the widest disc's norm, so that an almost empty disc cannot win on a faint ripple
 
 
-class Agreement(NamedTuple):
+class HalfImages(NamedTuple):
     """The images of two halves, cut to the disc in which they agree best.
 
     Attributes
@@ -65,52 +79,55 @@ class HalfRings:
         start, span = circle.opening()
         if not scan.detectors.has_opposing_views:
             raise PatsrError(
-                f"Autofocus needs opposite views: 8 or more detectors on an arc of more than 180°. "
-                f"This scan has {len(frame)} on {math.degrees(span):.0f}°. Set the radius by hand."
+                f"Autofocus needs opposite views: {FEWEST_OPPOSING} or more detectors on an arc of more than "
+                f"180°. This scan has {len(frame)} on {math.degrees(span):.0f}°. Set the radius by hand."
             )
-        turned = (circle.angles - start) % math.tau
+        along_arc = (circle.angles - start) % math.tau
         radii = np.hypot(*(scan.detectors.positions - circle.center).T) / circle.radius
-        group = -(-len(frame) // _MOST_DETECTORS)
-        groups = np.argsort(turned)[: len(frame) // group * group].reshape(-1, group)
-        frame, turned, radii = (values[groups].mean(axis=1) for values in (frame, turned, radii))
-        # On an arc, only its two ends have opposites; a little more serves sources off the centre.
-        run = min(span / 2, span - math.pi + 0.2)
-        runs = slice(0, int(turned.searchsorted(run))), slice(int(turned.searchsorted(span - run)), None)
-        directions = radii[:, None] * np.stack([np.cos(turned + start), np.sin(turned + start)], axis=1)
-        return cls(frame, turned + start, directions, runs, circle.radius if shift_record else None)
+        group = -(-len(frame) // MOST_DETECTORS)
+        groups = np.argsort(along_arc)[: len(frame) // group * group].reshape(-1, group)
+        frame, along_arc, radii = (values[groups].mean(axis=1) for values in (frame, along_arc, radii))
+        run = min(span / 2, span - math.pi + _ARC_OVERLAP)
+        runs = (
+            slice(0, int(along_arc.searchsorted(run))),
+            slice(int(along_arc.searchsorted(span - run)), None),
+        )
+        directions = radii[:, None] * np.stack([np.cos(along_arc + start), np.sin(along_arc + start)], axis=1)
+        return cls(frame, along_arc + start, directions, runs, circle.radius if shift_record else None)
 
-    def _extent(self, pulses: AnalyticSignals, path: float) -> float:
-        """Return how far from the centre there are sources, going by when their pulses arrive."""
+    def _extent(self, signals: AnalyticSignals, path: float) -> float:
+        """Return how far from the centre there are sources, going by when their signals arrive."""
         radius = self.fixed_radius or path
-        energy = np.einsum("pds,pds->s", pulses.traces, pulses.traces).astype(float)
-        away = np.abs(pulses.start + pulses.step * np.arange(len(energy)) - path)
+        energy = signals.energy
+        away = np.abs(signals.travel - path)
         order = np.argsort(away)[: max(np.count_nonzero(away < _FIELDS[-1] * radius), 1)]
-        held = np.cumsum(np.maximum(energy[order] - 1.3 * noise_floor(energy), 0))
-        found = 1.15 * away[order[held.searchsorted(0.98 * held[-1])]] + 2 * pulses.wavelength
+        held = np.cumsum(np.maximum(energy[order] - _NOISE_MARGIN * noise_floor(energy), 0))
+        farthest = away[order[held.searchsorted(_HELD_ENERGY * held[-1])]]
+        found = _FIELD_MARGIN * farthest + _FIELD_WAVELENGTHS * signals.wavelength
         return float(min(found, _FIELDS[-1] * radius))
 
-    def agreement(self, pulses: AnalyticSignals, path: float, field: float | None = None) -> Agreement:
+    def compare(self, signals: AnalyticSignals, path: float, field: float | None = None) -> HalfImages:
         """Compare the halves within `field` of the centre.
 
         By default that is as far as there are sources, or less if echoes spoil the rim.
         """
-        fields = [field or self._extent(pulses, path)]
+        fields = [field or self._extent(signals, path)]
         extent = fields[0]
         radius = self.fixed_radius or path
         if field is None:
             fields += [share * radius for share in _FIELDS if share * radius < extent]
-        pixels = min(max(math.ceil(5 * extent / pulses.wavelength), 48), _MOST_PIXELS)
+        pixels = int(np.clip(math.ceil(2 * _PIXELS_PER_WAVELENGTH * extent / signals.wavelength), *_PIXELS))
         grid = Grid((pixels, pixels), min(max(2 * extent / pixels, SPACING.low), SPACING.high))
-        first, second = (self.image(pulses, path, grid, run) for run in self.runs)
+        first, second = (self.image(signals, path, grid, run) for run in self.runs)
         away = np.hypot(grid.x, grid.y[:, None])
-        # The floor keeps a disc that holds next to nothing from winning on a faint ripple.
-        floor = 0.03 * _size(first, second, away < extent) + 1e-300
-        scores = [(first * second)[away < r].sum() / (_size(first, second, away < r) + floor) for r in fields]
+        floor = _NORM_FLOOR * _norm(first, second, away < extent) + 1e-300
+        scores = [(first * second)[away < r].sum() / (_norm(first, second, away < r) + floor) for r in fields]
         best = int(np.abs(scores).argmax())
         inside = away < fields[best]
-        return Agreement(complex(1.03 * scores[best]), first * inside, second * inside, fields[best], grid)
+        coherence = complex((1 + _NORM_FLOOR) * scores[best])
+        return HalfImages(coherence, first * inside, second * inside, fields[best], grid)
 
-    def significance(self, pulses: AnalyticSignals, path: float, agreement: Agreement) -> float:
+    def significance(self, signals: AnalyticSignals, path: float, halves: HalfImages) -> float:
         """Return the halves' product over its RMS when each trace gets a random sign and delay.
 
         That wipes out a real focus, and makes no difference to noise.
@@ -118,24 +135,22 @@ class HalfRings:
         rng = np.random.default_rng(0)
         count = len(self.angles)
         radius = self.fixed_radius or path
-        inside = agreement.first != 0
+        inside = halves.first != 0
         chance = []
-        for _ in range(10):
+        for _ in range(_CHANCE_TRIALS):
             flipped = replace(
-                pulses, traces=pulses.traces * rng.choice(np.array([-1, 1], np.float32), (count, 1))
+                signals, traces=signals.traces * rng.choice(np.array([-1, 1], np.float32), (count, 1))
             )
-            positions = self.directions * (radius + agreement.field * rng.uniform(-0.5, 0.5, (count, 1)))
-            first, second = (
-                flipped.image(agreement.grid, positions, run, radius - path) for run in self.runs
-            )
+            positions = self.directions * (radius + halves.field * rng.uniform(-0.5, 0.5, (count, 1)))
+            first, second = (flipped.image(halves.grid, positions, run, radius - path) for run in self.runs)
             chance.append(abs((first * second)[inside].sum()) ** 2)
-        return float(abs((agreement.first * agreement.second).sum()) / math.sqrt(np.mean(chance) + 1e-300))
+        return float(abs((halves.first * halves.second).sum()) / math.sqrt(np.mean(chance) + 1e-300))
 
-    def image(self, pulses: AnalyticSignals, path: float, grid: Grid, run: slice = slice(None)) -> Floats:
+    def image(self, signals: AnalyticSignals, path: float, grid: Grid, run: slice = slice(None)) -> Floats:
         """Return the complex image of a `run` of the detectors at a trial `path`."""
         radius = self.fixed_radius or path
-        return pulses.image(grid, self.directions * radius, run, radius - path)
+        return signals.image(grid, self.directions * radius, run, radius - path)
 
 
-def _size(first: Floats, second: Floats, inside: Floats) -> float:
+def _norm(first: Floats, second: Floats, inside: Floats) -> float:
     return math.sqrt((np.abs(first[inside]) ** 2).sum() * (np.abs(second[inside]) ** 2).sum())

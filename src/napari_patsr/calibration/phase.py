@@ -14,69 +14,81 @@ from ..reconstruction.field_of_view import default_grid
 from ..signals.analytic import AnalyticSignals
 from ..signals.filters import WAVE_PHASE
 from ..signals.spectrum import is_broadband
-from .focus_search import Found, find_focus
+from .focus_search import FoundFocus, find_focus
 
-_DARK = -0.1
+# These were set by trial, with those of focus_search.py.
+_NEAR_IDEAL = 8  # degrees: a phase this near that of ideal waves is taken for it
+_NEAR_IDEAL_LIMITED = 35  # the same without opposing views, where the estimate is rough
+_IDEAL_COHERENCE = 0.6  # a less coherent focus is no sign of a simulation
+_LIMITED_PIXELS = 256  # along a side of the image that a limited view's phase is taken from
+_LIMITED_LONGEST_WAVE = 64  # of those pixels
+_CLEARLY_DARK = -0.1  # the polarity score under which an image is inverted
+_FILLING_CYCLES = 8  # across the image: waves longer than that are all raised alike
+_SLOPE_WEIGHT = 2  # of the edges' slope in the polarity score, so that a large disc is not inverted
 
 
 class Phase(NamedTuple):
-    """The turn to give the signals, and the kind of waves that they then are."""
+    """The phase shift to give the signals, and the kind of waves that they then are."""
 
     shift: float | None
     waves: Waves | None
 
 
 def estimate_phase(frame: Floats, scan: Scan) -> Phase:
-    """Return the turn that makes absorbers bright. Where a scan has no focus, the turn stays unknown."""
+    """Return the phase shift that makes absorbers bright. Where a scan has no focus, it stays unknown."""
     if scan.detectors.has_opposing_views:
         try:
             return phase_at(find_focus(frame, scan), scan)
         except PatsrError:
             return Phase(None, scan.waves)
-    # Without opposite views, take the turn that gives the image its greatest third moment.
-    grid = default_grid(scan, pixels=256)
-    pulses = AnalyticSignals.of(frame, scan.reach[0], scan.sample_length, 64 * grid.pixel_size, sharp=True)
-    image = pulses.image(grid, scan.detectors.positions)
+    # Without opposite views, take the shift that gives the image its greatest third moment.
+    grid = default_grid(scan, pixels=_LIMITED_PIXELS)
+    longest = _LIMITED_LONGEST_WAVE * grid.pixel_size
+    signals = AnalyticSignals.of(frame, scan.reach[0], scan.sample_length, longest, sharp=True)
+    image = signals.image(grid, scan.detectors.positions)
     degrees = math.degrees(cmath.phase((image * np.abs(image) ** 2).sum()))
     # A limited view makes that rough, but no transducer passes the longest waves as a 2D simulation does.
-    if scan.waves != 3 and abs(degrees % 180 - WAVE_PHASE[2]) < 35 and is_broadband(scan, frame):
+    near_ideal = abs(degrees % 180 - WAVE_PHASE[2]) < _NEAR_IDEAL_LIMITED
+    if scan.waves != 3 and near_ideal and is_broadband(scan, frame):
         return Phase(180.0 * (degrees < 0), 2)
-    return _settle(degrees, scan)
+    return _beyond_waves(degrees, scan)
 
 
-def phase_at(focus: Found, scan: Scan) -> Phase:
-    """Return the turn that a `focus` implies.
+def phase_at(focus: FoundFocus, scan: Scan) -> Phase:
+    """Return the phase shift that a `focus` implies.
 
-    The halves give it to within half a turn. Pressure signals need 0° to 90°, so that side is taken
+    The half-rings give it to within 180°. Pressure signals need 0° to 90°, so that side is taken
     unless the image is then clearly darker than it is bright.
     """
     degrees = (math.degrees(cmath.phase(focus.coherence)) / 2 + 45) % 180 - 45
-    if brightness((focus.image * cmath.exp(-1j * math.radians(degrees))).real) < _DARK:
+    if polarity_score((focus.image * cmath.exp(-1j * math.radians(degrees))).real) < _CLEARLY_DARK:
         degrees += 180
-    return _settle(degrees, scan, ideal=abs(focus.coherence) > 0.6)
+    return _beyond_waves(degrees, scan, ideal=abs(focus.coherence) > _IDEAL_COHERENCE)
 
 
-def brightness(image: Floats) -> float:
+def polarity_score(image: Floats) -> float:
     """Return a score that is positive if an image's objects are bright, and changes sign with the image.
 
     A transducer passes only an object's edges, which swing both ways. Weighting the spectrum to long
     waves fills a small object in again. A large one stays hollow, but its steepest slopes rise inward.
     """
     cycles = np.fft.fftfreq(len(image), 1 / len(image))
-    filled = np.fft.ifft2(np.fft.fft2(image) / (np.hypot(cycles, cycles[:, None]) + 8) ** 2).real
+    weights = (np.hypot(cycles, cycles[:, None]) + _FILLING_CYCLES) ** 2
+    filled = np.fft.ifft2(np.fft.fft2(image) / weights).real
     slopes = np.array(np.gradient(image))
     places = np.indices(image.shape, float)
     steepness = np.hypot(*slopes)
     places -= np.average(places, axis=(1, 2), weights=steepness**5, keepdims=True)
     inward = -(steepness**4 * (slopes * places).sum(axis=0)).sum() / (steepness**5 * np.hypot(*places)).sum()
-    return float((filled**5).sum() / (np.abs(filled) ** 5).sum() + 2 * inward)
+    return float((filled**5).sum() / (np.abs(filled) ** 5).sum() + _SLOPE_WEIGHT * inward)
 
 
-def _settle(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
+def _beyond_waves(degrees: float, scan: Scan, *, ideal: bool = True) -> Phase:
+    """Return the shift that is left once that of the waves themselves is set aside."""
     waves = scan.waves
-    if waves is None and ideal and abs(degrees % 180 - WAVE_PHASE[2]) < 8:
+    if waves is None and ideal and abs(degrees % 180 - WAVE_PHASE[2]) < _NEAR_IDEAL:
         waves = 2  # what a 2D simulation looks like
     shift = degrees - WAVE_PHASE[waves]
-    if waves is not None and abs((shift + 90) % 180 - 90) < 8:
+    if waves is not None and abs((shift + 90) % 180 - 90) < _NEAR_IDEAL:
         shift = 180 * round(shift / 180)
     return Phase(round((shift + 90) % 360 - 90, 1), waves)

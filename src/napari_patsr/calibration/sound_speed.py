@@ -20,11 +20,15 @@ from ..reconstruction.iterative.priors import NonNegative
 from ..reconstruction.iterative.problem import SOLVER_DAMPING, InverseProblem
 from ..reconstruction.iterative.solvers import fista
 from ..signals.artefacts import typical_frame
+from ..signals.peaks import vertex
 from ..signals.spectrum import with_assumed_transducer
 
-_STEP = 0.005
+# Judgements. 3 % covers water from room to body temperature, and most soft tissue.
+_STEP = 0.005  # of the speed, between trials
 _MOST_STEPS = 7
-_TRIAL_STEPS = 30
+_TRIAL_ITERATIONS = 30  # of each trial's fit
+_FEWEST_SAMPLES = 16
+_SPLINE_DEGREE = 5  # for resampling the traces
 
 
 def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
@@ -36,20 +40,20 @@ def speed_error(scan: Scan, grid: Grid, device: Device) -> float:
     acquisition = with_assumed_transducer(scan).acquisition
     # Every trial must have the same samples.
     kept = scan.times < scan.times[-1] * (1 - _MOST_STEPS * _STEP)
-    if kept.sum() < 16:
+    if kept.sum() < _FEWEST_SAMPLES:
         return 0.0
-    curve = scipy.interpolate.make_interp_spline(scan.times, frame, 5, axis=1)
-    left: dict[int, float] = {}
+    curve = scipy.interpolate.make_interp_spline(scan.times, frame, _SPLINE_DEGREE, axis=1)
+    residuals: dict[int, float] = {}
     best = 0
     while abs(best) < _MOST_STEPS:
-        trials = [i for i in (best - 1, best, best + 1) if i not in left]
-        signals = np.array([_at(curve, scan, i * _STEP)[:, kept] for i in trials])
+        trials = [i for i in (best - 1, best, best + 1) if i not in residuals]
+        signals = np.array([_resampled(curve, scan, i * _STEP)[:, kept] for i in trials])
         fidelity = InverseProblem(signals, acquisition, grid, device, SOLVER_DAMPING).fidelity
-        found = fidelity.relative_residual(fista(fidelity, NonNegative(), _TRIAL_STEPS))
-        left |= dict(zip(trials, to_numpy(found).tolist(), strict=True))
-        before, here, after = (left[best + i] for i in (-1, 0, 1))
+        found = fidelity.relative_residual(fista(fidelity, NonNegative(), _TRIAL_ITERATIONS))
+        residuals |= dict(zip(trials, to_numpy(found).tolist(), strict=True))
+        before, here, after = (residuals[best + i] for i in (-1, 0, 1))
         if here <= min(before, after):
-            return best and _STEP * (best + (before - after) / (2 * (before + after - 2 * here) or 1))
+            return best and _STEP * (best + vertex(before, here, after))
         best += 1 if after < before else -1
     return 0.0
 
@@ -60,10 +64,10 @@ def retimed(scan: Scan, error: float) -> Scan:
         return scan
     signals = np.empty(scan.signals.shape, np.float32)
     for place, batch in batches(scan.signals, 8):
-        curve = scipy.interpolate.make_interp_spline(scan.times, to_numpy(batch), 5, axis=2)
-        signals.reshape(-1, *batch.shape[1:])[place] = _at(curve, scan, error)
+        curve = scipy.interpolate.make_interp_spline(scan.times, to_numpy(batch), _SPLINE_DEGREE, axis=2)
+        signals.reshape(-1, *batch.shape[1:])[place] = _resampled(curve, scan, error)
     return with_settings(replace(scan, signals=home_of(scan.signals).take(signals)), scan.settings)
 
 
-def _at(curve: Callable[[Floats], Floats], scan: Scan, error: float) -> Floats:
+def _resampled(curve: Callable[[Floats], Floats], scan: Scan, error: float) -> Floats:
     return np.asarray(curve((scan.times / (1 + error)).clip(*scan.times[[0, -1]])), np.float32)

@@ -1,4 +1,4 @@
-"""The radii of several rotating transducers, from the seams between their parts of a sinogram.
+"""The radii of several rotating transducers, from the joins between their parts of a sinogram.
 
 A trace is much like its neighbours. Where one transducer's run of angles meets the next one's, the traces
 agree best once one side is delayed by the difference of the two radii.
@@ -13,9 +13,18 @@ from ..core.geometry import Geometry
 from ..core.scan import Scan
 from ..signals.analytic import AnalyticSignals
 from ..signals.gaps import gap_filler
+from .focus_search import LONGEST_WAVE
+from .half_ring_coherence import MOST_DETECTORS
 
-_NEAR = 4  # traces on each side of a seam
+# Judgements, which find the radii of simulated scans of 400 to 800 angles within about 50 µm.
+_NEAR = 4  # traces on each side of a join
+_FEWEST_ANGLES = 3 * _NEAR  # for each transducer
 _WIDEST = 0.15  # of the radius, between neighbouring transducers
+_SMOOTHING = 1 / 60  # of the spectrum's length, and one term more
+_LEAST_EIGENVALUE = 0.02  # of the largest at the same wavenumber
+_LOADING = 1e-3  # of the peak power, added to every eigenvalue
+_TRIALS_PER_WAVELENGTH = 100
+_CLOSURE = 1 / 3  # wavelengths: round a closed ring, the steps must add up to less
 
 
 def radial_offsets(frame: Floats, scan: Scan, transducers: int) -> tuple[float, ...]:
@@ -26,38 +35,41 @@ def radial_offsets(frame: Floats, scan: Scan, transducers: int) -> tuple[float, 
     radius = detectors.require_circle().radius
     if detectors.dead:
         frame = gap_filler(detectors.channels, len(detectors.mask)) @ frame
-    if len(frame) % transducers or len(frame) // transducers < 3 * _NEAR:
+    if len(frame) % transducers or len(frame) // transducers < _FEWEST_ANGLES:
         raise PatsrError(
-            f"{len(frame)} angles do not divide into {transducers} equal runs of {3 * _NEAR} or more."
+            f"{len(frame)} angles do not divide into {transducers} equal runs of {_FEWEST_ANGLES} or more."
         )
     each = len(frame) // transducers
-    group = max(len(frame) // 512, 1)  # thousands of shots are averaged down
+    group = max(len(frame) // MOST_DETECTORS, 1)
     runs = frame.reshape(transducers, each, -1)
     ends = (runs[:, : each // group * group], runs[:, each % group :])
     heads, tails = (end.reshape(transducers, -1, group, frame.shape[1]).mean(axis=2) for end in ends)
-    pulses = AnalyticSignals.of(
-        np.concatenate([heads, tails]).reshape(-1, frame.shape[1]), 0, scan.sample_length, radius / 7
-    )
-    heads, tails = pulses.spectra.reshape(2, transducers, -1, len(pulses.wavenumbers)).astype(complex)
+    traces = np.concatenate([heads, tails]).reshape(-1, frame.shape[1])
+    signals = AnalyticSignals.of(traces, 0, scan.sample_length, radius * LONGEST_WAVE)
+    heads, tails = signals.spectra.reshape(2, transducers, -1, len(signals.wavenumbers)).astype(complex)
 
     # How neighbouring traces vary together at each wavenumber, going by those within the runs.
     lags = [
         (heads[:, lag:] * heads[:, : heads.shape[1] - lag].conj()).real.mean(axis=(0, 1))
         for lag in range(2 * _NEAR)
     ]
-    alike = scipy.ndimage.gaussian_filter1d(lags, len(pulses.wavenumbers) / 60 + 1, axis=1)
+    covariances = scipy.ndimage.gaussian_filter1d(lags, len(signals.wavenumbers) * _SMOOTHING + 1, axis=1)
     places = np.arange(2 * _NEAR)
-    values, vectors = np.linalg.eigh(alike.T[:, np.abs(places[:, None] - places)])
-    values = np.maximum(values, 0.02 * values.max(axis=1, keepdims=True)) + 1e-3 * alike[0].max()
-    across = ((vectors / values[:, None]) @ vectors.swapaxes(1, 2))[:, :_NEAR, _NEAR:]
-    seams = np.einsum(
-        "tak,kab,tbk->tk", tails[:, -_NEAR:].conj(), -across, np.roll(heads, -1, axis=0)[:, :_NEAR]
+    values, vectors = np.linalg.eigh(covariances.T[:, np.abs(places[:, None] - places)])
+    values = np.maximum(values, _LEAST_EIGENVALUE * values.max(axis=1, keepdims=True))
+    values += _LOADING * covariances[0].max()
+    precision = ((vectors / values[:, None]) @ vectors.swapaxes(1, 2))[:, :_NEAR, _NEAR:]
+    cross_spectra = np.einsum(
+        "tak,kab,tbk->tk", tails[:, -_NEAR:].conj(), -precision, np.roll(heads, -1, axis=0)[:, :_NEAR]
     )
     closed = detectors.is_closed
-    trials = np.arange(-1, 1, pulses.wavelength / 100 / (_WIDEST * radius)) * _WIDEST * radius
-    scores = (seams[: transducers - (not closed)] @ np.exp(1j * pulses.wavenumbers[:, None] * trials)).real
+    widest = _WIDEST * radius
+    trials = np.arange(-1, 1, signals.wavelength / _TRIALS_PER_WAVELENGTH / widest) * widest
+    scores = (
+        cross_spectra[: transducers - (not closed)] @ np.exp(1j * signals.wavenumbers[:, None] * trials)
+    ).real
     steps = trials[scores.argmax(axis=1)]
-    if closed and abs(steps.sum()) > pulses.wavelength / 3:
+    if closed and abs(steps.sum()) > _CLOSURE * signals.wavelength:
         raise PatsrError(
             "The transducers' parts of the sinogram do not join up, so nothing was changed. Check their "
             "number and order; with few angles, neighbouring traces may be too unlike."

@@ -12,9 +12,11 @@ from .units import SPACING
 TOLERANCE = 2e-7
 # A step between neighbours of this many usual steps is a gap in the array, and not up to three dead channels.
 GAP = 4.5
+# These are judgements.
 _ROUNDNESS = 0.01  # of the radius: how far from a circle its detectors may scatter, as a built array's do
 _FLATTEST_ARC = 5  # the largest radius of an arc, over its extent; anything flatter counts as straight
 _STRAIGHTNESS = 0.2  # the largest spread across a straight array, over that along it
+_USUAL_STEP = 75  # the percentile of the steps between neighbours that is their usual length
 _LONE_WIDTH = 1e-4  # metres of aperture that a detector with no neighbours stands for
 
 
@@ -118,7 +120,7 @@ def aperture_segments(positions: Floats, circle: Circle | None) -> Floats:
     order = np.argsort(np.arctan2(points[:, 1], points[:, 0]) if closed else points @ directions[0])
     to_next = np.roll(points[order], -1, axis=0) - points[order]
     lengths = np.hypot(*to_next.T)
-    joined = lengths < GAP * np.percentile(lengths, 75, method="lower")
+    joined = lengths < GAP * np.percentile(lengths, _USUAL_STEP, method="lower")
     joined[-1] &= closed
     neighbours = joined + np.roll(joined, 1).astype(float)
     steps = to_next * joined[:, None]

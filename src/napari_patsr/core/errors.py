@@ -5,7 +5,16 @@ from collections.abc import Collection
 
 
 class PatsrError(ValueError):
-    """A refusal. Its message names the cause and the remedy."""
+    """A refusal. Its message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     pat.Ring(radius=43.75)
+    ... except pat.PatsrError as refusal:
+    ...     print(refusal)
+    The radius is 43.75 metres, outside 0.0002 to 1 metres. Check the unit: 43.75 mm is 0.04375.
+    """
 
 
 class PatsrWarning(UserWarning):

@@ -19,7 +19,22 @@ _MAPS = {"sound_speed": SOUND_SPEED, "density": DENSITY, "absorption": ABSORPTIO
 
 
 class Tissue(NamedTuple):
-    """Sound speed in m/s, density in kg/m³, and absorption in dB/cm at 1 MHz."""
+    """The acoustic properties of one tissue, for `Medium.from_labels`. `TISSUES` holds common ones.
+
+    Parameters
+    ----------
+    sound_speed
+        In m/s.
+    density
+        In kg/m³.
+    absorption
+        In dB/cm at 1 MHz.
+
+    Examples
+    --------
+    >>> pat.TISSUES["fat"]
+    Tissue(sound_speed=1440, density=911, absorption=0.38)
+    """
 
     sound_speed: float
     density: float
@@ -45,12 +60,26 @@ class Medium:
 
     Parameters
     ----------
+    grid
+        Where the maps lie. It must hold the source and the detectors.
     sound_speed, density
         In m/s and kg/m³.
     absorption, absorption_power
         At f MHz, sound loses ``absorption * f ** absorption_power`` dB a centimetre, and is dispersed to
         match. As in k-Wave, `sound_speed` is then the speed without dispersion; at a power of exactly 1,
         which has no such speed, it is the speed at 1 MHz.
+
+    References
+    ----------
+    Treeby and Cox, J. Acoust. Soc. Am. 127, 2741 (2010), for the power law.
+
+    Examples
+    --------
+    >>> grid = pat.Grid((64, 64), 0.2e-3)
+    >>> body = np.hypot(grid.x, grid.y[:, None]) < 4e-3
+    >>> medium = pat.Medium(grid, sound_speed=np.where(body, 1560, 1500))
+    >>> medium.speed_at(np.array([[0, 0], [6e-3, 0]])).tolist()
+    [1560.0, 1500.0]
     """
 
     grid: Grid
@@ -74,7 +103,20 @@ class Medium:
         absorption: Image | None = None,
         absorption_power: float = 1.5,
     ) -> "Medium":
-        """Take the maps from images on one grid. Where there is none, the value is water's."""
+        """Take the maps from images on one grid.
+
+        Parameters
+        ----------
+        sound_speed, density, absorption
+            In the units of `Medium`. Where there is no image, the value is water's.
+        absorption_power
+            As in `Medium`.
+
+        Returns
+        -------
+        Medium
+            On the images' grid.
+        """
         given = dict(zip(_MAPS, (sound_speed, density, absorption), strict=True))
         images = {name: image for name, image in given.items() if image is not None}
         for image in images.values():
@@ -89,7 +131,28 @@ class Medium:
     def from_labels(
         cls, labels: Image, tissues: Mapping[int, str | Tissue], absorption_power: float = 1.0
     ) -> "Medium":
-        """Give each label a tissue: a name from `TISSUES`, or its three values. Label 0 defaults to water."""
+        """Give each label of a segmentation a tissue.
+
+        Parameters
+        ----------
+        labels
+            One plane of whole numbers.
+        tissues
+            For each label, a name from `TISSUES` or a `Tissue`. Label 0 defaults to water.
+        absorption_power
+            As in `Medium`.
+
+        Returns
+        -------
+        Medium
+            On the labels' grid.
+
+        Examples
+        --------
+        >>> labels = pat.Image([[0, 1, 2]], pat.Grid((1, 3), 1e-3))
+        >>> pat.Medium.from_labels(labels, {1: "fat", 2: pat.Tissue(1600, 1100, 1)}).sound_speed.tolist()
+        [[1500.0, 1440.0, 1600.0]]
+        """
         check_type("labels", labels, Image)
         if len(labels.data.shape) > 2:
             raise PatsrError(f"The labels must be one plane, not a stack of shape {labels.data.shape}.")

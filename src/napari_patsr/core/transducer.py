@@ -11,6 +11,8 @@ from .options import Option, check_fields
 from .serialisation import storable
 from .units import BANDWIDTH, FREQUENCY, WIDTH
 
+BAND_EDGE = 1e-2  # the gain, 40 dB down, at which a grid may cut off a band; a judgement
+
 
 @storable
 @dataclass(frozen=True)

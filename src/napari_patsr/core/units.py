@@ -91,6 +91,26 @@ WATER = 1500.0  # m/s
 
 
 def water_speed(celsius: float) -> float:
-    """Return the sound speed of pure water (Marczak, JASA 102, 2776, 1997)."""
+    """Give the sound speed of pure water.
+
+    Parameters
+    ----------
+    celsius
+        Its temperature, from 0 to 95.
+
+    Returns
+    -------
+    float
+        In metres a second.
+
+    References
+    ----------
+    Marczak, J. Acoust. Soc. Am. 102, 2776 (1997).
+
+    Examples
+    --------
+    >>> round(pat.water_speed(20), 1)
+    1482.4
+    """
     terms = (2.787860e-9, -1.398845e-6, 3.287156e-4, -5.799136e-2, 5.038813, 1402.385)
     return float(np.polyval(terms, TEMPERATURE.check("water's temperature", celsius)))

@@ -170,7 +170,23 @@ def home_of(array: Array) -> Backend:
 
 
 def device_name(device: Device = "auto") -> str:
-    """Name the device that would do the work, such as "CPU (8 cores)"."""
+    """Name the device that does the work.
+
+    Parameters
+    ----------
+    device
+        "auto", "cpu" or "cuda". "auto" takes a GPU that passes a self-test.
+
+    Returns
+    -------
+    str
+        The GPU's own name, or one such as "CPU (8 cores)".
+
+    Examples
+    --------
+    >>> "CPU" in pat.device_name("cpu")
+    True
+    """
     return backend_for(device).name
 
 

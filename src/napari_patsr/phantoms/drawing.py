@@ -12,7 +12,7 @@ from ..kernels.threads import compiled
 def draw(shapes: Floats, grid: Grid, fine: int) -> Floats:
     """Paint `shapes` in turn, and return each pixel's mean over `fine` × `fine` points.
 
-    A shape is a row: x and y from the grid's centre and two half-axes, all in millimetres; its turn in
+    A shape is a row: x and y from the grid's centre and two half-axes, all in millimetres; its rotation in
     radians; its brightness; and 1 for a box or 0 for an ellipse.
     """
     image = np.empty(grid.shape, np.float32)

@@ -19,8 +19,20 @@ from ..core.units import check_count
 from .drawing import draw
 from .vessels import grow
 
+# The sizes are judgements, after the radius paper's figures. The shipped models were trained on them.
 _REACH = 9.3  # mm from the centre; the default field is 20.48 mm wide
-# x, y, the two half-axes, and the turn in radians
+_POINT_RADII = (0.15, 0.3)  # mm
+_ELLIPSE_COUNTS = (3, 8)  # up to but not including the last
+_ELLIPSE_HALF_AXES = (0.8, 3.2)  # mm, of the longer one
+_FLATTEST_ELLIPSE = 0.3  # its shorter axis over its longer
+_CLEARANCE = 0.5  # mm between two ellipses
+_SHRINKING = 0.98  # of the spread of sizes, for each try that finds no room
+_FEWEST_DISCS = 500  # a vessel tree with fewer has left the field early
+
+_SUBPIXEL = 0.02e-3  # metres: a pixel is the mean over points this far apart,
+_MOST_SUBPIXELS = 2048  # up to so many along a side of the grid
+
+# x, y, the two half-axes, and the rotation in radians
 _PAPER_POINTS = np.array([[0, 0, 0.2, 0.2, 0], [6, 0, 0.2, 0.2, 0]])
 _PAPER_ELLIPSES = np.array(
     [
@@ -46,6 +58,17 @@ def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID)
         that is 0.4 mm points at 0 and 6 mm.
     grid
         By default 128 × 128 pixels of 0.16 mm. A pixel on an edge holds the share of it that is inside.
+
+    Returns
+    -------
+    Image
+        The ground truth for `simulate` and `compare`.
+
+    Examples
+    --------
+    >>> truth = pat.phantom("vasculature", seed=0)
+    >>> truth.data.shape, float(truth.data.max())
+    ((128, 128), 1.0)
     """
     check_choice("phantom", family, get_args(Family))
     check_type("grid", grid, Grid)
@@ -54,7 +77,7 @@ def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID)
     # The fixed case draws from a stream of its own, which no seed gives.
     rng = np.random.default_rng([0, 0, 7] if seed is None else [seed, 0, 1])
     shapes = _whole(_FIXED[family]) if seed is None and family in _FIXED else outline(family, rng)
-    fine = min(math.ceil(grid.pixel_size / 0.02e-3), max(2048 // max(grid.shape), 1))
+    fine = min(math.ceil(grid.pixel_size / _SUBPIXEL), max(_MOST_SUBPIXELS // max(grid.shape), 1))
     record = Settings().then("phantom", family=family, seed=seed, grid=None if grid == paper.GRID else grid)
     return with_settings(Image(draw(shapes, grid, fine), grid), record)
 
@@ -62,10 +85,12 @@ def phantom(family: Family, seed: int | None = None, *, grid: Grid = paper.GRID)
 def outline(family: str, rng: np.random.Generator) -> Floats:
     """Return a random member of a family, as shapes for `draw`."""
     if family == "two-point":
-        return _whole(_scatter(rng, 2, (0.15, 0.3), 1.0))
+        return _whole(_scatter(rng, 2, _POINT_RADII, 1.0))
     if family == "multi-ellipse":
-        return _whole(_scatter(rng, int(rng.integers(3, 8)), (0.8, 3.2), 0.3))
-    while len(discs := grow(rng, _REACH)) < 500:  # a trunk that left the field early
+        return _whole(
+            _scatter(rng, int(rng.integers(*_ELLIPSE_COUNTS)), _ELLIPSE_HALF_AXES, _FLATTEST_ELLIPSE)
+        )
+    while len(discs := grow(rng, _REACH)) < _FEWEST_DISCS:
         pass
     return _whole(np.column_stack([discs, discs[:, 2], np.zeros(len(discs))]))
 
@@ -85,8 +110,8 @@ def _scatter(rng: np.random.Generator, count: int, sizes: tuple[float, float], f
         angle = rng.uniform(0, math.tau)
         x = away * math.cos(angle)
         y = away * math.sin(angle)
-        if all(math.dist((x, y), other[:2]) > long + other[2] + 0.5 for other in placed):
+        if all(math.dist((x, y), other[:2]) > long + other[2] + _CLEARANCE for other in placed):
             placed.append((x, y, long, long * rng.uniform(flattest, 1), rng.uniform(0, math.pi)))
         else:
-            shrink *= 0.98
+            shrink *= _SHRINKING
     return np.array(placed)

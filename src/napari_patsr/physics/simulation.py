@@ -28,7 +28,7 @@ from ..core.units import SAMPLE_COUNT
 from ..kernels.device import backend_for, home_of, memory_guard
 from .noise import NoiseOptions, noisy
 from .operators.uniform import SHEET, THICKNESS, Operator
-from .wave_solver.propagation import bright_points, propagate
+from .wave_solver.propagation import propagate, source_points
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
 _DEFAULT = Acquisition(paper.RING, paper.SAMPLING_RATE, waves=2)
@@ -172,7 +172,7 @@ def _speeds_in(medium: Medium, truth: Image, detectors: Geometry) -> tuple[float
     """Return the speed at the detectors, and the lowest that a whole path may have. All must be inside."""
     check_type("medium", medium, Medium)
     medium.require_inside("A detector", detectors.positions)
-    medium.require_inside("A part of the source", bright_points(truth))
+    medium.require_inside("A part of the source", source_points(truth))
     at_detectors = float(np.median(medium.speed_at(detectors.positions)))
     return at_detectors, min(at_detectors, float(np.quantile(medium.sound_speed[::4, ::4], _SLOW_SHARE)))
 

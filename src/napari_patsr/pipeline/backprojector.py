@@ -54,7 +54,20 @@ class Backprojector:
             self._filtered = list(self._method.filtered())
 
     def image(self, radius: float | None = None, progress: Progress | None = None) -> Image:
-        """Return the image at `radius` in metres, or at the scan's own. `progress` is as in `reconstruct`."""
+        """Form the image at a radius.
+
+        Parameters
+        ----------
+        radius
+            In metres. By default, the scan's own.
+        progress
+            As in `reconstruct`.
+
+        Returns
+        -------
+        Image
+            What `reconstruct` gives for the scan with that radius.
+        """
         method = self._method
         if radius is not None:
             method = replace(method, scan=calibrate(method.scan, radius=radius))

@@ -14,6 +14,7 @@ from ..core.options import Option, Options
 from ..core.scan import Scan, require_scan
 from ..core.units import FIELD, POSITION, SPACING, Range
 
+# Judgements of what makes a useful first picture.
 _FEWEST_PIXELS = 64
 _MOST_PIXELS = 512
 _FEWEST_SAMPLES = 32  # of travel across a default field

@@ -6,7 +6,21 @@ from ..core.arrays import Array, Floats, to_numpy
 from ..core.planes import batches
 from ..core.scan import Scan, has_signal, require_signal
 
-_FADE = 0.2e-6  # seconds
+# Judgements of accuracy against time.
+_OFFSET_SAMPLES = 256  # about so many of a trace give its median
+_TYPICAL_FRAMES = 31
+_SPIKE_TRACES = 31
+
+# Judgements, made with the spikes of the measured discs and letter T in view.
+_FADE = 0.2e-6  # seconds over which a gate opens,
+_FADE_SAMPLES = 10  # or so many samples if that is sooner
+_EARLY_RADIUS = 0.25  # On a ring, a spike is within this share of the radius,
+_EARLY_TIME = 2e-6  # elsewhere within so many seconds,
+_EARLY_RECORD = 1 / 3  # and always within this share of the record.
+_SPIKE_ON_RING = 0.25  # times the peak of all that follows
+_SPIKE_ELSEWHERE = 3  # the same where skin could be taken for it
+_DIED_DOWN = 0.03  # A spike ends under this share of its peak,
+_NEAR_NOISE = 4  # or under so many times the record's median level.
 
 
 def _median(values: Array, xp: Array) -> Array:
@@ -18,18 +32,20 @@ def _median(values: Array, xp: Array) -> Array:
 
 def without_offset(signals: Array, xp: Array) -> Array:
     """Subtract each trace's median, which neither pulses nor the spike move."""
-    stride = signals.shape[-1] // 256 | 1  # odd, to take in both halves of an interleaved digitiser
+    stride = (
+        signals.shape[-1] // _OFFSET_SAMPLES | 1
+    )  # odd, to take in both halves of an interleaved digitiser
     return signals - _median(signals[..., ::stride], xp)[..., None]
 
 
 def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
-    """Return the mean of up to 31 frames, less its offsets. A stack's one calibration comes from it.
+    """Return the mean of some frames, less its offsets. A stack's one calibration comes from it.
 
     A `sparse` one has only the traces that `spike_end` looks at.
     """
     total = 0.0
     found = False
-    for _, batch in batches(scan.signals, 8, most=31):
+    for _, batch in batches(scan.signals, 8, most=_TYPICAL_FRAMES):
         found |= has_signal(batch)
         total = total + (_few(batch) if sparse else batch).sum(axis=0)
     require_signal(found)
@@ -40,7 +56,7 @@ def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
 
 
 def _few(frames: Array) -> Array:
-    return frames[..., :: -(-frames.shape[-2] // 31), :]
+    return frames[..., :: -(-frames.shape[-2] // _SPIKE_TRACES), :]
 
 
 def spike_end(frame: Floats, scan: Scan) -> float | None:
@@ -52,19 +68,22 @@ def spike_end(frame: Floats, scan: Scan) -> float | None:
     level = _median(np.abs(_few(frame)).T, np)
     times = scan.times
     circle = scan.detectors.circle
-    early = times < min(0.25 * circle.radius / scan.sound_speed if circle else 2e-6, times[-1] / 3)
+    latest = _EARLY_RADIUS * circle.radius / scan.sound_speed if circle else _EARLY_TIME
+    early = times < min(latest, times[-1] * _EARLY_RECORD)
     if not early.any() or early.all():
         return None
     peak = level[early].max()
-    later = level[~early].max()
-    loud = times[early & (level > max(0.03 * peak, 4 * np.median(level)))]
-    if not loud.size or peak < (0.25 if circle else 3) * later or (not circle and loud[0] > _FADE):
+    if peak < (_SPIKE_ON_RING if circle else _SPIKE_ELSEWHERE) * level[~early].max():
         return None
-    return float(loud[-1] + 1 / scan.sampling_rate)
+    during = times[early & (level > max(_DIED_DOWN * peak, _NEAR_NOISE * np.median(level)))]
+    if not during.size or (not circle and during[0] > _FADE):
+        return None
+    return float(during[-1] + 1 / scan.sampling_rate)
 
 
 def gate_gain(scan: Scan, start: float, stop: float) -> Floats:
     """Return a gain that is zero outside two times and rises smoothly inside them."""
-    inside = np.minimum(scan.times - start, stop - scan.times) / min(_FADE, 10 / scan.sampling_rate)
+    fade = min(_FADE, _FADE_SAMPLES / scan.sampling_rate)
+    inside = np.minimum(scan.times - start, stop - scan.times) / fade
     gain: Floats = np.sin(np.pi / 2 * np.clip(inside, 0, 1)) ** 2
     return gain.astype(np.float32)

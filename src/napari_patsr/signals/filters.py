@@ -1,4 +1,4 @@
-"""Zero-phase bands and turns of phase along time."""
+"""Zero-phase band-pass filters and phase shifts along time."""
 
 import math
 
@@ -8,21 +8,31 @@ import scipy
 from ..core.arrays import Array, Floats
 from ..kernels.device import Backend
 
+# The phase shift that makes ideal pressure signals symmetric pulses, for each kind of waves.
+WAVE_PHASE = {None: 0, 2: 45, 3: 90}
+
+# Judgements: a steep low-pass keeps the most detail, and a gentle high-pass rings the least.
+_LOW_PASS_ORDER = 8
+_HIGH_PASS_ORDER = 2
+_PADDING_SHARE = 1 / 4  # of the record,
+_PADDING_SAMPLES = 64  # and so many samples more
+
 
 def padded_frequencies(samples: int, sampling_rate: float) -> Floats:
     """Return the frequencies of a record that is padded so that its ends do not wrap into each other."""
-    half = scipy.fft.next_fast_len(samples * 5 // 8 + 32, real=True)
+    padded = samples * (1 + _PADDING_SHARE) + _PADDING_SAMPLES
+    half = scipy.fft.next_fast_len(int(padded / 2), real=True)
     return np.fft.rfftfreq(2 * half, 1 / sampling_rate)
 
 
 def band_gain(frequencies: Floats, low: float, high: float) -> Floats:
     """Return a gain that is a half at `low` and at `high`: Butterworth's, run forward and backward."""
-    gain: Floats = 1 / (1 + np.minimum(frequencies / high, 1e3) ** 16)
-    return gain * (1 - 1 / (1 + (frequencies / low) ** 4)) if low > 0 else gain
+    gain: Floats = 1 / (1 + np.minimum(frequencies / high, 1e3) ** (2 * _LOW_PASS_ORDER))
+    return gain * (1 - 1 / (1 + (frequencies / low) ** (2 * _HIGH_PASS_ORDER))) if low > 0 else gain
 
 
 def phase_shift(degrees: float) -> complex:
-    """Return the gain that turns cos(ωt) into cos(ωt − degrees); 90 is the Hilbert transform."""
+    """Return the gain that makes cos(ωt) into cos(ωt − degrees); 90 is the Hilbert transform."""
     return complex(math.cos(math.radians(degrees)), -math.sin(math.radians(degrees)))
 
 
@@ -51,7 +61,3 @@ def phase_shifted(signals: Array, degrees: float, backend: Backend) -> Array:
     return apply_gain(
         signals, np.full(len(padded_frequencies(signals.shape[-1], 1)), phase_shift(degrees)), backend
     )
-
-
-# The turn that makes ideal pressure signals symmetric pulses, for each kind of waves.
-WAVE_PHASE = {None: 0, 2: 45, 3: 90}

@@ -12,12 +12,24 @@ from ..kernels.device import CPU
 from .artefacts import typical_frame
 from .noise_floor import noise_floor
 
+_MOST_TRACES = 128  # a judgement of accuracy against time
+
+# Judgements, which serve the shipped models and "tv" on simulated scans.
+_NOISE_MARGIN = 2  # power counts above so many times the noise floor
+_BAND_EDGE = 1e-4  # of the peak power: 40 dB down
+_LOW_BAND = (0.15, 0.45)  # times the mean frequency
+_MIDDLE_BAND = (0.7, 1.3)
+_BROADBAND_RATIO = 2.5  # of the mean frequency to its standard deviation, at most
+# A Gaussian band's full width at half amplitude is 3.3 standard deviations of its power. This is less.
+_WIDTH_IN_DEVIATIONS = 2.8
+_BANDWIDTHS = (0.4, 2)  # the least and the greatest that is assumed
+
 
 def spectrum_of(scan: Scan, frame: Floats | None = None) -> tuple[Floats, Floats]:
     """Return the frequencies of a scan, or of one `frame` of it, and its power above the noise at each."""
     frame = typical_frame(scan) if frame is None else frame
-    power = (np.abs(CPU.rfft(frame[:: len(frame) // 128 + 1])) ** 2).mean(axis=0, dtype=float)
-    power = np.maximum(power - 2 * noise_floor(power), 0)
+    power = (np.abs(CPU.rfft(frame[:: len(frame) // _MOST_TRACES + 1])) ** 2).mean(axis=0, dtype=float)
+    power = np.maximum(power - _NOISE_MARGIN * noise_floor(power), 0)
     power = power if power[1:].any() else np.ones_like(power)  # white noise
     return np.fft.rfftfreq(scan.samples, 1 / scan.sampling_rate), power
 
@@ -33,9 +45,9 @@ def _moments(frequencies: Floats, power: Floats) -> tuple[float, float]:
 
 
 def highest_frequency_of(scan: Scan) -> float:
-    """Return the frequency above which a scan has under a ten-thousandth of its peak power."""
+    """Return the frequency above which a scan has next to no power."""
     frequencies, power = spectrum_of(scan)
-    return float(frequencies[max(np.flatnonzero(power >= 1e-4 * power.max())[-1], 1)])
+    return float(frequencies[max(np.flatnonzero(power >= _BAND_EDGE * power.max())[-1], 1)])
 
 
 def with_assumed_transducer(scan: Scan) -> Scan:
@@ -51,9 +63,9 @@ def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
     own = power[1:] / frequencies[1:]
     low, high = (
         np.interp(np.linspace(*span, 32) * middle, frequencies[1:], own).mean()
-        for span in ((0.15, 0.45), (0.7, 1.3))
+        for span in (_LOW_BAND, _MIDDLE_BAND)
     )
-    return bool(low > high and middle < 2.5 * width)
+    return bool(low > high and middle < _BROADBAND_RATIO * width)
 
 
 def assumed_transducer(scan: Scan) -> Transducer:
@@ -63,4 +75,4 @@ def assumed_transducer(scan: Scan) -> Transducer:
     if not scan.arbitrary_units or (scan.waves == 2 and is_broadband(scan)):
         return Transducer()
     middle, width = band_of(scan)
-    return Transducer(middle, float(np.clip(2.8 * width / middle, 0.4, 2)))
+    return Transducer(middle, float(np.clip(_WIDTH_IN_DEVIATIONS * width / middle, *_BANDWIDTHS)))

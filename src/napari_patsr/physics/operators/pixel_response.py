@@ -1,4 +1,4 @@
-"""What one pixel sounds like at each distance, in a uniform medium.
+"""The signal of one pixel at each distance, in a uniform medium.
 
 A pixel of area A whose spectrum is rounded off by F(k) gives, at the distance r and with τ = ct,
 
@@ -15,16 +15,22 @@ import numpy as np
 import scipy
 
 from ...core.arrays import Floats
-from ...core.transducer import Transducer
+from ...core.transducer import BAND_EDGE, Transducer
 from ...kernels.threads import parallel_for
+
+# These keep the signals within 0.2 % of k-Wave's and of closed forms; tests/physics holds that.
+_NEGLIGIBLE_GAIN = 1e-4  # of a transducer
+_PULSE_LENGTH = 32  # shortest half wavelengths, after which a pixel's pulse has died down
+
+_TERMS_AT_ONCE = 2**20  # bounds each thread's memory
 
 
 @dataclass(frozen=True)
 class PixelResponse:
     """The response of detectors to one pixel.
 
-    Ideal detectors hear the pixel through k-Wave's Blackman window, which falls to zero at the grid's
-    Nyquist limit. That window would cut into a transducer's band, so a transducer hears a uniform
+    Ideal detectors record the pixel through k-Wave's Blackman window, which falls to zero at the grid's
+    Nyquist limit. That window would cut into a transducer's band, so a transducer records a uniform
     square instead, split into `refinement` × `refinement` parts that are small against its wavelengths.
     """
 
@@ -34,28 +40,28 @@ class PixelResponse:
     waves: int
     thickness: float
 
-    @property
-    def _ideal(self) -> bool:
-        return self.transducer.center_frequency is None
-
     def _wavenumber(self, gain: float) -> float:
         return math.tau * self.transducer.top(gain) / self.sound_speed
 
     @property
     def refinement(self) -> int:
         """Into how many parts a pixel is split along each side."""
-        return 1 if self._ideal else math.ceil(self._wavenumber(1e-2) * self.pixel_size / math.pi)
+        return (
+            1
+            if self.transducer.is_ideal
+            else math.ceil(self._wavenumber(BAND_EDGE) * self.pixel_size / math.pi)
+        )
 
     @property
     def top(self) -> float:
-        """The wavenumber above which nothing is heard."""
-        return math.pi / self.pixel_size if self._ideal else self._wavenumber(1e-4)
+        """The wavenumber above which nothing is recorded."""
+        return math.pi / self.pixel_size if self.transducer.is_ideal else self._wavenumber(_NEGLIGIBLE_GAIN)
 
     def spectrum(self, wavenumbers: Floats) -> Floats:
         """Return A F(k) for one part of a pixel."""
         size = self.pixel_size / self.refinement
         x = wavenumbers * size
-        if self._ideal:
+        if self.transducer.is_ideal:
             shape = 0.42 + 0.5 * np.cos(x) + 0.08 * np.cos(2 * x)
         else:
             # The disc with a square's second moment has its spectrum within 1.5 % up to x = π.
@@ -76,7 +82,7 @@ class PixelResponse:
         repeats in τ, so its period is kept well beyond the record and the farthest pixel.
         """
         travel = start + step * np.arange(samples)
-        extent = np.abs(travel).max() + np.abs(distances).max() + 32 * math.pi / self.top
+        extent = np.abs(travel).max() + np.abs(distances).max() + _PULSE_LENGTH * math.pi / self.top
         fine = math.floor(self.top * step / math.pi) + 1  # steps to a sample, so that the FFT does not alias
         length = scipy.fft.next_fast_len(math.ceil(2 * extent / step) * fine, real=True)
         spacing = math.tau * fine / (length * step)
@@ -86,7 +92,7 @@ class PixelResponse:
         table = np.empty((len(distances), samples), np.float32)
 
         def fill(first: int, last: int) -> None:
-            at_once = max(2**20 // length, 1)
+            at_once = max(_TERMS_AT_ONCE // length, 1)
             for row in range(first, last, at_once):
                 rows = slice(row, min(row + at_once, last))
                 terms = self._radial(distances[rows, None], wavenumbers).astype(np.float32) * weights

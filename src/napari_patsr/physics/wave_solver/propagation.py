@@ -15,7 +15,7 @@ from ...core.image import Image
 from ...core.medium import Medium
 from ...core.planes import batches
 from ...core.progress import Progress, part_for
-from ...core.transducer import Transducer
+from ...core.transducer import BAND_EDGE, Transducer
 from ...kernels.device import Backend
 from ..operators.pixel_response import PixelResponse
 from ..operators.uniform import face_points
@@ -23,7 +23,23 @@ from .domain import LAYER, Domain
 from .solver import Solver
 from .time_step import choose_step
 
-_FRAMES, _SIDE = 100, 512  # of a time-lapse, at most
+# A time-lapse takes 100 MB at most.
+_LAPSE_FRAMES = 100
+_LAPSE_PIXELS = 512  # along a side
+
+# These keep a uniform medium's signals close to the exact operator's; tests/physics holds that.
+_SLOWEST_SHARE = 0.8  # of the speed at the detectors; slower inclusions do not refine the grid further
+_USABLE_BAND = 0.9  # of the grid's Nyquist limit
+_IDEAL_BAND = 0.8  # of the source's Nyquist limit: k-Wave's Blackman window passes next to nothing beyond
+_SOURCE_CUTOFF = 0.95  # of the grid's Nyquist limit,
+_SOURCE_ROLL_OFF = 32  # with this power
+_RINGING = 3  # times the inverse of the transducer's bandwidth
+_SPARE_STEPS = 12  # past the record's end, for the spline
+_MIRRORED_STEPS = 8  # before the laser shot, likewise
+_SPLINE_DEGREE = 5
+
+CHECK_EVERY = 8  # steps; looking at the pressure makes a GPU wait
+_UNSTABLE_GROWTH = 1e3  # times the source's peak, which no focusing reaches
 
 
 def uniform_medium(points: Floats, grid: Grid, sound_speed: float) -> Medium:
@@ -33,7 +49,7 @@ def uniform_medium(points: Floats, grid: Grid, sound_speed: float) -> Medium:
     return Medium(Grid((rows, columns), grid.pixel_size, grid.center), sound_speed)
 
 
-def bright_points(truth: Image) -> Floats:
+def source_points(truth: Image) -> Floats:
     """Return the (x, y) of the pixels that are not zero in every frame, or else of the grid's centre."""
     lit = np.zeros(truth.grid.shape, bool)
     for _, batch in batches(truth.data, 64):
@@ -63,53 +79,46 @@ def propagate(
     times = acquisition.times(samples)
     medium = medium or uniform_medium(detectors.positions, truth.grid, acquisition.sound_speed)
     frames = math.prod(truth.data.shape[:-2])
-    sources = bright_points(truth)
+    sources = source_points(truth)
     if on_wave and frames > 1:
         raise PatsrError("The travelling wave can be kept for one image, not for a stack.")
-    slowest = float(medium.sound_speed.min())
     response = PixelResponse(
         truth.grid.pixel_size, float(np.median(medium.speed_at(detectors.positions))), transducer, 2, 0
     )
-    # The pixels must carry all but the faintest of what is heard.
-    heard = math.tau * transducer.top(1e-2) / max(slowest, 0.8 * response.sound_speed) / 0.9
-    split = math.ceil(
-        (heard if transducer.center_frequency else 0.8 * response.top) * medium.grid.pixel_size / math.pi
-        - 0.01
-    )
     points, gains = face_points(detectors, transducer.width, truth.grid, response.top)
     keep: list[Array] = [points.reshape(-1, 2), [sources.min(axis=0), sources.max(axis=0)]]
-    domain = Domain(medium, np.vstack(keep), max(split, 1), backend)
+    domain = Domain(medium, np.vstack(keep), _refinement(medium, response), backend)
     shape = backend.take(_pixel_spectrum(domain, response))
 
     # The band's ringing, and the interpolation in time, reach a little past the record's end.
-    ringing = 3 / (transducer.center_frequency * transducer.bandwidth) if transducer.center_frequency else 0
+    ringing = _RINGING / (transducer.bandwidth * (transducer.center_frequency or math.inf))
     total = sum(backend.take(batch).sum(axis=0) for _, batch in batches(truth.data, 64))
     frequency = _frequency(domain, to_numpy(abs(domain.spectrum(total, truth.grid) * shape)), response)
     duration = max(times[-1], 0) + ringing
     step, reference = choose_step(domain, medium, sources, detectors.positions, frequency, duration)
-    steps = math.ceil(duration / step) + 12
+    steps = math.ceil(duration / step) + _SPARE_STEPS
     require_memory(len(points) * (40 * steps + 4 * frames * len(times)), "This record", "Use fewer samples.")
 
     solver = Solver(domain, step, reference)
-    listen = domain.listener(points, gains)
+    sample = domain.sampler(points, gains)
     signals = np.empty((frames, len(points), len(times)), np.float32)
     lapse = []
-    every = -(-steps // _FRAMES)
-    thinned = (slice(LAYER, -LAYER, -(-max(domain.grid.shape) // _SIDE)),) * 2
+    every = -(-steps // _LAPSE_FRAMES)
+    thinned = (slice(LAYER, -LAYER, -(-max(domain.grid.shape) // _LAPSE_PIXELS)),) * 2
     for place, (plane,) in batches(truth.data, 1):
         report = part_for(progress, place, frames)
         peak = float(abs(plane).max()) or 1
         solver.start(backend.fft.irfft2(domain.spectrum(plane / peak, truth.grid) * shape))
         record = backend.xp.empty((steps, len(points)), np.float32)
         for i in range(steps):
-            record[i] = listen(solver.pressure)
+            record[i] = sample(solver.pressure)
             if on_wave and i % every == 0:
                 lapse.append(to_numpy(solver.pressure[thinned] * peak))
             solver.advance()
-            if i % 8 == 0:
-                require_stable(solver.pressure, 1e3)
+            if i % CHECK_EVERY == 0:
+                require_stable(solver.pressure, _UNSTABLE_GROWTH)
                 report(i / steps)
-        signals[place] = _at(times, to_numpy(record).T * peak, step, transducer)
+        signals[place] = _resampled(times, to_numpy(record).T * peak, step, transducer)
     if on_wave:
         y = domain.grid.y[thinned[0]]
         x = domain.grid.x[thinned[1]]
@@ -118,6 +127,16 @@ def propagate(
             Image(np.array(lapse), grid, axes=(Axis("time", tuple(np.arange(len(lapse)) * every * step)),))
         )
     return signals
+
+
+def _refinement(medium: Medium, response: PixelResponse) -> int:
+    """Return into how many parts the medium's pixels are split, to carry all that the detectors record."""
+    if response.transducer.is_ideal:
+        wavenumber = _IDEAL_BAND * response.top
+    else:
+        slowest = max(float(medium.sound_speed.min()), _SLOWEST_SHARE * response.sound_speed)
+        wavenumber = math.tau * response.transducer.top(BAND_EDGE) / slowest / _USABLE_BAND
+    return max(math.ceil(wavenumber * medium.grid.pixel_size / math.pi - 0.01), 1)
 
 
 def require_stable(pressure: Array, bound: float) -> None:
@@ -136,7 +155,8 @@ def _pixel_spectrum(domain: Domain, response: PixelResponse) -> Floats:
     if response.transducer.center_frequency is None:
         return np.asarray(response.spectrum(k) * (k < response.top), np.float32)
     square = size**2 * np.sinc(domain.down * size / math.tau) * np.sinc(domain.across * size / math.tau)
-    return np.asarray(square / (1 + (k * domain.grid.pixel_size / (0.95 * math.pi)) ** 32), np.float32)
+    past_cutoff = k * domain.grid.pixel_size / (_SOURCE_CUTOFF * math.pi)
+    return np.asarray(square / (1 + past_cutoff**_SOURCE_ROLL_OFF), np.float32)
 
 
 def _frequency(domain: Domain, spectrum: Floats, response: PixelResponse) -> float:
@@ -146,13 +166,13 @@ def _frequency(domain: Domain, spectrum: Floats, response: PixelResponse) -> flo
     return float(((power * frequencies**6).sum() / (power.sum() or 1)) ** (1 / 6))
 
 
-def _at(times: Floats, record: Floats, step: float, transducer: Transducer) -> Floats:
+def _resampled(times: Floats, record: Floats, step: float, transducer: Transducer) -> Floats:
     """Return a `record` at other `times`, through the transducer's band. It is even about the laser shot."""
     steps = record.shape[1]
     if transducer.center_frequency:
         gain = transducer.response(np.arange(steps) / (2 * (steps - 1) * step))
         record = scipy.fft.idct(scipy.fft.dct(record, 1) * gain, 1)
-    curve = scipy.interpolate.make_interp_spline(
-        np.arange(-8, steps) * step, np.hstack([record[:, 8:0:-1], record]), 5, axis=1
-    )
+    mirrored = np.hstack([record[:, _MIRRORED_STEPS:0:-1], record])
+    known = np.arange(-_MIRRORED_STEPS, steps) * step
+    curve = scipy.interpolate.make_interp_spline(known, mirrored, _SPLINE_DEGREE, axis=1)
     return np.asarray(curve(times.clip(0)) * (times > -(times[1] - times[0]) / 2))

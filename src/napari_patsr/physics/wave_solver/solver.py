@@ -17,53 +17,66 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from .domain import LAYER, Domain
 
-_STRONGEST = 2.0  # nepers a pixel, at the layer's outer edge
+_LAYER_ABSORPTION = 2.0  # nepers a pixel at the layer's outer edge, as k-Wave has by default
 _MEGAHERTZ = math.tau * 1e6
+_NEPERS_A_METRE = 100 / (20 / math.log(10))  # in one dB a centimetre
+
+# Judgements, which the tests with bone bear out.
+_LOOSE_BOUND = 1.1  # a bound on the frequency this far above the fastest speed's is worth tightening
+_POWER_STEPS = 16
+_POWER_MARGIN = 1.08  # power iteration approaches the largest eigenvalue from below
+_LARGEST_PHASE_STEP = (
+    1.2  # radians: the estimate of the time derivative is exact up to this, and has a pole at π
+)
 
 
-def losses(domain: Domain) -> tuple[Floats, Floats, Floats, Floats]:
+def loss_terms(domain: Domain) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the absorption term's map and spectrum, then the dispersion term's, in that order."""
     speed, _, absorption = domain.maps
     power = domain.power
-    lossy = float(np.average(speed, weights=absorption))
+    lossy_speed = float(np.average(speed, weights=absorption))
     # Wavenumbers are counted in that of 1 MHz, which keeps their powers within float32.
-    k = domain.wavenumbers * np.float32(lossy / _MEGAHERTZ)
+    k = domain.wavenumbers * np.float32(lossy_speed / _MEGAHERTZ)
     k[0, 0] = 1
     strength = (
-        absorption * np.float32(2 * 100 / (20 / math.log(10)) / _MEGAHERTZ) * speed * (speed / lossy) ** power
+        absorption * np.float32(2 * _NEPERS_A_METRE / _MEGAHERTZ) * speed * (speed / lossy_speed) ** power
     )
-    bend = 2 / math.pi * np.log(k) if power == 1 else -math.tan(math.pi * power / 2) * k ** (power - 1)
-    damp = k ** (power - 2) / _MEGAHERTZ
-    damp[0, 0] = bend[0, 0] = 0
-    return strength * (lossy / speed) ** 2, damp, strength, bend
+    dispersion_spectrum = (
+        2 / math.pi * np.log(k) if power == 1 else -math.tan(math.pi * power / 2) * k ** (power - 1)
+    )
+    absorption_spectrum = k ** (power - 2) / _MEGAHERTZ
+    absorption_spectrum[0, 0] = dispersion_spectrum[0, 0] = 0
+    return strength * (lossy_speed / speed) ** 2, absorption_spectrum, strength, dispersion_spectrum
 
 
 def highest_frequency(domain: Domain) -> float:
     """Return the largest angular frequency at which anything on the grid can ring."""
     speed, density, absorption = domain.maps
     backend = domain.backend
-    stiffness = density * speed**2
+    bulk_modulus = density * speed**2
     top = float(domain.wavenumbers.max())
-    highest = top * math.sqrt(stiffness.max() / density.min())
-    if highest > 1.1 * top * speed.max():  # that bound is then too careful, and power iteration does better
-        root = backend.take(np.sqrt(stiffness))
-        lightness = backend.take(1 / _staggered(density))
-        slopes = backend.take(_slopes(domain) / np.float32(highest))
+    highest = top * math.sqrt(bulk_modulus.max() / density.min())
+    if highest > _LOOSE_BOUND * top * speed.max():
+        root = backend.take(np.sqrt(bulk_modulus))
+        inverse_density = backend.take(1 / _staggered(density))
+        derivatives = backend.take(_derivatives(domain) / np.float32(highest))
         field = backend.take(np.random.default_rng(0).standard_normal(speed.shape, np.float32))
-        for _ in range(16):
-            flow = backend.fft.irfft2(
-                slopes * backend.fft.rfft2(root * field / backend.xp.linalg.norm(field))
+        for _ in range(_POWER_STEPS):
+            gradient = backend.fft.irfft2(
+                derivatives * backend.fft.rfft2(root * field / backend.xp.linalg.norm(field))
             )
             field = root * backend.fft.irfft2(
-                (slopes.conj() * backend.fft.rfft2(flow * lightness)).sum(axis=0)
+                (derivatives.conj() * backend.fft.rfft2(gradient * inverse_density)).sum(axis=0)
             )
-        found = 1.08 * highest * math.sqrt(float(backend.xp.linalg.norm(field)))
+        found = _POWER_MARGIN * highest * math.sqrt(float(backend.xp.linalg.norm(field)))
         highest = min(highest, max(found, top * float(speed.max())))
     if not absorption.any():
         return highest
-    damping, damp, bending, bend = losses(domain)
-    rate = float(damping.max() * (damp * domain.wavenumbers**2).max() * speed.max() ** 2)
-    return highest * math.sqrt(1 + max(float(bending.max() * bend.max()), 0)) + 2 * rate
+    absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum = loss_terms(domain)
+    rate = float(
+        absorption_map.max() * (absorption_spectrum * domain.wavenumbers**2).max() * speed.max() ** 2
+    )
+    return highest * math.sqrt(1 + max(float(dispersion_map.max() * dispersion_spectrum.max()), 0)) + 2 * rate
 
 
 class Solver:
@@ -75,7 +88,7 @@ class Solver:
         In seconds.
     reference
         The sound speed at which a step is exact.
-    regain
+    compensation
         For a wave that runs backward: give back what was absorbed, at up to so many nepers a second.
 
     Attributes
@@ -84,127 +97,135 @@ class Solver:
         As of the last step. The array is reused.
     """
 
-    def __init__(self, domain: Domain, step: float, reference: float, regain: float | None = None) -> None:
+    def __init__(
+        self, domain: Domain, step: float, reference: float, compensation: float | None = None
+    ) -> None:
         self._backend = backend = domain.backend
         xp = backend.xp
         speed, density, absorption = domain.maps
         shape = domain.grid.shape
 
-        def keep(array: Floats) -> Array:
+        def on_device(array: Floats) -> Array:
             return backend.take(
                 np.ascontiguousarray(array, np.complex64 if array.dtype.kind == "c" else np.float32)
             )
 
-        turn = domain.wavenumbers * np.float32(reference * step)
-        slopes = _slopes(domain) * np.sinc(turn / math.tau)
-        self._gradient = keep(slopes)
-        self._divergence = keep(-slopes.conj())
-        depth = _STRONGEST * reference * step / domain.grid.pixel_size
-        for_velocity, for_density = (_layer(shape, shift, depth) for shift in (0.5, 0))
-        self._velocity_kept = keep(for_velocity**2)
-        self._push = keep(for_velocity * step / _staggered(density))
-        self._density_kept = keep(for_density**2)
-        self._squeeze = keep(for_density * step * density)
-        self._stiffness = keep(speed**2)
+        phase_step = domain.wavenumbers * np.float32(reference * step)
+        derivatives = _derivatives(domain) * np.sinc(phase_step / math.tau)
+        self._gradient = on_device(derivatives)
+        self._divergence = on_device(-derivatives.conj())
+        depth = _LAYER_ABSORPTION * reference * step / domain.grid.pixel_size
+        for_velocity, for_density = (_layer_decay(shape, shift, depth) for shift in (0.5, 0))
+        self._velocity_decay = on_device(for_velocity**2)
+        self._velocity_rate = on_device(for_velocity * step / _staggered(density))
+        self._density_decay = on_device(for_density**2)
+        self._density_rate = on_device(for_density * step * density)
+        self._bulk_modulus = on_device(speed**2)
         self.pressure = xp.zeros(shape, np.float32)
         self._velocity, self._density = xp.zeros((2, 2, *shape), np.float32)
         # Fields that are transformed along their rows only.
-        self._halfway = xp.zeros((2, *turn.shape), np.complex64)
+        self._row_spectra = xp.zeros((2, *phase_step.shape), np.complex64)
         self._lossy = bool(absorption.any())
         if self._lossy:
-            damping, damp, bending, bend = losses(domain)
-            if regain is not None:
-                rate = damping.max() * damp * (domain.wavenumbers * speed.max()) ** 2 / 2
-                damp = -damp / np.maximum(rate / regain, 1)
-            # For a wave that turns by this much a step, its last two values give its slope at the later one.
-            turn = turn.clip(1e-6, 1.2)
-            slope = damp * turn / np.sin(turn) / step
-            self._loss_maps = keep(np.array([damping, bending]) * speed**2)
-            self._now = keep(np.array([slope * np.cos(turn), bend]))
-            self._then = keep(slope)
-            self._earlier = xp.zeros(turn.shape, np.complex64)
+            absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum = loss_terms(domain)
+            if compensation is not None:
+                rate = (
+                    absorption_map.max() * absorption_spectrum * (domain.wavenumbers * speed.max()) ** 2 / 2
+                )
+                absorption_spectrum = -absorption_spectrum / np.maximum(rate / compensation, 1)
+            # A wave's phase step and its last two values give its time derivative at the later one.
+            phase_step = phase_step.clip(1e-6, _LARGEST_PHASE_STEP)
+            derivative = absorption_spectrum * phase_step / np.sin(phase_step) / step
+            self._loss_maps = on_device(np.array([absorption_map, dispersion_map]) * speed**2)
+            self._present_weights = on_device(
+                np.array([derivative * np.cos(phase_step), dispersion_spectrum])
+            )
+            self._earlier_weights = on_device(derivative)
+            self._earlier = xp.zeros(phase_step.shape, np.complex64)
 
     def start(self, pressure: Array) -> None:
         """Begin from rest, with this `pressure`."""
         self.pressure[:] = pressure
-        self._density[:] = pressure / self._stiffness / 2
+        self._density[:] = pressure / self._bulk_modulus / 2
         self._velocity[:] = 0
-        self._halfway[0] = self._backend.fft.rfft(pressure)
+        self._row_spectra[0] = self._backend.fft.rfft(pressure)
         if self._lossy:
             self._earlier[:] = self._backend.fft.rfft2(2 * self._density[0])
         # Rest at time 0 makes the velocity half a step before it the opposite of that half a step after.
         self._columns(self._take_gradient)
-        self._velocity[:] = self._backend.fft.irfft(self._halfway) * self._push / 2
-        self._halfway[0] = self._backend.fft.rfft(pressure)
+        self._velocity[:] = self._backend.fft.irfft(self._row_spectra) * self._velocity_rate / 2
+        self._row_spectra[0] = self._backend.fft.rfft(pressure)
 
     def advance(self, pixels: Array = None, pressures: Array = None) -> None:
-        """Take one step, in which the flat `pixels` are squeezed by so many more `pressures`."""
+        """Take one step, in which the flat `pixels` are given so many more `pressures`."""
         if pixels is not None:
-            self._density.reshape(2, -1)[:, pixels] += pressures / self._stiffness.take(pixels) / 2
+            self._density.reshape(2, -1)[:, pixels] += pressures / self._bulk_modulus.take(pixels) / 2
         self._columns(self._take_gradient)
-        self._rows(self._accelerate)
+        self._rows(self._update_velocity)
         self._columns(self._take_divergence)
-        self._rows(self._compress)
+        self._rows(self._update_density)
         if self._lossy:
             self._columns(self._take_losses)
-            self._rows(self._lose)
+            self._rows(self._add_losses)
 
     def _rows(self, work: Callable[[slice], None]) -> None:
         self._backend.in_blocks(work, *self.pressure.shape)
 
     def _columns(self, work: Callable[[slice], None]) -> None:
-        self._backend.in_blocks(work, self._halfway.shape[2], 2 * self._halfway.shape[1])
+        self._backend.in_blocks(work, self._row_spectra.shape[2], 2 * self._row_spectra.shape[1])
 
-    def _down(self, halfway: Array) -> Array:
-        return self._backend.fft.fft(halfway, axis=-2)
+    def _column_fft(self, row_spectra: Array) -> Array:
+        return self._backend.fft.fft(row_spectra, axis=-2)
 
-    def _back(self, spectra: Array, columns: slice) -> None:
-        self._halfway[..., columns] = self._backend.fft.ifft(spectra, axis=-2, overwrite_x=True)
+    def _column_ifft(self, spectra: Array, columns: slice) -> None:
+        self._row_spectra[..., columns] = self._backend.fft.ifft(spectra, axis=-2, overwrite_x=True)
 
     def _take_gradient(self, columns: slice) -> None:
-        self._back(self._down(self._halfway[0, :, columns]) * self._gradient[..., columns], columns)
+        self._column_ifft(
+            self._column_fft(self._row_spectra[0, :, columns]) * self._gradient[..., columns], columns
+        )
 
     def _take_divergence(self, columns: slice) -> None:
-        spectra = self._down(self._halfway[..., columns])
+        spectra = self._column_fft(self._row_spectra[..., columns])
         spectra *= self._divergence[..., columns]
-        self._back(spectra, columns)
+        self._column_ifft(spectra, columns)
 
     def _take_losses(self, columns: slice) -> None:
-        spectrum = self._down(self._halfway[0, :, columns])
-        spectra = spectrum * self._now[..., columns]
-        spectra[0] -= self._earlier[:, columns] * self._then[:, columns]
+        spectrum = self._column_fft(self._row_spectra[0, :, columns])
+        spectra = spectrum * self._present_weights[..., columns]
+        spectra[0] -= self._earlier[:, columns] * self._earlier_weights[:, columns]
         self._earlier[:, columns] = spectrum
-        self._back(spectra, columns)
+        self._column_ifft(spectra, columns)
 
-    def _update(self, field: Array, kept: Array, rate: Array, rows: slice) -> Array:
-        change = self._backend.fft.irfft(self._halfway[:, rows])
+    def _update(self, field: Array, decay: Array, rate: Array, rows: slice) -> Array:
+        change = self._backend.fft.irfft(self._row_spectra[:, rows])
         field = field[:, rows]
         change *= rate[:, rows]
-        field *= kept[:, rows]
+        field *= decay[:, rows]
         field -= change
         return field
 
-    def _accelerate(self, rows: slice) -> None:
-        velocity = self._update(self._velocity, self._velocity_kept, self._push, rows)
-        self._halfway[:, rows] = self._backend.fft.rfft(velocity)
+    def _update_velocity(self, rows: slice) -> None:
+        velocity = self._update(self._velocity, self._velocity_decay, self._velocity_rate, rows)
+        self._row_spectra[:, rows] = self._backend.fft.rfft(velocity)
 
-    def _compress(self, rows: slice) -> None:
-        parts = self._update(self._density, self._density_kept, self._squeeze, rows)
+    def _update_density(self, rows: slice) -> None:
+        parts = self._update(self._density, self._density_decay, self._density_rate, rows)
         density = parts[0] + parts[1]
-        pressure = self._backend.xp.multiply(density, self._stiffness[rows], out=self.pressure[rows])
-        self._halfway[0, rows] = self._backend.fft.rfft(density if self._lossy else pressure)
+        pressure = self._backend.xp.multiply(density, self._bulk_modulus[rows], out=self.pressure[rows])
+        self._row_spectra[0, rows] = self._backend.fft.rfft(density if self._lossy else pressure)
 
-    def _lose(self, rows: slice) -> None:
-        terms = self._backend.fft.irfft(self._halfway[:, rows])
+    def _add_losses(self, rows: slice) -> None:
+        terms = self._backend.fft.irfft(self._row_spectra[:, rows])
         pressure = self.pressure[rows]
         terms *= self._loss_maps[:, rows]
         pressure += terms[0]
         pressure += terms[1]
-        self._halfway[0, rows] = self._backend.fft.rfft(pressure)
+        self._row_spectra[0, rows] = self._backend.fft.rfft(pressure)
 
 
-def _slopes(domain: Domain) -> Floats:
-    """Return the derivatives down and across, each taken half a pixel further on."""
+def _derivatives(domain: Domain) -> Floats:
+    """Return the spectral derivatives down and across, each taken half a pixel further on."""
     each = (1j * k * np.exp(0.5j * k * domain.grid.pixel_size) for k in (domain.down, domain.across))
     return np.array(np.broadcast_arrays(*each), np.complex64)
 
@@ -213,7 +234,7 @@ def _staggered(density: Floats) -> Floats:
     return np.array([(density + np.roll(density, -1, axis)) / 2 for axis in (0, 1)])
 
 
-def _layer(shape: tuple[int, int], shift: float, strongest: float) -> Floats:
+def _layer_decay(shape: tuple[int, int], shift: float, strongest: float) -> Floats:
     """Return what half a step leaves of the parts that move down and across."""
     places = [np.arange(length) + shift for length in shape]
     depths = [np.maximum(np.maximum(LAYER - at, at - (len(at) - 1 - LAYER)), 0) / LAYER for at in places]

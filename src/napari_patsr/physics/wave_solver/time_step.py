@@ -10,7 +10,12 @@ from ...core.medium import Medium
 from .domain import Domain
 from .solver import highest_frequency
 
+# These keep the signals within 0.5 % of k-Wave's; benchmarks/tissue.py shows what a change does.
 _TOLERANCE = 0.004  # radians of phase error
+_ECHO_SHARE = 0.1
+RAYS = 256  # and as many points along each
+
+_STABLE_PHASE_STEP = 1.8  # radians of the highest frequency; leapfrog steps are stable under 2
 _MOST_STEPS = 10**6
 
 
@@ -24,14 +29,15 @@ def choose_step(
     left at the angular `frequency`. A share of the integral's absolute value allows for echoes.
     """
     rng = np.random.default_rng(0)
-    starts = rng.choice(sources, 256)
-    ends = rng.choice(detectors, 256)
-    speeds = medium.speed_at(starts + (ends - starts) * np.linspace(0, 1, 256)[:, None, None])
-    times = np.hypot(*(ends - starts).T) / 256 / speeds + 1e-30
+    starts = rng.choice(sources, RAYS)
+    ends = rng.choice(detectors, RAYS)
+    speeds = medium.speed_at(starts + (ends - starts) * np.linspace(0, 1, RAYS)[:, None, None])
+    times = np.hypot(*(ends - starts).T) / RAYS / speeds + 1e-30
     reference = math.sqrt(times.sum() / (times / speeds**2).sum())
     errors = times * (1 - (reference / speeds) ** 2)
-    spread = math.sqrt((errors.sum(axis=0) ** 2).mean()) + 0.1 * np.abs(errors).sum(axis=0).mean()
-    step = min(1.8 / highest_frequency(domain), math.sqrt(24 * _TOLERANCE / (frequency**3 * spread + 1e-30)))
+    spread = math.sqrt((errors.sum(axis=0) ** 2).mean()) + _ECHO_SHARE * np.abs(errors).sum(axis=0).mean()
+    accurate = math.sqrt(24 * _TOLERANCE / (frequency**3 * spread + 1e-30))
+    step = min(_STABLE_PHASE_STEP / highest_frequency(domain), accurate)
     if duration / step > _MOST_STEPS:
         raise PatsrError(
             f"This medium needs {duration / step:,.0f} time steps, and the limit is {_MOST_STEPS:,}. "

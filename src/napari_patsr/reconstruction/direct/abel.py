@@ -17,7 +17,9 @@ from ...core.acquisition import Acquisition
 from ...core.arrays import Array, Floats
 from ...kernels.device import Backend
 
-_NODES = chebyshev.chebpts1(6)
+_NODES = chebyshev.chebpts1(6)  # these agree with the dense matrix to 1e-4; the tests hold that
+_BLOCK_FACTOR = 2.5  # times the square root of the samples, which balances the near work against the far
+_SMALLEST_BLOCK = 32
 
 
 class _Block(NamedTuple):
@@ -44,7 +46,7 @@ def abel_filter(signals: Array, acquisition: Acquisition, backend: Backend) -> A
 def _blocks(first: float, samples: int, backend: Backend) -> tuple[Array, list[_Block]]:
     """Return 1 / τ and the blocks of the matrix, for a record that starts `first` samples after the shot."""
     travel = first + np.arange(samples)
-    size = max(round(2.5 * math.sqrt(samples)), 32)  # balances the near work against the far
+    size = max(round(_BLOCK_FACTOR * math.sqrt(samples)), _SMALLEST_BLOCK)
     blocks = []
     for start in range(max(math.ceil(0.5 - first), 0), samples - 1, size):
         rows = slice(start, min(start + size, samples - 1))

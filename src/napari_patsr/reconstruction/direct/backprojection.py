@@ -26,6 +26,7 @@ from .beamforming import Beamformer, BeamOptions
 from .filter_and_sum import EnvelopeOptions, FilterAndSum, OnePassOptions, Summation, by_parts
 from .symmetry import symmetry_of
 
+# Both are judgements.
 _NYQUIST_MARGIN = 1.1  # "auto" keeps frequencies up to this times the pixels' limit: a diagonal holds more
 _BAND_EDGE = 1e-3  # the transducer's gain beyond which "auto" keeps nothing, as only noise is left
 

@@ -19,6 +19,7 @@ from ...physics.operators.uniform import require_reach
 from .filter_and_sum import EnvelopeOptions, FilterAndSum, Summation
 
 APODISATIONS = {"none": 1.0, "hamming": 0.54, "hann": 0.5}  # a in a + (1 − a) cos(πu)
+_LEAST_WEIGHT = 1e-3  # a judgement: keeps a pixel at the very edge of one aperture from being divided by zero
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,8 @@ class Beamformer:
                 roots += weighted
                 own += weighted * weighted
                 squares += weight * weight
-        weights = xp.maximum(weights, np.float32(1e-3))
-        pairs = (weights**2 - squares).clip(1e-3, None)
+        weights = xp.maximum(weights, np.float32(_LEAST_WEIGHT))
+        pairs = (weights**2 - squares).clip(_LEAST_WEIGHT, None)
         images = (roots * roots - own) / pairs if self._multiply else total / weights
         return (
             images * (abs(total) ** 2 / (weights * energy + np.float32(1e-30))) if beam.coherence else images

@@ -18,14 +18,19 @@ from ...core.scan import Scan, has_signal, require_signal
 from ...kernels.device import CPU, Backend
 from ...physics.operators.uniform import require_reach
 from ...physics.wave_solver.domain import Domain
-from ...physics.wave_solver.propagation import require_stable, uniform_medium
+from ...physics.wave_solver.propagation import CHECK_EVERY, require_stable, uniform_medium
 from ...physics.wave_solver.solver import Solver
-from ...physics.wave_solver.time_step import choose_step
+from ...physics.wave_solver.time_step import RAYS, choose_step
 from ...signals.filters import apply_gain, band_gain, padded_frequencies
 from ...signals.spectrum import highest_frequency_of
 from ..method import Method, MethodOptions
 
+# Judgements; benchmarks/tissue.py shows what a change does.
 _MOST_GAIN = 300  # that undoing the absorption may give any wave over the whole run
+_TOLERATED_COARSENESS = 0.25  # the medium's pixels are not split for being this share too large
+_TYPICAL_FREQUENCY = 0.25  # of the grid's limit: where the time step is to be accurate
+_CUTOFF = 0.9  # of the grid's limit
+_UNSTABLE_GROWTH = 1e9  # times the signals' peak
 
 
 class TimeReversal(Method[MethodOptions]):
@@ -47,7 +52,7 @@ def _reverse(
 ) -> Floats:
     """Return the images on `grid`, as ``(frame, row, column)`` on the host."""
     positions = scan.detectors.positions
-    frames = math.prod(scan.signals.shape[:-2])
+    frames = scan.frames
     require_reach(scan.reach, grid.distances(positions))
     medium = medium or uniform_medium(positions, grid, scan.sound_speed)
     medium.require_inside("A detector", positions)
@@ -56,18 +61,19 @@ def _reverse(
         [grid.corner, (grid.x[-1], grid.y[-1])], medium.grid.center - half, medium.grid.center + half
     )
     finest = max(grid.pixel_size, scan.sound_speed / (2 * highest_frequency_of(scan)))
-    split = max(math.ceil(medium.grid.pixel_size / finest - 0.25), 1)
+    split = max(math.ceil(medium.grid.pixel_size / finest - _TOLERATED_COARSENESS), 1)
     domain = Domain(medium, np.vstack([positions, corners]), split, backend)
     size = domain.grid.pixel_size
     speeds = medium.speed_at(positions)
-    places = corners[0] + (corners[1] - corners[0]) * np.random.default_rng(0).random((256, 2))
+    places = corners[0] + (corners[1] - corners[0]) * np.random.default_rng(0).random((RAYS, 2))
     duration = float(scan.times[-1])
     top = float(speeds.min()) / (2 * size)
-    step, reference = choose_step(domain, medium, places, positions, 0.25 * math.tau * top, duration)
+    typical = _TYPICAL_FREQUENCY * math.tau * top
+    step, reference = choose_step(domain, medium, places, positions, typical, duration)
     steps = math.ceil(duration / step)
 
     solver = Solver(domain, step, reference, math.log(_MOST_GAIN) / duration)
-    pixels, spread = domain.speaker(positions)
+    pixels, spread = domain.injector(positions)
     # A sheet of such sources sends the signal itself each way. A part of a ring stands in for all of it.
     gains = (
         np.hypot(*scan.detectors.segments.T)
@@ -79,7 +85,7 @@ def _reverse(
         / scan.detectors.coverage
     )
     frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-    band = band_gain(frequencies, 0, 0.9 * top) * np.cos(np.pi * np.minimum(frequencies * step, 0.5))
+    band = band_gain(frequencies, 0, _CUTOFF * top) * np.cos(np.pi * np.minimum(frequencies * step, 0.5))
     images = np.empty((frames, *grid.shape), np.float32)
     found = False
     for place, batch in batches(scan.signals, 1):
@@ -93,8 +99,8 @@ def _reverse(
         solver.start(backend.xp.zeros(domain.grid.shape, np.float32))
         for i, values in enumerate(backend.take(sent.astype(np.float32))):
             solver.advance(pixels, spread(values))
-            if i % 8 == 0:
-                require_stable(solver.pressure, 1e9)
+            if i % CHECK_EVERY == 0:
+                require_stable(solver.pressure, _UNSTABLE_GROWTH)
                 report(i / steps)
         images[place] = to_numpy(domain.sampled(solver.pressure, grid)) * peak
     require_signal(found)

@@ -5,6 +5,7 @@ import math
 from ...core.choices import Device
 from ...core.grid import Grid
 from ...core.scan import Scan
+from ...core.transducer import BAND_EDGE
 from ...signals.artefacts import typical_frame
 from ...signals.spectrum import assumed_transducer, highest_frequency_of, with_assumed_transducer
 from ..field_of_view import widened
@@ -12,13 +13,13 @@ from .priors import NonNegative
 from .problem import SOLVER_DAMPING, InverseProblem
 from .solvers import fista
 
+# All are judgements.
 _MOST_PIXELS = 512  # along a side, where the grid is not the user's own; time grows with their square
 # A trial fit explains a scan if, after so many steps, it leaves under this share plus this much of the noise.
 _TRIAL_STEPS = 20
 _UNEXPLAINED_SHARE = 0.02
 _NOISE_ALLOWANCE = 1.5
 _BLACKMAN_BAND = 0.75  # of the Nyquist frequency: about as far as an ideal detector's pixel sends anything
-_BAND_EDGE = 1e-2  # the transducer's gain where its band is taken to end
 
 
 def working_grid(scan: Scan, grid: Grid, device: Device) -> Grid:
@@ -30,7 +31,7 @@ def working_grid(scan: Scan, grid: Grid, device: Device) -> Grid:
         fine = _scaled(grid, 1 / max(split, 1))
         return fine if explains(scan, fine, device) else widened(scan, fine, _MOST_PIXELS, beyond=True)
     # A real transducer is never modelled well enough for a trial, and records no finer detail than this.
-    coarsest = 0.999 * scan.sound_speed / (2 * transducer.top(_BAND_EDGE))
+    coarsest = 0.999 * scan.sound_speed / (2 * transducer.top(BAND_EDGE))
     return widened(scan, _scaled(grid, max(coarsest / grid.pixel_size, 1)), _MOST_PIXELS)
 
 
