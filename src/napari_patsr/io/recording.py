@@ -42,6 +42,10 @@ class Recording:
         Whether the file holds whole numbers, so that none can be NaN.
     time
         The axis of time, if the file tells.
+    stacked
+        How many of the last axes the file says are frames, as a MATLAB cell array does.
+    why_no_ring
+        The refusal of a `Ring`, where the traces are known not to go round in order.
     first_labels
         For a table, where the evenly spaced labels of its rows and its columns start, in steps.
     opened_with
@@ -58,6 +62,8 @@ class Recording:
     column_major: bool = False
     counts: bool = False
     time: int | None = None
+    stacked: int = 0
+    why_no_ring: str | None = None
     first_labels: tuple[float, float] = (0.0, 0.0)
     opened_with: ReadOptions = ReadOptions()
     extras: Mapping[str, Any] = field(default_factory=dict)
@@ -85,7 +91,7 @@ class Recording:
         It is by far the longest axis that is not `count` long. In a stack with as many frames as samples,
         it is the one along which a frame is stored.
         """
-        shape = list(self.signals.shape)
+        shape = list(self.signals.shape[: self.signals.ndim - self.stacked])
         if self.ordered or self.time is not None:
             return len(shape) - 1 if self.time is None else self.time
         if count in shape and shape.count(count) == 1:
@@ -106,6 +112,8 @@ class Recording:
         stated = self.stated | given
         _require_stated(stated)
         detectors = recognise(stated["detectors"])
+        if self.why_no_ring and "radius" in detectors.stored_fields():
+            raise PatsrError(self.why_no_ring)
         dead = description.options.leave_out or ()
         detector_axes, time_axis = self._axes(
             self._trace_count(detectors, dead), description.options.time_axis
@@ -158,7 +166,7 @@ class Recording:
 
     def _axes(self, count: int | None, time_axis: int | None) -> tuple[tuple[int, ...], int]:
         """Return the axes of the detectors, slowest first, and that of time."""
-        shape = self.signals.shape
+        shape = self.signals.shape[: self.signals.ndim - self.stacked]
         if self.ordered:
             return (len(shape) - 2,), len(shape) - 1
         # A multiplexed probe stores its elements as channels by firings.
@@ -178,6 +186,8 @@ class Recording:
         if folded:
             return tuple(others[:: -1 if self.column_major else 1]), time_axis
         others = [axis for axis in others if count in (None, shape[axis])]
+        if self.column_major and time_axis < 2 and 1 - time_axis in others:  # frames come last
+            return (1 - time_axis,), time_axis
         if len(others) != 1 and not (others and time_axis == len(shape) - 1):
             raise PatsrError(
                 f"With time along axis {time_axis} of the shape {shape}, no one axis is the detectors'. "
