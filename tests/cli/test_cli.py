@@ -78,9 +78,11 @@ def test_without_a_display_the_demo_writes_a_new_figure(patsr, tmp_path, monkeyp
         "--help",
         "convert scan.hdf5 -o again.hdf5",
         "convert bare.npy --radius 12 --sampling-rate 40 --time-axis 1 --frequency 3 --leave-out 2",
+        "convert bare.npy --rig rig.json --leave-out 3",
     ],
 )
-def test_quick_commands_load_nothing_heavy(files, words):
+def test_quick_commands_load_nothing_heavy(patsr, files, words):
+    patsr("convert bare.npy --radius 12 --sampling-rate 40 --leave-out 2 --save-rig rig.json")
     heavy = {"napari", "numba", "pydantic", "scipy" if words == "--help" else "scipy.fft"}
     script = f"""
 import atexit, sys

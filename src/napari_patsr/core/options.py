@@ -7,7 +7,7 @@ value in stored settings::
     class SmoothingOptions(Options):
         width: Annotated[float, Option("Width", "Of the Gaussian", SPACING)] = 0.1e-3
 
-pydantic takes a tenth of a second to import, so it is loaded with the first value that is not a default.
+pydantic takes a tenth of a second to import, so it is loaded only to convert a value or to store one.
 """
 
 from collections.abc import Callable, Mapping
@@ -152,8 +152,8 @@ class Options:
             for name, value in keywords.items()
             if value is not None and value is not declared[name].default
         }
-        if not given:
-            return cls()
+        if all(_has_type(value, declared[name].kind) for name, value in given.items()):
+            return cls(**{name: declared[name].check(value) for name, value in given.items()})
         from pydantic import ValidationError
 
         try:
@@ -177,6 +177,13 @@ class Options:
             return {}
         stored: dict[str, Any] = _adapter(type(self)).dump_python(self, exclude_defaults=True)
         return stored
+
+
+def _has_type(value: object, kind: type) -> bool:
+    """Tell whether a value is of a plain type, or a tuple of one, so that there is nothing to convert."""
+    if get_origin(kind) is tuple and type(value) is tuple:
+        return get_args(kind)[1:] == (...,) and all(type(item) is get_args(kind)[0] for item in value)
+    return type(value) is kind
 
 
 @_for_each_class

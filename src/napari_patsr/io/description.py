@@ -82,4 +82,5 @@ class Description:
                     "To leave out others, give the detectors too."
                 )
             stated["detectors"] = detectors.with_dead(())
-        return Description(stated | given.stated, replace(self.options, **given.options.arguments()))
+        options = {name: value for name, value in vars(given.options).items() if value is not None}
+        return Description(stated | given.stated, replace(self.options, **options))
