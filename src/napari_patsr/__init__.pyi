@@ -43,7 +43,7 @@ from .physics.noise import add_noise as add_noise
 from .physics.operators.uniform import Operator as Operator
 from .physics.simulation import simulate as simulate
 from .pipeline.backprojector import Backprojector as Backprojector
-from .pipeline.batch import run_batch as run_batch
+from .pipeline.batch.run import run_batch as run_batch
 from .pipeline.correction import correct as correct
 from .pipeline.reconstruction import reconstruct as reconstruct
 from .plugin.layers.conversion import from_layer as from_layer

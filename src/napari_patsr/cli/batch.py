@@ -28,7 +28,7 @@ def run(arguments: Arguments) -> None:
     """Run, and list the failures. The same command goes on from where a stopped one got to."""
     from ..io.pictures import read_image
     from ..io.reading import is_image
-    from ..pipeline.batch import SUMMARY, run_batch
+    from ..pipeline.batch.run import SUMMARY, run_batch
 
     if all(Path(place).expanduser().is_file() for place in arguments.inputs):
         report_unused(typed(arguments, ["--pattern"]), "It picks from folders, and the inputs are files.")

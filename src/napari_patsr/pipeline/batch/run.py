@@ -14,22 +14,22 @@ from fnmatch import fnmatch
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ..analysis.scores import compare
-from ..core.cluster import client_for
-from ..core.errors import PatsrError, explained
-from ..core.image import Image
-from ..core.progress import Progress
-from ..core.provenance import Settings
-from ..core.serialisation import require_version
-from ..io.paths import DRAFTS, PathLike, atomic_write, file_errors
-from ..io.pictures import read_image
-from ..io.reading import is_one_scan
-from ..io.registry import suffixes as readable_suffixes
-from ..io.rigs import read_settings
-from ..io.tables import save_table
-from ..io.writing import write
-from ..learning.store.catalogue import CARD, find_model
-from .steps import for_batch, replay
+from ...analysis.scores import compare
+from ...core.cluster import client_for
+from ...core.errors import PatsrError, explained
+from ...core.image import Image
+from ...core.progress import Progress
+from ...core.provenance import Settings
+from ...core.serialisation import require_version
+from ...io.paths import DRAFTS, PathLike, atomic_write, file_errors
+from ...io.pictures import read_image
+from ...io.reading import is_one_scan
+from ...io.registry import suffixes as readable_suffixes
+from ...io.rigs import read_settings
+from ...io.tables import save_table
+from ...io.writing import write
+from ...learning.store.catalogue import CARD, find_model
+from ..steps import for_batch, replay
 
 VERSION = 1
 SUMMARY = "summary.csv"

@@ -1,0 +1,1 @@
+"""Batches: the same settings over every scan of a study."""
