@@ -27,15 +27,14 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def run(arguments: Arguments) -> None:
     """Run, and list the failures. The same command goes on from where a stopped one got to."""
     from ..io.pictures import read_image
-    from ..io.reading import is_image
-    from ..pipeline.batch.run import SUMMARY, run_batch
+    from ..pipeline.batch.run import run_batch
+    from ..pipeline.batch.summary import latest_summary
 
     if all(Path(place).expanduser().is_file() for place in arguments.inputs):
         report_unused(typed(arguments, ["--pattern"]), "It picks from folders, and the inputs are files.")
-    settings = read_image(arguments.settings).settings if is_image(arguments.settings) else arguments.settings
     with progress_bar("Scans") as progress:
         rows = run_batch(
-            settings,
+            arguments.settings,
             arguments.inputs,
             arguments.output,
             pattern=arguments.pattern,
@@ -48,6 +47,7 @@ def run(arguments: Arguments) -> None:
     failed = [row for row in rows if row.get("error")]
     for row in failed:
         print(f"Failed {row['scan']}: {row['error']}")
-    print(f"{len(rows) - len(failed)} of {len(rows)} scans are done; see {SUMMARY} in {arguments.output}")
+    summary = latest_summary(Path(arguments.output).expanduser()).name
+    print(f"{len(rows) - len(failed)} of {len(rows)} scans are done; see {summary} in {arguments.output}")
     if failed:
         raise PatsrError(f"{len(failed)} failed.")

@@ -8,13 +8,16 @@ from ..analysis.scores import Scores
 from .paths import PathLike, atomic_write
 
 
-def save_table(path: PathLike, rows: Sequence[Mapping[str, object]], *, overwrite: bool) -> None:
-    """Write `rows` under the names of their cells."""
+def save_table(
+    path: PathLike, rows: Sequence[Mapping[str, object]], *, columns: Sequence[str] = (), overwrite: bool
+) -> None:
+    """Write `rows` under the names of their cells. The `columns` come first, even if no row has them."""
+    names = dict.fromkeys([*columns, *(name for row in rows for name in row)])
     with (
         atomic_write(path, (".csv",), overwrite=overwrite) as draft,
         draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer = csv.DictWriter(file, list(names))
         writer.writeheader()
         writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
 

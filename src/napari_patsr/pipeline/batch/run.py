@@ -1,44 +1,35 @@
-"""A study: every scan in some folders, each with its image and its row of the summary.
+"""A study: every scan in some folders, each with its image and its row of the summary."""
 
-Beside the images, ``.patsr`` holds a note for each scan. A note is written before the work, to claim the
-image's name, and again after it, with the row. A run that was killed goes on from the notes.
-"""
-
-import hashlib
-import json
+import logging
 import os
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from fnmatch import fnmatch
-from pathlib import Path, PureWindowsPath
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
-from ...analysis.scores import compare
 from ...core.cluster import client_for
-from ...core.errors import PatsrError, explained
+from ...core.errors import PatsrError, check_type, explained
 from ...core.image import Image
-from ...core.progress import Progress
+from ...core.progress import Progress, ignore
 from ...core.provenance import Settings
-from ...core.serialisation import require_version
-from ...io.paths import DRAFTS, PathLike, atomic_write, file_errors
+from ...io.paths import DRAFTS, PathLike, file_errors
 from ...io.pictures import read_image
-from ...io.reading import is_one_scan
-from ...io.registry import suffixes as readable_suffixes
+from ...io.reading import is_image
 from ...io.rigs import read_settings
-from ...io.tables import save_table
-from ...io.writing import write
-from ...learning.store.catalogue import CARD, find_model
-from ..steps import for_batch, replay
+from ..steps import for_batch
+from .inputs import find_scans, full_path
+from .notes import NOTES, Row, image_path, locked, note_path
+from .output import Output
+from .summary import SUMMARY, latest_summary, save_summary
+from .workers import Job, Outcome, outcomes
 
-VERSION = 1
-SUMMARY = "summary.csv"
-_NOTES = ".patsr"
-Row = dict[str, Any]
+_SAVE_EVERY = 10.0  # seconds; a judgement: a watcher sees progress, and a long table is not written each scan
+_log = logging.getLogger(__name__)
 
 
 def run_batch(
-    settings: Settings | PathLike,
+    settings: Settings | Image | PathLike,
     inputs: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
@@ -49,14 +40,14 @@ def run_batch(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> list[Row]:
-    """Make the image of every scan, and return the rows of ``summary.csv``.
+    """Make the image of every scan in some folders, and list them in ``summary.csv``.
 
     A scan that fails gets a row with its error, and the rest go on. Running again does only what is left.
 
     Parameters
     ----------
     settings
-        A result's `.settings`, a rig, or a file of either.
+        An image to do the same as, its `.settings`, a rig, or a file of any of these.
     inputs
         Scans, and folders to search for them.
     output
@@ -69,151 +60,125 @@ def run_batch(
     truth
         An image to score each result against.
     overwrite
-        Whether to replace images that other settings, or other programs, made.
+        Whether to replace images that other settings, other data or other programs made.
     scheduler
         The address of a dask.distributed scheduler whose workers see the same folders.
+    progress
+        Called with the fraction done. An exception raised in it stops the run.
+
+    Returns
+    -------
+    list of dict
+        The summary's row for each of these scans, in order of name.
+
+    Raises
+    ------
+    PatsrError
+        If another batch is writing to `output`, or if that holds images from other settings and `overwrite`
+        is false. Nothing is then changed.
+
+    Examples
+    --------
+    >>> pat.write("monday.hdf5", pat.simulate(pat.phantom("two-point"), pat.Ring(20e-3, 64)))
+    >>> image = pat.reconstruct(pat.read("monday.hdf5"))
+    >>> (row,) = pat.run_batch(image, "monday.hdf5", "images")
+    >>> row["image"], row["radius_mm"]
+    ('monday.hdf5.ome.tif', 20.0)
     """
-    steps = for_batch(
-        settings if isinstance(settings, Settings) else read_settings(settings), focus=autofocus
-    )
-    folder = Path(output).expanduser().absolute()
-    places = [
-        Path(one).expanduser().absolute()
-        for one in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
-    ]
-    scans = sorted({scan for place in places for scan in _scans(place, pattern, steps, folder)})
-    if not scans:
-        raise PatsrError("No scans were found. Check the folders, or give a pattern for the names.")
-    if (folder / SUMMARY).exists() and not (folder / _NOTES).is_dir() and not overwrite:
+    steps = for_batch(_settings_in(settings), focus=autofocus)
+    if truth is not None:
+        check_type("truth", truth, Image)
+    folder = full_path(output)
+    scans = find_scans(inputs, pattern, steps, folder)
+    if (folder / SUMMARY).exists() and not (folder / NOTES).is_dir() and not overwrite:
         raise PatsrError(f"{folder} already has a {SUMMARY}. Choose another folder, or ask to overwrite it.")
-    with file_errors(folder, "written"):
-        (folder / _NOTES).mkdir(parents=True, exist_ok=True)
-        for draft in folder.rglob(DRAFTS):
-            draft.unlink()
-    top = Path(os.path.commonpath([place.parent if place in scans else place for place in places]))
-    jobs = [(scan, scan.relative_to(top), folder, steps, truth, overwrite) for scan in scans]
-    rows: dict[str, Row] = {}
-    earlier = _earlier(folder)
+    with client_for(scheduler) as client, locked(folder):
+        results = Output(folder, scans, steps)
+        if not overwrite and (others := results.from_other_settings()):
+            raise PatsrError(
+                f"{folder} holds images from other settings, such as that of {others[0]}. "
+                "Choose another folder, or ask to overwrite them."
+            )
+        with file_errors(folder, "written"):
+            for draft in folder.rglob(DRAFTS):
+                draft.unlink()
+        rows = results.rows()
+        jobs = _plan(results, scans, steps, truth, rows, overwrite)
+        _withdraw(results, rows, [job.name for job in jobs if job.steps])
+        _work_through(results, jobs, rows, client, progress or ignore, len(scans))
+    return [rows[name] for name in sorted(scans)]
+
+
+def _settings_in(source: Settings | Image | PathLike) -> Settings:
+    if isinstance(source, str | os.PathLike):
+        return read_image(source).settings if is_image(source) else read_settings(source)
+    return source.settings if isinstance(source, Image) else source
+
+
+def _plan(
+    results: Output,
+    scans: Mapping[str, Path],
+    steps: Settings,
+    truth: Image | None,
+    rows: dict[str, Row],
+    overwrite: bool,
+) -> list[Job]:
+    """Return the work that is left. A scan that cannot be worked on gets its error in `rows`."""
+    jobs = []
+    for name, scan in scans.items():
+        marker = note_path(results.folder, name).with_suffix(".started")
+        try:
+            if not results.is_done(name):
+                jobs.append(
+                    Job(name, scan, results.draft_for(name, overwrite=overwrite), steps, truth, marker)
+                )
+            elif truth:
+                jobs.append(Job(name, scan, image_path(results.folder, name), None, truth, marker))
+        except (PatsrError, OSError) as error:
+            rows[name] = {"scan": name, "error": explained(error)}
+    return jobs
+
+
+def _withdraw(results: Output, rows: dict[str, Row], names: Sequence[str]) -> None:
+    """Take the images that are about to be replaced out of the summary, which a kill may leave as it is."""
+    for name in names:
+        rows.pop(name, None)
+    if any(map(results.may_be_listed_otherwise, names)) and (stale := save_summary(results.folder, rows)):
+        raise PatsrError(
+            f"{stale[0]} is locked, and it describes images that this run would replace. "
+            "Close it, and run again."
+        )
+
+
+def _work_through(
+    results: Output, jobs: Sequence[Job], rows: dict[str, Row], client: Any, progress: Progress, total: int
+) -> None:
+    """Do the jobs, with their results going into `rows` and the summary."""
     saved = time.monotonic()
     try:
-        for row in _rows(jobs, scheduler):
-            rows[row["scan"]] = row
-            if time.monotonic() - saved > 10:
-                _summarise(folder, earlier | rows)
-                saved = time.monotonic()
-            if progress:
-                progress(len(rows) / len(jobs))
+        with closing(outcomes(jobs, client)) as finished:
+            for done, (job, outcome) in enumerate(finished, total - len(jobs) + 1):
+                rows[job.name] = _row(results, job, outcome, rows.get(job.name, {"scan": job.name}))
+                if time.monotonic() - saved > _SAVE_EVERY:
+                    save_summary(results.folder, rows)
+                    saved = time.monotonic()
+                progress(done / total)
+        if not jobs:
+            progress(1.0)
     finally:
-        if rows:
-            _summarise(folder, earlier | rows)
-    return [rows[name] for name in sorted(rows)]
+        if stale := save_summary(results.folder, rows):
+            _log.warning(
+                "%s is locked and out of date. The summary is in %s until the next run.",
+                stale[0].name,
+                latest_summary(results.folder),
+            )
 
 
-def _scans(place: Path, pattern: str | None, steps: Settings, output: Path) -> Iterator[Path]:
-    """Yield a file, an iThera folder, or the scans within any other folder."""
-    if not place.exists():
-        raise PatsrError(f"There is no {place}.")
-    arguments = steps.steps[0].arguments
-    if place.is_file() or is_one_scan(place, arguments):
-        yield place
-        return
-    suffix = PureWindowsPath(arguments.get("path", "")).suffix.lower()
-    suffixes = (
-        [suffix]
-        if suffix in readable_suffixes() or (suffix and "shape" in arguments)
-        else readable_suffixes()
-    )
-    for entry in place.iterdir():
-        name = entry.name.lower()
-        if (
-            name.startswith((".", "~$"))
-            or entry == output
-            or (place == output and name.endswith((SUMMARY, ".ome.tif")))
-        ):
-            continue
-        if entry.is_dir():
-            if not entry.is_symlink() or is_one_scan(entry, arguments):  # a link could lead round in a circle
-                yield from _scans(entry, pattern, steps, output)
-        elif fnmatch(name, pattern.lower()) if pattern else entry.suffix.lower() in suffixes:
-            yield entry
-
-
-def _rows(jobs: list[tuple[Any, ...]], scheduler: str | None) -> Iterator[Row]:
-    with client_for(scheduler) as client:
-        if client is None:
-            yield from (_row(*job) for job in jobs)
-            return
-        from distributed import as_completed
-
-        names = {client.submit(_row, *job, pure=False): job[1].as_posix() for job in jobs}
-        for future in as_completed(names, loop=client.loop):
-            try:
-                yield future.result()
-            except Exception as error:  # such as a scan that kills every worker that tries it
-                yield {"scan": names[future], "error": explained(error)}
-
-
-def _row(scan: Path, name: Path, folder: Path, steps: Settings, truth: Image | None, overwrite: bool) -> Row:
-    """Make one scan's image, unless its note says that this was done."""
-    row: Row = {"scan": name.as_posix()}
-    target = folder / name.with_name(f"{name.name}.ome.tif")
-    note = folder / _NOTES / f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
+def _row(results: Output, job: Job, outcome: Outcome, before: Row) -> Row:
+    if outcome.made is None:
+        return before | outcome.rest
     try:
-        files = (
-            sorted(scan.iterdir())
-            if scan.is_dir()
-            else [scan, *filter(Path.exists, [scan.with_suffix(".bin")])]
-        )
-        files += [find_model(given["model"]) / CARD for _, given in steps.steps if "model" in given]
-        stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        key = hashlib.sha256(f"{steps.to_json()} {stamps}".encode()).hexdigest()
-        known: Row = json.loads(note.read_text(encoding="utf-8")) if note.exists() else {"version": VERSION}
-        require_version("The batch's notes", known["version"], VERSION)
-        if target.exists() and known.get("key") != key and not overwrite:
-            raise PatsrError(f"{target.name} was made from other settings or data. Ask to overwrite it.")
-        if target.exists() and known.get("key") == key and known["row"]:
-            return dict(known["row"]) | _scores(target, truth)
-        if target.exists() and known.get("key") != key:
-            note.unlink(missing_ok=True)  # it must not vouch for the new image under the old settings
-        else:
-            _note(note, key, None)
-        last, image = replay(steps, scan)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        write(target, image, overwrite=True)
-        circle = last and last.detectors.circle
-        focused = image.report and image.report.radius
-        radius = focused or (circle.radius if circle else None)
-        row |= {
-            "image": target.relative_to(folder).as_posix(),
-            "radius_mm": radius and round(radius * 1e3, 4),
-        }
-        if image.report:
-            row |= {"verdict": image.report.verdict, "consistency": image.report.consistency}
-        _note(note, key, row)
-        return row | _scores(target, truth)
-    except Exception as error:  # one bad file must not stop a study
-        return row | {"error": explained(error)}
-
-
-def _scores(image: Path, truth: Image | None) -> Row:
-    return asdict(compare(read_image(image), truth)) if truth else {}
-
-
-def _note(path: Path, key: str, row: Row | None) -> None:
-    with atomic_write(path, (".json",), overwrite=True) as draft:
-        draft.write_text(json.dumps({"version": VERSION, "key": key, "row": row}), encoding="utf-8")
-
-
-def _earlier(folder: Path) -> dict[str, Row]:
-    """Return the rows of the images that are already there, so that the summary goes on listing them."""
-    with file_errors(folder / _NOTES):
-        rows = (
-            json.loads(note.read_text(encoding="utf-8"))["row"]
-            for note in (folder / _NOTES).glob("[!.]*.json")
-        )
-        return {row["scan"]: row for row in rows if row and (folder / row["image"]).exists()}
-
-
-def _summarise(folder: Path, rows: dict[str, Row]) -> None:
-    blank = dict.fromkeys(("scan", "image", "radius_mm", "error"))
-    save_table(folder / SUMMARY, [blank | rows[name] for name in sorted(rows)], overwrite=True)
+        return results.publish(job.name, job.image, outcome.made) | outcome.rest
+    except PatsrError as error:
+        job.image.unlink(missing_ok=True)
+        return before | {"error": str(error)}
