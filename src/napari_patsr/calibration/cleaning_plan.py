@@ -20,6 +20,7 @@ from ..signals.filters import band_gain, padded_frequencies, phase_shift, with_g
 from .phase import Phase
 
 _DRIFT = 50e3  # Hz; a wave of 30 mm, longer than anything that the field holds
+_REMOVAL = {True: "remove", False: "keep"}
 
 Pair = tuple[float | None, float | None]
 
@@ -28,8 +29,12 @@ Pair = tuple[float | None, float | None]
 class CleaningOptions(Options):
     """The options of `clean`."""
 
-    offset: Annotated[bool | None, Option("DC offset", "Subtract each trace's DC offset")] = None
-    spike: Annotated[bool | None, Option("Laser spike", "Look for the laser's spike and silence it")] = None
+    offset: Annotated[
+        bool | None, Option("DC offset", "Subtract each trace's DC offset", labels=_REMOVAL)
+    ] = None
+    spike: Annotated[
+        bool | None, Option("Laser spike", "Look for the laser's spike and silence it", labels=_REMOVAL)
+    ] = None
     gate: Annotated[
         Pair | None,
         Option("Time gate", "Keep these times", TIME, noun="gate", unset="open", parts=("start", "stop")),

@@ -69,14 +69,21 @@ class Description:
             plain["dtype"] = np.dtype(plain["dtype"]).str
         return cls(stated_in(arguments), ReadOptions.among(plain))
 
+    @property
+    def lists_working_positions(self) -> bool:
+        """Whether the positions may be of the working channels alone, as in a rig file of version 1 or 2."""
+        detectors = self.stated.get("detectors")
+        if detectors is None or detectors.dead:
+            return False
+        return bool(self.options.leave_out) and "positions" in detectors.stored_fields()
+
     def overridden(self, given: "Description") -> "Description":
         """Return this rig's description with what is `given` in its place."""
         stated = self.stated.copy()
         dead = given.options.leave_out
         detectors = stated.get("detectors")
         if detectors and "detectors" not in given.stated and dead not in (None, self.options.leave_out):
-            # A rig file of version 1 or 2 may list the positions of the working channels alone.
-            if self.options.leave_out and not detectors.dead and "positions" in detectors.stored_fields():
+            if self.lists_working_positions:
                 raise PatsrError(
                     "This rig's positions go with its own dead channels. "
                     "To leave out others, give the detectors too."
