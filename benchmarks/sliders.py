@@ -16,8 +16,9 @@ viewer = napari.Viewer(show=not options.hidden)
 viewer.window.resize(*options.size)
 viewer.open_sample("napari-patsr", "vasculature")
 _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
-widget.grid.automatic.setChecked(False)
-widget.grid.pixels.setValue(256)
+widget.grid.switch.value = False
+widget.grid["width"].value = 20.48e-3
+widget.grid["pixels"].value = 256
 shown = []
 viewer.layers.events.connect(lambda event: shown.append(event.type == "data"))
 
@@ -33,7 +34,7 @@ def repeat(name, tick):
 def dragging(slider):
     """Return what moves a slider to and fro."""
     ticks = itertools.cycle([*range(800, 1200, 3), *range(1200, 800, -3)])
-    return lambda: slider.setValue(next(ticks))
+    return lambda: slider.set_value(next(ticks))
 
 
 row("Action", "Speed", "Longest stall")

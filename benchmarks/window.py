@@ -6,7 +6,7 @@ import time
 import numpy as np
 from qtpy.QtCore import QEventLoop, Qt, QTimer
 
-from napari_patsr.plugin.courtesy import THREAD
+from napari_patsr.plugin.jobs import THREAD
 
 
 def beats(finished, tick=lambda: None):

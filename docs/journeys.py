@@ -13,18 +13,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import napari
-from qtpy.QtCore import QEventLoop, QTimer
-from qtpy.QtWidgets import (
-    QAbstractButton,
-    QAbstractSpinBox,
-    QComboBox,
-    QFileDialog,
-    QFormLayout,
-    QMenu,
-    QTabBar,
-)
+from qtpy.QtCore import QEventLoop, Qt, QTimer
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QFileDialog, QLabel, QMenu, QTabBar
 
 from napari_patsr.plugin.jobs import Jobs
+from napari_patsr.plugin.widgets.plot import Plot
 
 HERE = Path(__file__).resolve().parent
 
@@ -42,7 +36,9 @@ class User:
         while calm < 3:
             QTimer.singleShot(100, (loop := QEventLoop()).quit)
             loop.exec()
-            calm = 0 if any(jobs.running for jobs in self.window.findChildren(Jobs)) else calm + 1
+            running = any(jobs.running for jobs in self.window.findChildren(Jobs))
+            drawing = any(plot.pending for plot in self.window.findChildren(Plot))
+            calm = 0 if running or drawing else calm + 1
 
     def menu(self, name):
         """Choose an entry of this plugin from a menu."""
@@ -80,19 +76,17 @@ class User:
 
     def set(self, label, value):
         """Type a number, or choose from a list, beside a label."""
-        kind = QComboBox if isinstance(value, str) else QAbstractSpinBox
-        for form in self.window.findChildren(QFormLayout):
-            for i in range(form.rowCount()):
-                name, field = (
-                    form.itemAt(i, role) for role in (form.ItemRole.LabelRole, form.ItemRole.FieldRole)
-                )
-                if name and name.widget().text() == label and self._in_view(name.widget()):
-                    box = (
-                        field.widget() if isinstance(field.widget(), kind) else field.widget().findChild(kind)
-                    )
-                    box.setCurrentText(value) if kind is QComboBox else box.setValue(value)
-                    return self.wait()
-        raise LookupError(f"{label} is not in view.")
+        (name,) = (
+            one for one in self.window.findChildren(QLabel) if one.text() == label and self._in_view(one)
+        )
+        if isinstance(value, str):
+            name.parent().findChild(QComboBox).setCurrentText(value)
+        else:
+            box = name.parent().findChild(QAbstractSpinBox)
+            box.selectAll()
+            QTest.keyClicks(box, str(value))
+            QTest.keyClick(box, Qt.Key.Key_Return)
+        self.wait()
 
 
 def blocks(tutorial):
@@ -141,7 +135,7 @@ def training(user, minutes=5):
     user.press("Rig")
     user.set("Detectors", "Line")
     user.set("Pitch", 0.3)
-    user.set("Number", 96)
+    user.set("Elements", 96)
     user.set("Sampling rate", 20)
     user.press("Simulate")
     user.menu("Limited view")

@@ -19,6 +19,12 @@ WRITE = "-o out.ome.tif --overwrite"
 FEATURES = {}
 
 
+def put(control, value):
+    """Set a control without starting its widget's job."""
+    with control.changed.blocked():
+        control.value = value
+
+
 def repeated(scan, frames):
     """Return a stack of a scan's signals, each frame louder than the last."""
     gains = np.linspace(1, 2, frames, dtype=np.float32)[:, None, None]
@@ -77,7 +83,7 @@ class Feature:
         """Set the widget's controls, and show the inputs."""
         pat.show(self.scan, self.truth, viewer=panel.viewer)
         if hasattr(panel, "truth"):
-            panel.truth.put(panel.viewer.layers["Ground truth"])
+            put(panel.truth, panel.viewer.layers["Ground truth"])
 
     def press(self, panel, i):
         """Start the widget's job for the i-th time."""
@@ -197,12 +203,12 @@ class Water(Feature):
 
     def arrange(self, panel):
         """Choose the source and the rig."""
-        panel.source.put(pat.show(self.truth, viewer=panel.viewer)[0])
-        panel.count.setValue(self.scan.detectors.count)
-        panel.samples.setValue(self.scan.samples)
-        panel.radius.put(self.scan.detectors.circle.radius)
-        panel.banded.setChecked(False)
-        panel.noise.setChecked(False)
+        panel.source.value = pat.show(self.truth, viewer=panel.viewer)[0]
+        panel.rig["count"].value = self.scan.detectors.count
+        panel.options["samples"].value = self.scan.samples
+        panel.radius.value = self.scan.detectors.circle.radius
+        panel.transducer["center_frequency"].value = None
+        panel.options["snr"].value = None
 
 
 class _InTissue:
@@ -234,10 +240,10 @@ class _InTissue:
 
     def arrange(self, panel):
         super().arrange(panel)
-        panel.tissue.kind.setCurrentText("Maps")
+        panel.tissue["kind"].value = "maps"
         layers = pat.show(*self.images, viewer=panel.viewer, names=list(panel.tissue.maps))
         for choice, layer in zip(panel.tissue.maps.values(), layers, strict=True):
-            choice.put(layer)
+            choice.value = layer
             layer.visible = False
 
 
@@ -265,8 +271,8 @@ class Clean(Feature):
 
     def press(self, panel, i):
         """Change the band."""
-        panel.cleaning.phase.put(90)
-        panel.cleaning.band[1].setValue(7 + i)
+        put(panel.cleaning["phase"], 90.0)
+        panel.cleaning["band"].value = (None, (7 + i) * 1e6)
 
 
 class Autofocus(Feature):
@@ -280,7 +286,7 @@ class Autofocus(Feature):
 
     def press(self, panel, i):
         """Focus."""
-        panel.radius.put(50e-3)
+        put(panel.radius, 50e-3)
         panel.focus_button.click()
 
 
@@ -302,12 +308,12 @@ class _Imaging:
 
     def arrange(self, panel):
         super().arrange(panel)
-        panel.method.put(self.method)
-        panel.cleaning.automatic.blockSignals(True)
-        panel.cleaning.automatic.setChecked(False)
+        put(panel.method, self.method)
+        panel.options.show_for(self.method)
+        put(panel.cleaning.switch, False)
 
     def press(self, panel, i):
-        panel.rig.sound_speed.put(1500 + i / 100)
+        put(panel.rig["sound_speed"], 1500 + i / 100)
         panel.run_button.click()
 
 
@@ -422,8 +428,8 @@ class Train(Feature):
     def press(self, panel, i):
         """Train."""
         panel.train_for(panel.viewer.layers["Sinogram"])
-        panel.name.setText(f"widget-{i}")
-        panel.rounds.setValue(1)
+        panel.name.value = f"widget-{i}"
+        panel.options["rounds"].value = 1
         panel.start_button.click()
 
 

@@ -2,8 +2,10 @@ import napari
 import pytest
 from helpers import run_script
 from napari.components import ViewerModel
+from qtpy.QtCore import Qt
 
 from napari_patsr.plugin.jobs import Jobs
+from napari_patsr.plugin.widgets.plot import Plot
 from napari_patsr.plugin.widgets.score_line import ScoreLine
 
 
@@ -37,10 +39,24 @@ def settle(qtbot):
             timeout=120_000,
         )
         qtbot.waitUntil(
-            lambda: not any(line.pending for widget in widgets for line in widget.findChildren(ScoreLine))
+            lambda: (
+                not any(one.pending for widget in widgets for one in widget.findChildren((ScoreLine, Plot)))
+            ),
+            timeout=60_000,
         )
 
     return wait
+
+
+@pytest.fixture
+def type_in(qtbot):
+    def replace_text(control, text):
+        control.native.selectAll()
+        qtbot.keyClick(control.native, Qt.Key.Key_Delete)
+        qtbot.keyClicks(control.native, text)
+        qtbot.keyClick(control.native, Qt.Key.Key_Return)
+
+    return replace_text
 
 
 @pytest.fixture

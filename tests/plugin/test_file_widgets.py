@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import error, peak
+from helpers import bare, error, peak
 
 import napari_patsr as pat
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
@@ -10,20 +10,19 @@ from napari_patsr.plugin.widgets.setup import SetupWidget
 SPOT = pytest.approx((2.1e-3, -1.2e-3), abs=1.2e-4)
 
 
-def test_setup_asks_previews_and_saves_a_rig(viewer, dock, settle, small_scan, tmp_path, copied):
+def test_setup_asks_previews_and_saves_a_rig(viewer, dock, settle, small_scan, tmp_path, copied, type_in):
     for name in ("first.npy", "second.npy"):
         np.save(tmp_path / name, small_scan.signals.T + 3)
     widget = dock(SetupWidget)
     (sinogram,) = viewer.open(str(tmp_path / "first.npy"), plugin="napari-patsr")
     assert "Asked below: detectors, sampling rate" in widget.summary.text()
-    widget.rig.sampling_rate.setValue(40)
+    widget.rig["sampling_rate"].value = 40e6
     assert (widget.status.text(), widget.result) == ("Give a rough radius.", None)
-    widget.temperature.setValue(26.2)
-    widget.samples.setValue(320)
-    widget.dead.setText("5, 60-61")
-    widget.dead.editingFinished.emit()
+    widget.temperature.value = 26.2
+    widget.radius_in_samples.value = 320
+    type_in(widget.leave_out, "5, 60-61")
     settle(widget)
-    assert widget.radius.box.value() == pytest.approx(12, abs=0.01)
+    assert widget.radius.value == pytest.approx(12e-3, abs=1e-5)
     assert peak(pat.from_layer(widget.result)) == SPOT
     assert error(copied(widget)["image"].data, widget.result.data) < 1e-5
     widget.save_rig(str(tmp_path / "rig.json"))
@@ -34,12 +33,12 @@ def test_setup_asks_previews_and_saves_a_rig(viewer, dock, settle, small_scan, t
     )
 
     viewer.open(str(tmp_path / "second.npy"), plugin="napari-patsr")
-    assert widget.rig.sampling_rate.text() == "not set"
+    assert widget.rig["sampling_rate"].value is None
     widget.load_rig(str(tmp_path / "rig.json"))
     settle(widget)
     assert peak(pat.from_layer(widget.result)) == SPOT
-    widget.scan.setCurrentText("first")
-    assert (widget.dead.text(), widget.rig.sampling_rate.value()) == ("5, 60, 61", 40)
+    widget.scan.native.setCurrentText("first")
+    assert (widget.leave_out.value, widget.rig["sampling_rate"].value) == ((5, 60, 61), 40e6)
 
 
 def test_setup_opens_raw_binary_with_positions_from_a_file(viewer, dock, settle, small_scan, tmp_path, rng):
@@ -47,14 +46,13 @@ def test_setup_opens_raw_binary_with_positions_from_a_file(viewer, dock, settle,
     (tmp_path / "scan.bin").write_bytes(bytes(60) + (small_scan.signals[order] * 1e4).astype(">i2").tobytes())
     np.savetxt(tmp_path / "places.txt", small_scan.detectors.positions[order] * 1e3)
     widget = dock(SetupWidget)
-    widget.dtype.setCurrentText("int16")
-    widget.order.setCurrentText("big-endian")
-    widget.shape.setText("128 x -1")
-    widget.header.setValue(60)
+    widget.opening["dtype"].native.setCurrentText("int16, big-endian")
+    widget.opening["shape"].native.setText("128 x -1")
+    widget.opening["header"].value = 60
     widget.open_file(str(tmp_path / "scan.bin"))
     settle(widget)
-    widget.rig.sampling_rate.setValue(40)
-    widget.unit.setCurrentText("mm")
+    widget.rig["sampling_rate"].value = 40e6
+    widget.position_unit.value = "mm"
     widget.load_positions(str(tmp_path / "places.txt"))
     settle(widget)
     assert peak(pat.from_layer(widget.result)) == SPOT
@@ -63,9 +61,9 @@ def test_setup_opens_raw_binary_with_positions_from_a_file(viewer, dock, settle,
 def test_setup_folds_a_multiplexed_probe(viewer, dock, settle, data):
     widget = dock(SetupWidget)
     viewer.open(str(data / "measured" / "linear_point_target.mat"), plugin="napari-patsr")
-    widget.rig.shape.setCurrentText("Line")
-    for box, value in (("pitch", 0.3), ("sampling_rate", 40), ("count", 128), ("sound_speed", 1400)):
-        getattr(widget.rig, box).setValue(value)
+    widget.rig.arrangement.native.setCurrentText("Line")
+    for name, value in (("pitch", 0.3e-3), ("sampling_rate", 40e6), ("count", 128), ("sound_speed", 1400)):
+        widget.rig[name].value = value
         settle(widget)
     assert [(layer.name, layer.ndim) for layer in viewer.layers] == [
         ("linear_point_target", 2),
@@ -123,3 +121,90 @@ def test_each_matrix_of_a_file_becomes_a_layer(viewer, dock, settle, small_scan,
     widget.open_file(str(tmp_path / "two.npz"))
     settle(widget)
     assert [layer.name for layer in viewer.layers] == ["two a", "two b"]
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+def test_setup_states_the_transducer_waves_and_phase(
+    viewer, dock, settle, small_scan, tmp_path, copied, type_in, from_file
+):
+    path = tmp_path / "scan.npy"
+    np.save(path, small_scan.signals)
+    widget = dock(SetupWidget)
+    if from_file:
+        (sinogram,) = viewer.open(str(path), plugin="napari-patsr")
+        type_in(widget.rig["sampling_rate"], "40")
+        type_in(widget.radius.box, "12")
+    else:
+        (sinogram,) = pat.show(bare(small_scan), viewer=viewer)
+    for name, text in {"center_frequency": "2.25", "bandwidth": "90", "width": "0.3", "phase": "0"}.items():
+        type_in(widget.transducer[name], text)
+    widget.transducer["waves"].native.setCurrentText("3D (from a thin sheet)")
+    type_in(widget.leave_out, "7")
+    settle(widget)
+    widget.save_rig(str(tmp_path / "rig.json"))
+    settle(widget)
+    probe = pat.Transducer(2.25e6, 0.9, 0.3e-3)
+    expected = pat.Acquisition(pat.Ring(12e-3, 128, dead=[7]), 40e6, transducer=probe, waves=3, phase=0)
+    assert pat.from_layer(sinogram).acquisition == expected
+    assert pat.read(path, rig=tmp_path / "rig.json").acquisition == expected
+    assert "transducer=pat.Transducer(" in pat.from_layer(widget.result).settings.to_python()
+    script = copied(widget)
+    assert script["scan"].acquisition == expected
+    assert error(script["image"].data, widget.result.data) < 1e-5
+
+    viewer.open(str(path), plugin="napari-patsr")
+    assert widget.transducer.stated() == {}
+    widget.load_rig(str(tmp_path / "rig.json"))
+    settle(widget)
+    assert pat.from_layer(widget.scan.value).acquisition == expected
+
+
+def test_what_a_scan_states_cannot_be_emptied(viewer, dock, settle, small_scan):
+    pat.show(small_scan, viewer=viewer)
+    widget = dock(SetupWidget)
+    widget.transducer["waves"].native.setCurrentText("unknown")
+    settle(widget)
+    assert widget.transducer["waves"].value == pat.from_layer(widget.scan.value).waves == 2
+
+
+def test_a_line_with_dead_channels_stays_a_line_in_both_widgets(viewer, dock, settle, blobs, type_in):
+    line = pat.Line(0.15e-3, 64, (0.6e-3, -4e-3))
+    (sinogram,) = pat.show(pat.simulate(blobs, line, sampling_rate=20e6), viewer=viewer)
+    setup = dock(SetupWidget)
+    type_in(setup.leave_out, "3, 40-41")
+    settle(setup)
+    imager = dock(BackprojectionWidget)
+    imager.method.value = "kspace"
+    settle(imager)
+    assert pat.from_layer(sinogram).detectors == line.with_dead([3, 40, 41])
+    assert pat.from_layer(imager.result).settings.steps[-1].arguments["method"] == "kspace"
+
+
+def test_a_tables_time_column_holds_until_an_offset_is_typed(
+    viewer, dock, settle, small_scan, tmp_path, type_in
+):
+    table = np.column_stack([small_scan.times, small_scan.signals.T])[40:]
+    np.savetxt(tmp_path / "scan.csv", table, delimiter=",")
+    widget = dock(SetupWidget)
+    viewer.open(str(tmp_path / "scan.csv"), plugin="napari-patsr")
+    type_in(widget.rig["sampling_rate"], "40")
+    type_in(widget.radius.box, "12")
+    settle(widget)
+    assert pat.from_layer(widget.scan.value).time_offset == pytest.approx(1e-6)
+    type_in(widget.rig["time_offset"], "0")
+    settle(widget)
+    assert pat.from_layer(widget.scan.value).time_offset == 0
+
+
+def test_two_transducers_are_focused_around_a_dead_channel(viewer, dock, settle, blobs, type_in):
+    ring = pat.Ring(12e-3, 200, offsets=(-0.2e-3, 0.2e-3))
+    signals = pat.simulate(blobs, ring, sampling_rate=40e6).signals
+    pat.show(pat.Scan(signals, pat.Ring(12.5e-3), 40e6), viewer=viewer)
+    widget = dock(SetupWidget)
+    type_in(widget.leave_out, "30")
+    type_in(widget.transducers, "2")
+    widget.focus_button.click()
+    settle(widget)
+    found = pat.from_layer(widget.scan.value).detectors
+    assert found.dead == (30,)
+    assert np.add(found.radius, found.offsets) == pytest.approx((11.8e-3, 12.2e-3), abs=4e-5)

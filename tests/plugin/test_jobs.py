@@ -75,10 +75,14 @@ def test_a_result_is_shown_in_steps_before_the_next_job_starts(owner, qtbot, can
     assert shown == ["one", "two", "next"]
 
 
-def test_pythons_settings_come_back_after_the_jobs(owner, qtbot):
-    (jobs := Jobs(owner)).submit(lambda _: None, print)
-    during = gc.get_threshold()[2], sys.getswitchinterval()
-    qtbot.waitUntil(
-        lambda: gc.get_threshold()[2] < during[0] and sys.getswitchinterval() > during[1], timeout=20_000
-    )
-    assert not jobs.running
+def test_garbage_collection_and_thread_switching_are_left_alone(owner, qtbot):
+    def host(_=None):
+        return gc.isenabled(), gc.get_threshold(), gc.get_freeze_count(), sys.getswitchinterval()
+
+    before = host()
+    seen = []
+    jobs = Jobs(owner)
+    jobs.submit(host, lambda during: seen.extend([during, host()]))
+    qtbot.waitUntil(lambda: not jobs.running)
+    assert [*seen, host()] == [before] * 3
+    assert sys.getswitchinterval() == pytest.approx(5e-3)  # Python's own, so no earlier job changed it either

@@ -86,3 +86,28 @@ def test_sample_data(viewer, key):
     scan, truth = map(pat.from_layer, viewer.open_sample("napari-patsr", key))
     assert scan.signals.shape == (400, 2000)
     assert np.array_equal(truth.data, pat.phantom(key).data)
+
+
+@pytest.mark.parametrize(("name", "value"), [("translate", (1, 2)), ("scale", (0.1, 0.3)), ("rotate", 30)])
+def test_units_and_cleanness_outlast_a_move(viewer, small_scan, blobs, name, value):
+    image = pat.reconstruct(small_scan, grid=blobs.grid, decibels=40)
+    sinogram, layer = pat.show(small_scan, image, viewer=viewer)
+    for one in (sinogram, layer):
+        setattr(one, name, value)
+    sinogram.data = sinogram.data[:, :600]
+    assert pat.from_layer(sinogram).cleaned
+    moved = pat.from_layer(layer)
+    assert moved.unit == "dB"
+    y, x = layer.data_to_world(np.unravel_index(image.data.argmax(), image.data.shape))
+    assert peak(moved) == pytest.approx(
+        (x * 1e-3, y * 1e-3), abs=2e-4
+    )  # and not in a corner that turning left
+
+
+def test_contrast_limits_follow_the_unit(viewer):
+    grid = pat.Grid((1, 3), 1e-4)
+    images = [
+        pat.Image([[-50, -6, 2]], grid, unit="dB"),
+        pat.Image([[0.2, np.nan, 0.6]], grid, unit="fraction"),
+    ]
+    assert [layer.contrast_limits for layer in pat.show(*images, viewer=viewer)] == [[-50, 0], [0, 1]]

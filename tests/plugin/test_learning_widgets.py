@@ -16,10 +16,10 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
     truth, scan = vessels
     pat.show(scan, truth, viewer=viewer)
     imager, widget = dock(BackprojectionWidget), dock(CorrectionWidget)
-    imager.radius.box.setValue(47)
+    imager.radius.value = 47e-3
     settle(imager)
-    widget.truth.setCurrentText("Ground truth")
-    widget.refocus.setChecked(False)
+    widget.truth.native.setCurrentText("Ground truth")
+    widget.options["refocus"].value = False
     widget.run_button.click()
     settle(widget)
     result = viewer.layers["Corrected"]
@@ -28,10 +28,10 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
     assert "as vasculature (probability" in widget.report.text()
     assert set(widget.overlay.plot.curves) == {"input", "result", "truth"}
     assert error(copied(widget)["image"].data, result.data) < 1e-4
-    assert dock(CorrectionWidget).truth.findText("Difference") < 0
+    assert viewer.layers["Difference"] not in dock(CorrectionWidget).truth.choices
     widget.overlay.flips["Difference"].click()
     assert [layer.name for layer in viewer.layers if layer.visible] == ["Sinogram", "Difference"]
-    widget.check.setChecked(False)
+    widget.options["check"].value = False
     widget.run_button.click()
     settle(widget)
     assert result.name == "Corrected (unchecked)"
@@ -41,7 +41,7 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
 def test_an_unsuited_scan_gets_the_reason_and_an_offer_to_train(viewer, dock, settle, small_scan, model):
     pat.show(small_scan, viewer=viewer)
     widget = dock(CorrectionWidget)
-    widget.model.setCurrentText(model)
+    widget.model.native.setCurrentText(model)
     widget.run_button.click()
     settle(widget)
     assert "does not suit" in widget.report.text() + widget.status.text()
@@ -55,11 +55,7 @@ def test_a_long_stack_is_corrected_as_its_slider_moves(viewer, dock, settle):
     pat.show(pat.Scan(scan.signals * np.arange(1, 21)[:, None, None], scan.detectors, 25e6), viewer=viewer)
     viewer.dims.set_current_step(0, 0)
     widget = dock(lambda viewer: LimitedViewWidget(PublicOnlyProxy(viewer)))  # as from the menu
-    assert [widget.model.itemText(i) for i in range(widget.model.count())] == [
-        "Automatic",
-        "dudounet",
-        "recurrent",
-    ]
+    assert widget.model.choices == (None, "dudounet", "recurrent")
     widget.run_button.click()
     settle(widget)
     first = viewer.layers["Corrected"].data
@@ -73,7 +69,7 @@ def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny
     (sinogram,) = pat.show(small_scan, viewer=viewer)
     widget, corrector = dock(TrainingWidget), dock(CorrectionWidget)
     widget.train_for(sinogram)
-    widget.rounds.setValue(12)
+    widget.options["rounds"].value = 12
     widget.start_button.click()
     qtbot.waitUntil(lambda: bool(widget.curves.curves), timeout=120_000)
     assert "CPU" in widget.state.text() or "GPU" in widget.state.text()
@@ -83,19 +79,20 @@ def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny
     assert "my-rig" not in pat.models()
     widget.resume_button.click()
     settle(widget)
-    assert corrector.model.chosen() == "my-rig"
+    assert corrector.model.value == "my-rig"
     assert pat.model_card("my-rig").recipe.rig.detectors == small_scan.detectors
 
 
-def test_opening_the_widgets_does_not_import_tensorflow():
+def test_opening_the_widgets_imports_neither_tensorflow_nor_matplotlib():
     script = """
 import sys
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
-from napari_patsr.plugin.widgets import correction, training
+from napari_patsr.plugin.widgets import backprojection, correction, measure, training
 app = QApplication([])
-widgets = [kind(ViewerModel()) for kind in (correction.CorrectionWidget, training.TrainingWidget)]
-print(*{"keras", "tensorflow"} & set(sys.modules))
+kinds = backprojection.BackprojectionWidget, correction.CorrectionWidget, measure.MeasureWidget
+widgets = [kind(ViewerModel()) for kind in (*kinds, training.TrainingWidget)]
+print(*{"keras", "tensorflow", "matplotlib"} & set(sys.modules))
 """
     assert (
         subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""

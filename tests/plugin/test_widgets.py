@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import bare, error, peak
-from qtpy.QtCore import QEvent
+from qtpy.QtCore import QEvent, QPoint, Qt
 
 import napari_patsr as pat
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
@@ -25,23 +25,23 @@ def test_the_simulator_starts_on_the_papers_rig_and_updates_its_layers_in_place(
     assert error(copied(simulator)["scan"].signals, scan.signals) < 1e-5
     imager.run_button.click()
     settle(imager)
-    simulator.source.setCurrentText("Phantom: two-point")
-    simulator.radius.setValue(30)
+    simulator.source.native.setCurrentText("Phantom: two-point")
+    simulator.radius.value = 30e-3
     simulator.run_button.click()
     settle(simulator, imager)
     assert [layer.name for layer in viewer.layers] == ["Ground truth", "Sinogram", "Back-projection"]
-    assert imager.radius.box.value() == 30
+    assert imager.radius.value == 30e-3
     assert pat.compare(pat.from_layer(imager.result), pat.phantom("two-point")).correlation > 0.7
 
 
 def test_a_layer_with_no_scale_asks_for_one(viewer, dock, settle, blobs, copied):
     simulator = dock(SimulatorWidget)
     viewer.add_image(blobs.data, name="it's <b>mine")
-    simulator.source.setCurrentText("it's <b>mine")
+    simulator.source.native.setCurrentText("it's <b>mine")
     simulator.run_button.click()
     assert "pixel size" in simulator.status.text()
-    simulator.pixel_size.setValue(0.2)
-    simulator.rig.shape.setCurrentText("Line")
+    simulator.source_options["pixel_size"].value = 0.2e-3
+    simulator.rig.arrangement.native.setCurrentText("Line")
     simulator.run_button.click()
     settle(simulator)
     assert isinstance(pat.from_layer(viewer.layers["Sinogram"]).detectors, pat.Line)
@@ -57,11 +57,11 @@ def test_the_sliders_update_one_layer_and_leave_the_scan_alone(
     layer = widget.result
     assert "correlation 0.99" in widget.scores.text()
     for tick in range(1000, 1300, 10):
-        widget.radius.slider.setValue(tick)
+        widget.radius.slider.value = tick
     settle(widget)
-    expected = pat.reconstruct(pat.calibrate(small_scan, radius=widget.radius.box.si()), grid=blobs.grid)
+    expected = pat.reconstruct(pat.calibrate(small_scan, radius=widget.radius.value), grid=blobs.grid)
     assert error(layer.data, expected.data) < 1e-5
-    widget.snr.slider.setValue(200)
+    widget.snr.slider.value = 200
     settle(widget)
     assert error(layer.data, expected.data) > 0.05
     assert error(copied(widget)["image"].data, layer.data) < 1e-5
@@ -70,18 +70,23 @@ def test_the_sliders_update_one_layer_and_leave_the_scan_alone(
 
 
 @pytest.mark.parametrize(
-    ("solve", "control", "wrong", "right"),
-    [(0, "radius", 14, 12), (1, "sound_speed", 1700, 1500), (2, "time_offset", 1, 0)],
+    ("solve", "wrong", "right"),
+    [("radius", "14", 12), ("sound_speed", "1700", 1500), ("time_offset", "1", 0)],
 )
-def test_autofocus_sets_the_control_and_draws_the_curve(widget, settle, solve, control, wrong, right):
-    box = widget.radius.box if control == "radius" else getattr(widget.rig, control)
-    box.setValue(wrong)
-    widget.solve.setCurrentIndex(solve)
+def test_autofocus_sets_the_control_and_draws_the_curve(widget, settle, type_in, solve, wrong, right):
+    box = widget.radius.box if solve == "radius" else widget.rig[solve]
+    type_in(box, wrong)
+    widget.focusing["solve"].value = solve
     widget.focus_button.click()
     settle(widget)
-    assert box.value() == pytest.approx(right, rel=0.002, abs=0.02)
-    assert widget.curve.curves
+    assert box.value / box.quantity.scale == pytest.approx(right, rel=0.002, abs=0.02)
     assert "correlation 0.99" in widget.scores.text()
+    axes = widget.curve.canvas.axes
+    labels = {"radius": "Radius (mm)", "sound_speed": "Sound speed (m/s)", "time_offset": "Time offset (µs)"}
+    assert (axes.get_xlabel(), axes.get_ylabel()) == (labels[solve], "Focus score")
+    curve, marker = axes.lines
+    assert curve.get_xdata().min() < right < curve.get_xdata().max()
+    assert marker.get_xdata() == pytest.approx([box.value / box.quantity.scale] * 2)
 
 
 def test_without_a_focus_nothing_changes(viewer, dock, settle, small_scan, rng):
@@ -90,16 +95,16 @@ def test_without_a_focus_nothing_changes(viewer, dock, settle, small_scan, rng):
     widget.focus_button.click()
     settle(widget)
     assert "no focus" in widget.status.text()
-    assert (widget.radius.box.value(), len(viewer.layers)) == (12, 1)
+    assert (widget.radius.value, len(viewer.layers)) == (12e-3, 1)
 
 
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda w: w.radius.box.setValue(900), "reaches no pixel"),
-        (lambda w: (w.grid.automatic.setChecked(False), w.grid.pixels.setValue(50_000)), "too large"),
-        (lambda w: setattr(w.scan.chosen(), "data", np.zeros((128, 640), np.float32)), "flat"),
-        (lambda w: setattr(w.scan.chosen(), "data", np.where(np.eye(128, 640), np.nan, 1)), "NaN"),
+        (lambda w: w.radius.set_value(0.9), "reaches no pixel"),
+        (lambda w: (w.grid.switch.set_value(False), w.grid["pixels"].set_value(50_000)), "too large"),
+        (lambda w: setattr(w.scan.value, "data", np.zeros((128, 640), np.float32)), "flat"),
+        (lambda w: setattr(w.scan.value, "data", np.where(np.eye(128, 640), np.nan, 1)), "NaN"),
     ],
 )
 def test_an_error_is_shown_and_no_layer_is_lost(widget, viewer, settle, spoil, words):
@@ -119,8 +124,8 @@ def test_a_bare_matrix_waits_for_its_rig(viewer, dock, settle, small_scan, tmp_p
     (sinogram,) = viewer.open(str(tmp_path / "scan.npy"), plugin="napari-patsr")
     assert "does not say" in widget.status.text()
     assert widget.result is None
-    widget.rig.sampling_rate.setValue(40)
-    widget.radius.box.setValue(11)
+    widget.rig["sampling_rate"].value = 40e6
+    widget.radius.value = 11e-3
     widget.focus_button.click()
     settle(widget)
     assert peak(pat.from_layer(widget.result)) == pytest.approx((2.1e-3, -1.2e-3), abs=1e-4)
@@ -150,26 +155,26 @@ def test_measures_follow_the_shapes_and_the_frame_in_view(viewer, dock, qtbot, b
     noisy = blobs.data + 1e-3 * rng.standard_normal(blobs.grid.shape)
     _, stack = pat.show(blobs, pat.Image([-noisy, noisy], blobs.grid), viewer=viewer)
     widget = dock(MeasureWidget)
-    widget.image.setCurrentText(stack.name)
-    widget.truth.setCurrentText("Ground truth")
+    widget.image.native.setCurrentText(stack.name)
+    widget.truth.native.setCurrentText("Ground truth")
     widget.draw("line")
-    widget.shapes.chosen().add_lines([[[-1.2, 0.5], [-1.2, 3.7]]])
-    widget.shapes.chosen().add_ellipses([[[-1.2, 2.1], [0.3, 0.3]]])
+    widget.shapes.value.add_lines([[[-1.2, 0.5], [-1.2, 3.7]]])
+    widget.shapes.value.add_ellipses([[[-1.2, 2.1], [0.3, 0.3]]])
     viewer.dims.set_current_step(0, 1)
     qtbot.waitUntil(lambda: "correlation 1.000" in widget.report.text(), timeout=20_000)
     assert "FWHM 0.7" in widget.report.text()
     assert "CNR" in widget.report.text()
-    widget.image.setCurrentText("Ground truth")
+    widget.image.native.setCurrentText("Ground truth")
     assert copied(widget)["image"] is blobs
 
 
 def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, copied):
     pat.show(blobs, viewer=viewer)
     simulator, imager = dock(SimulatorWidget), dock(BackprojectionWidget)
-    simulator.source.setCurrentText("Ground truth")
-    simulator.radius.setValue(8)
-    simulator.banded.setChecked(False)
-    simulator.tissue.kind.setCurrentText("Painted labels")
+    simulator.source.native.setCurrentText("Ground truth")
+    simulator.radius.value = 8e-3
+    simulator.transducer["center_frequency"].value = None
+    simulator.tissue["kind"].native.setCurrentText("Painted labels")
     simulator.tissue.paint()
     viewer.layers["Tissue"].data[352:448, 384:448] = 3
     simulator.run_button.click()
@@ -177,16 +182,16 @@ def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, c
     assert error(copied(simulator)["scan"].signals, viewer.layers["Sinogram"].data) < 1e-4
     scores = []
     for method in ("Automatic", "Time reversal"):
-        imager.method.setCurrentText(method)
-        imager.tissue.kind.setCurrentText("Painted labels")
+        imager.method.native.setCurrentText(method)
+        imager.tissue["kind"].native.setCurrentText("Painted labels")
         imager.run_button.click()
         settle(imager)
         scores.append(pat.compare(pat.from_layer(imager.result), blobs).correlation)
     assert scores[0] < 0.95 < 0.98 < scores[1]
     viewer.layers.selection.active = imager.result
     assert error(copied(dock(ExportWidget))["image"].data, imager.result.data) < 1e-3
-    simulator.tissue.kind.setCurrentText("Uniform")
-    simulator.keep_wave.setChecked(True)
+    simulator.tissue["kind"].native.setCurrentText("Uniform")
+    simulator.source_options["keep_wave"].value = True
     simulator.run_button.click()
     settle(simulator, imager)
     assert viewer.layers["Wave"].ndim == 3
@@ -195,13 +200,48 @@ def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, c
 def test_a_methods_options_reach_it(viewer, dock, settle, copied):
     viewer.open_sample("napari-patsr", "limited-view")
     widget = dock(BackprojectionWidget)
-    widget.options.f_number.setValue(1)
-    widget.options.decibels.setValue(30)
+    widget.options.controls["f_number"].value = 1
+    widget.options.controls["decibels"].value = 30
     for method, expected in (
         ("Delay, multiply and sum", {"f_number", "decibels"}),
         ("k-space (a line)", {"decibels"}),
     ):
-        widget.method.setCurrentText(method)
+        widget.method.native.setCurrentText(method)
         settle(widget)
         assert copied(widget)["image"].settings.steps[-1].arguments.keys() == {"grid", "method", *expected}
         assert widget.result.contrast_limits == pytest.approx([-30, 0])
+
+
+def test_a_width_is_the_same_on_a_decibel_layer_that_was_moved(
+    viewer, dock, settle, qtbot, small_scan, blobs
+):
+    images = [pat.reconstruct(small_scan, grid=blobs.grid, decibels=decibels) for decibels in (None, 60)]
+    layers = pat.show(*images, viewer=viewer)
+    widget = dock(MeasureWidget)
+    widget.draw("line")
+    widget.shapes.value.add_lines([[[-0.2, 0.5], [-0.2, 3.7]]])
+    reports = []
+    for layer, label in zip(layers, ("Pressure", "Amplitude (dB)"), strict=True):
+        layer.translate = np.add(layer.translate, (1, 0))
+        widget.image.value = layer
+        widget.measure()
+        settle(widget)
+        reports.append(widget.report.text())
+        axes = widget.plot.canvas.axes
+        assert (axes.get_xlabel(), axes.get_ylabel()) == ("Distance (mm)", label)
+    linear, logarithmic = (float(report.split()[-2]) for report in reports)
+    assert linear == pytest.approx(1e3 * pat.fwhm(images[0], (0.5e-3, -1.2e-3), (3.7e-3, -1.2e-3)), abs=1e-3)
+    assert logarithmic == pytest.approx(linear, rel=0.01)
+
+
+def test_a_click_on_the_focus_curve_tries_that_radius(widget, settle, qtbot):
+    widget.show()
+    widget.focus_button.click()
+    settle(widget)
+    canvas = widget.curve.canvas
+    canvas.draw()
+    x, y = canvas.axes.transData.transform((11, 0.3)) / canvas.device_pixel_ratio
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=QPoint(round(x), round(canvas.height() - y)))
+    settle(widget)
+    assert widget.radius.value == pytest.approx(11e-3, abs=1e-4)
+    assert pat.from_layer(widget.scan.value).detectors.radius == widget.radius.value

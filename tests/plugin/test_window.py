@@ -1,7 +1,9 @@
 """The demo and the docks, in a real napari window."""
 
 import napari
+import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
@@ -50,3 +52,18 @@ def test_a_closed_widget_adds_no_layer(make_napari_viewer, small_scan, settle):
     dock.destroyOnClose()
     settle(widget)
     assert len(viewer.layers) == 1
+
+
+def test_a_plot_follows_the_theme(make_napari_viewer, settle, qtbot, small_scan):
+    viewer = make_napari_viewer(show=True)
+    pat.show(small_scan, viewer=viewer)
+    _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projection")
+    widget.focus_button.click()
+    for theme, sign in (("dark", 1), ("light", -1)):
+        viewer.theme = theme
+        settle(widget)
+        axes = widget.curve.canvas.axes
+        ink, paper = (
+            np.mean(to_rgb(one)) for one in (axes.xaxis.label.get_color(), axes.figure.get_facecolor())
+        )
+        assert sign * (ink - paper) > 0.5

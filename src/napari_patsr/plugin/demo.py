@@ -7,7 +7,8 @@ import napari
 from ..core.image import Image
 from ..core.scan import Scan
 from .docks import bring_up
-from .layers.display import Viewer, look_at, show
+from .layers.display import look_at, show
+from .layers.metadata import Viewer
 
 
 def qt_obstacle() -> str | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import npe2
 
-from .layers.display import Viewer
+from .layers.metadata import Viewer
 
 
 def bring_up(viewer: Viewer, name: str) -> Any:
@@ -17,7 +17,8 @@ def bring_up(viewer: Viewer, name: str) -> Any:
     widget = next((widget for title, widget in viewer.window.dock_widgets.items() if title in titles), None)
     if widget is None:
         (entry,) = (entry for entry in manifest.contributions.widgets if entry.display_name == name)
-        viewer.window.add_dock_widget(widget := entry.get_callable()(viewer), name=titles[0], area="right")
+        widget = entry.get_callable()(viewer)
+        viewer.window.add_dock_widget(widget, name=titles[0], area="right")
     widget.parentWidget().show()
     widget.parentWidget().raise_()
     return widget

@@ -13,15 +13,16 @@ from qtpy.compat import isalive
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ..core.progress import Progress
-from .courtesy import THREAD, courtesy
+
+THREAD = "patsr-job"  # the name of each job's
 
 
 class _CancelledError(BaseException):
     """Raised through a job's progress callback. It is no Exception, so nothing on the way swallows it."""
 
 
-_REPORTS = 0.25  # seconds between reports of progress: each redraws the window
-_TURN = 30  # ms between the steps of showing a result, in which the window is drawn
+_REPORT_INTERVAL = 0.25  # seconds between reports of progress, each of which repaints. A judgement.
+_DRAWING_PAUSE = 30  # ms between the steps of showing a result: two frames of a screen, to draw the window
 
 
 @dataclass(eq=False)
@@ -32,7 +33,7 @@ class _Job:
     reported: float = 0.0
 
 
-class _Post(QObject):
+class _Messenger(QObject):
     """Carries calls to the GUI thread. It outlives the widgets: emitting from a dying one crashes."""
 
     sent = Signal(object, object)
@@ -46,7 +47,7 @@ class _Post(QObject):
             call()
 
 
-_post = cache(_Post)
+_messenger = cache(_Messenger)
 
 
 class Jobs(QObject):
@@ -62,11 +63,11 @@ class Jobs(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._jobs: list[_Job] = []  # the running one, then any that waits
-        self._post = _post()
+        self._messenger = _messenger()
         self._showing: Generator[None, None, None] | None = None
-        self._turn = QTimer(self)
-        self._turn.setSingleShot(True)
-        self._turn.timeout.connect(self._show_more)
+        self._pause = QTimer(self)
+        self._pause.setSingleShot(True)
+        self._pause.timeout.connect(self._show_more)
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self.cancel)
 
@@ -98,16 +99,15 @@ class Jobs(QObject):
         del self._jobs[1:]
 
     def _start(self) -> None:
-        courtesy().begin()
         threading.Thread(target=self._run, args=(self._jobs[0],), name=THREAD).start()
 
     def _run(self, job: _Job) -> None:
         def progress(done: float) -> None:
             if job.stale.is_set() or not isalive(self):
                 raise _CancelledError
-            if (now := time.monotonic()) > job.reported + _REPORTS:
+            if (now := time.monotonic()) > job.reported + _REPORT_INTERVAL:
                 job.reported = now
-                self._post.sent.emit(self, lambda: self.progressed.emit(done))
+                self._messenger.sent.emit(self, lambda: self.progressed.emit(done))
 
         result = None
         error = None
@@ -119,10 +119,9 @@ class Jobs(QObject):
         except Exception as caught:
             error = caught
         with suppress(RuntimeError):  # the application has quit
-            self._post.sent.emit(self, partial(self._finish, job, result, error))
+            self._messenger.sent.emit(self, partial(self._finish, job, result, error))
 
     def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
-        courtesy().begin()
         if isgeneratorfunction(job.done) and error is None and not job.stale.is_set():
             self._showing = job.done(result)
             self._show_more()
@@ -143,7 +142,7 @@ class Jobs(QObject):
             more = next(self._showing, True) is None
         finally:
             if more:
-                self._turn.start(_TURN)
+                self._pause.start(_DRAWING_PAUSE)
             else:
                 self._showing = None
                 self._next()

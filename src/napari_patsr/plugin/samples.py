@@ -19,12 +19,8 @@ def _sample(family: Family) -> list[LayerData]:
 def limited_view() -> list[LayerData]:
     """Return vessels under the limited-view benchmark's line."""
     truth = phantom("vasculature", 3, grid=LINE.grid)
-    return [
-        layer_data(
-            simulate(truth, acquisition=LINE.acquisition, samples=LINE.samples, snr=LINE.snr[0], seed=0)
-        ),
-        layer_data(truth),
-    ]
+    scan = simulate(truth, acquisition=LINE.acquisition, samples=LINE.samples, snr=LINE.snr[0], seed=0)
+    return [layer_data(scan), layer_data(truth)]
 
 
 two_point = partial(_sample, "two-point")

@@ -1,240 +1,263 @@
-"""Controls that speak SI to the code and millimetres, microseconds and megahertz to the user."""
+"""A magicgui control for each kind of option. Each has a `value`, in the option's own type and in SI."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
 
-from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtWidgets import (
-    QComboBox,
-    QDoubleSpinBox,
-    QFormLayout,
-    QHBoxLayout,
-    QLabel,
-    QPushButton,
-    QSizePolicy,
-    QSlider,
-    QSpinBox,
-    QWidget,
-)
-from superqt import QCollapsible
+from magicgui.backends._qtpy.widgets import QBaseValueWidget
+from magicgui.widgets import CheckBox, ComboBox, LineEdit
+from magicgui.widgets.bases import BaseValueWidget, ValuedContainerWidget, ValueWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QAbstractSpinBox, QComboBox, QSizePolicy, QSlider
 
-from ...core.units import Range
-from ..layers.display import Layer, Viewer
+from ...core.options import Option, options_of
+from .layout import leave_wheel_to_panel
+from .number import Number
 
-_TICKS = 2000
+Control: TypeAlias = BaseValueWidget[Any]
+
+_TICKS = 2000  # along a slider. A judgement: more than it has pixels, so the arrow keys go finer.
+_PAGE = _TICKS // 50
+_READOUT_WIDTH = 130  # pixels: "43.7512 mm" between the two buttons, in napari's default font
 
 
-class Quantity(QDoubleSpinBox):
-    """A number with its unit. A value set from code is kept exactly, not rounded to the digits shown."""
+def declared(declaration: type, name: str, **changes: Any) -> Option:
+    """Return one option of a class, with any `changes` that suit it to a widget, such as a default."""
+    return replace(options_of(declaration)[name], **changes)
+
+
+def control_for(option: Option) -> Control:
+    """Return the control for an option, at its default."""
+    if option.choices or (option.kind is bool and option.optional):
+        return Choice.of(option)
+    if option.kind is bool:
+        return CheckBox(value=option.default, name=option.name, label=option.label, tooltip=option.help)
+    if option.parts:
+        return Pair(option)
+    return Number(option) if option.kind in (int, float) else Text(option)
+
+
+def put(control: Control, value: Any) -> None:
+    """Show a value that the user did not enter, so without a signal."""
+    with control.changed.blocked():
+        control.value = value
+
+
+class Choice(ComboBox):
+    """A list of labels that stand for values."""
+
+    null_value = object()  # or magicgui would not signal a change to None
 
     def __init__(
-        self, kind: Range, value: float, decimals: int = 3, step: float = 1.0, tip: str = ""
+        self, entries: Mapping[str, Any], label: str = "", tooltip: str = "", name: str = ""
     ) -> None:
-        super().__init__()
-        self._kind = kind
-        self.setDecimals(decimals)
-        self.setRange(kind.low / kind.scale, kind.high / kind.scale)
-        self.setSuffix(f" {kind.shown or kind.unit}")
-        self.setSingleStep(step)
-        self.setKeyboardTracking(False)
-        self.setToolTip(tip)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setMinimumWidth(100)
-        self.put(value)
+        self._entries = dict(entries)
+        super().__init__(choices=lambda _: self._entries.items(), name=name, label=label, tooltip=tooltip)
+        self.native.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.native.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        leave_wheel_to_panel(self.native)
 
-    def put(self, value: float) -> None:
-        """Show an SI `value`, without a signal."""
-        with QSignalBlocker(self):
-            self.setValue(value / self._kind.scale)
-        self._exact = self.value(), value
+    @staticmethod
+    def of(option: Option) -> "Choice":
+        """Return the list of an option's choices, at its default."""
+        choice = Choice(entries_of(option), option.label, option.help, option.name)
+        if option.default in choice.choices:
+            choice.value = option.default
+        return choice
 
-    def si(self) -> float:
-        """Return the value in SI."""
-        shown, exact = self._exact
-        return exact if self.value() == shown else float(f"{self.value() * self._kind.scale:.12g}")
-
-    def textFromValue(self, value: float) -> str:
-        """Leave out trailing zeros."""
-        text = self.locale().toString(value, "f", self.decimals()).replace(self.locale().groupSeparator(), "")
-        return text.rstrip("0").rstrip(self.locale().decimalPoint()) if self.decimals() else text
+    def offer(self, entries: Mapping[str, Any]) -> None:
+        """List other entries, and keep the value if it is among them. There is no signal."""
+        before = self.value
+        self._entries = dict(entries)
+        with self.changed.blocked():
+            self.choices = ()  # magicgui would keep the old order
+            self.reset_choices()
+            if before in self.choices:
+                self.value = before
 
 
-class Slider(QWidget):
-    """A slider beside a `Quantity`. A number typed outside the slider's range moves the range."""
+def entries_of(option: Option) -> dict[str, Any]:
+    """Return an option's choices by their labels, starting with None if that is allowed."""
+    labels = {True: "yes", False: "no", **option.labels} if option.kind is bool else option.labels
+    values = (True, False) if option.kind is bool else option.choices
+    unset = {option.unset: None} if option.optional else {}
+    return unset | {labels.get(value, str(value)): value for value in values}
 
-    moved = Signal()
 
-    def __init__(self, box: Quantity, around: Callable[[float], tuple[float, float]]) -> None:
-        super().__init__()
-        self.box = box
-        self._around = around
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(0, _TICKS)
-        self.slider.setPageStep(_TICKS // 50)
-        self.slider.setMinimumWidth(90)
-        box.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        box.setFixedWidth(142)
-        row(self.slider, box, into=self)
-        self.put(box.si())
-        self.slider.valueChanged.connect(self._slid)
-        box.valueChanged.connect(self._typed)
+class Text(LineEdit):
+    """A line of text, or a list that the option parses from one. It signals once the typing is over."""
 
-    def put(self, value: float) -> None:
-        """Show an SI `value` with the range about it, without a signal."""
-        self.box.put(value)
-        self._range = self._around(self.box.value())
+    def __init__(self, option: Option) -> None:
+        self._option = option
+        self._signalled = ""
+        super().__init__(value=option.default, name=option.name, label=option.label, tooltip=option.help)
+        self.native.setPlaceholderText(option.unset if option.optional else "")
+        self.native.textChanged.disconnect()
+        self.native.editingFinished.connect(self._signal)
+
+    def get_value(self) -> Any:
+        """Return what is typed, or refuse it."""
+        option = self._option
+        text = self.native.text().strip()
+        if not text and option.optional:
+            return None
+        return option.parse(text) if option.parse else text
+
+    def set_value(self, value: Any) -> None:
+        """Show text, or a list as it would be typed."""
+        listed = isinstance(value, tuple | list)
+        self.native.setText(", ".join(map(str, value)) if listed else value or "")
+        self._signal()
+
+    def _signal(self) -> None:
+        if (text := self.native.text()) != self._signalled:
+            self._signalled = text
+            self.changed.emit(text)
+
+
+class _Compound(ValuedContainerWidget[Any]):
+    """Controls side by side that hold one value. It is named after the `option`."""
+
+    def __init__(self, option: Option, *parts: Control) -> None:
+        super().__init__(
+            widgets=parts, layout="horizontal", labels=False, name=option.name, label=option.label
+        )
+        self.margins = (0, 0, 0, 0)
+
+    def _signal(self) -> None:
+        self.changed.emit(self.value)
+
+
+class Pair(_Compound):
+    """The two numbers of an option such as a band. With both empty, its value is None."""
+
+    def __init__(self, option: Option) -> None:
+        self.parts = [
+            Number(
+                replace(
+                    option,
+                    name=part,
+                    help=f"{option.help}: {part}",
+                    noun=f"{option.noun}'s {part}",
+                    parts=(),
+                    default=None,
+                )
+            )
+            for part in option.parts
+        ]
+        super().__init__(option, *self.parts)
+        self.value = option.default
+        for name, part in zip(option.parts, self.parts, strict=True):
+            part.hint(name)
+            part.native.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)  # there is no room
+            part.changed.connect(self._signal)
+
+    def get_value(self) -> Any:
+        """Return the numbers."""
+        values = tuple(part.value for part in self.parts)
+        return None if all(value is None for value in values) else values
+
+    def set_value(self, value: Any) -> None:
+        """Show the numbers."""
+        before = self.value
+        for part, number in zip(self.parts, value or (None,) * len(self.parts), strict=True):
+            put(part, number)
+        if self.value != before:
+            self._signal()
+
+
+class _SliderBackend(QBaseValueWidget):
+    """A bare slider. magicgui's own has a second box, which takes the keyboard even while it is hidden."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(QSlider, "value", "setValue", "valueChanged", **arguments)
+
+
+class Slider(_Compound):
+    """A number with a slider. A value outside the slider's span moves the span.
+
+    Parameters
+    ----------
+    option
+        Of a quantity.
+    span_around
+        Returns the slider's two ends for a value, which may be None. All are in SI.
+    """
+
+    def __init__(self, option: Option, span_around: Callable[[Any], tuple[float, float]]) -> None:
+        self.option = option
+        self.box = Number(option)
+        self.slider: ValueWidget[int] = ValueWidget(widget_type=_SliderBackend, tooltip=option.help)
+        super().__init__(option, self.slider, self.box)
+        self.slider.native.setOrientation(Qt.Orientation.Horizontal)
+        self.slider.native.setRange(0, _TICKS)
+        self.slider.native.setPageStep(_PAGE)
+        self.slider.native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        leave_wheel_to_panel(self.slider.native)
+        self.box.native.setMaximumWidth(_READOUT_WIDTH)
+        self.native.layout().setStretch(0, 1)
+        self.native.layout().setStretch(1, 3)  # the number gets its width first
+        self._span_around = span_around
+        self._span = span_around(option.default)
+        self._follow()
+        self.slider.changed.connect(self._on_slide)
+        self.box.changed.connect(self._on_typed)
+
+    def get_value(self) -> Any:
+        """Return the number."""
+        return self.box.value
+
+    def set_value(self, value: Any) -> None:
+        """Show a number, with the slider's span around it."""
+        self._span = self._span_around(value)
+        self.box.value = value
         self._follow()
 
     def _follow(self) -> None:
-        low, high = self._range
-        with QSignalBlocker(self.slider):
-            self.slider.setValue(round((self.box.value() - low) / (high - low) * _TICKS))
+        low, high = self._span
+        share = 0 if self.value is None else (self.value - low) / (high - low)
+        put(self.slider, round(share * _TICKS))
 
-    def _slid(self, tick: int) -> None:
-        low, high = self._range
-        with QSignalBlocker(self.box):
-            self.box.setValue(low + (high - low) * tick / _TICKS)
-        self.moved.emit()
+    def _on_slide(self, tick: int) -> None:
+        low, high = self._span
+        spacing = (high - low) / _TICKS
+        decimals = -math.floor(math.log10(spacing))  # just enough to tell neighbouring ticks apart
+        put(self.box, round(low + tick * spacing, decimals))
+        self._signal()
 
-    def _typed(self, value: float) -> None:
-        if not self._range[0] <= value <= self._range[1]:
-            self._range = self._around(value)
+    def _on_typed(self, value: Any) -> None:
+        if value is None or not self._span[0] <= value <= self._span[1]:
+            self._span = self._span_around(value)
         self._follow()
-        self.moved.emit()
+        self._signal()
 
 
-class Choice(QComboBox):
-    """A list of labels that stand for values."""
+class Switched(_Compound):
+    """A number beside a tick box, for an option that is often off. Unticked, its value is None.
 
-    def __init__(self, options: Mapping[str, Any], tip: str = "") -> None:
-        super().__init__()
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setToolTip(tip)
-        self._values: list[Any] = []
-        self.offer(options.items())
+    Changing the number ticks the box.
+    """
 
-    def chosen(self) -> Any:
-        """Return the chosen value."""
-        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
+    def __init__(self, number: Number | Slider, text: str, *, ticked: bool) -> None:
+        option = number.option
+        self.number = number
+        self.tick = CheckBox(value=ticked, text=text, tooltip=f"Unticked: {option.unset}")
+        super().__init__(option, number, self.tick)
+        self.native.layout().setStretch(0, 1)
+        self.tick.changed.connect(self._signal)
+        number.changed.connect(self._on_number)
 
-    def put(self, value: Any) -> None:
-        """Choose `value`, without a signal."""
-        with QSignalBlocker(self):
-            self.setCurrentIndex(self._values.index(value))
+    def get_value(self) -> Any:
+        """Return the number, if it is ticked."""
+        return self.number.value if self.tick.value else None
 
-    def offer(self, options: Iterable[tuple[str, Any]]) -> None:
-        """Replace the options, without a signal."""
-        with QSignalBlocker(self):
-            self.clear()
-            self._values.clear()
-            for label, value in options:
-                self._values.append(value)
-                self.addItem(label)
+    def set_value(self, value: Any) -> None:
+        """Show a number and tick it, or untick for None."""
+        if value is not None:
+            self.number.value = value
+        self.tick.value = value is not None
 
-
-class LayerChoice(Choice):
-    """Some fixed options, then the viewer's layers that `accepts` takes, topmost first."""
-
-    changed = Signal()
-
-    def __init__(
-        self, viewer: Viewer, accepts: Callable[[Layer], bool], fixed: Mapping[str, Any], tip: str = ""
-    ) -> None:
-        super().__init__({}, tip)
-        self._viewer = viewer
-        self._accepts = accepts
-        self._fixed = fixed
-        self.refresh()
-        self.currentIndexChanged.connect(lambda _: self.changed.emit())
-
-    def refresh(self) -> None:
-        """List the layers anew, keeping the choice if it is still there."""
-        before = self.chosen()
-        layers = [(layer.name, layer) for layer in reversed(self._viewer.layers) if self._accepts(layer)]
-        self.offer([*self._fixed.items(), *layers])
-        if before in self._values:
-            self.put(before)
-        elif self.chosen() != before:
-            self.changed.emit()
-
-
-def asking(kind: Range, value: float, decimals: int = 3, step: float = 1.0, tip: str = "") -> Quantity:
-    """Return a `Quantity` that reads "not set" at zero."""
-    box = Quantity(kind._replace(low=0), value, decimals, step, tip)
-    box.setSpecialValueText("not set")
-    return box
-
-
-def count_box(value: int, low: int, high: int, special: str = "", tip: str = "") -> QSpinBox:
-    """Return a box for a whole number. Its lowest value reads `special`, if that is given."""
-    box = QSpinBox()
-    box.setRange(low, high)
-    box.setValue(value)
-    box.setSpecialValueText(special)
-    box.setKeyboardTracking(False)
-    box.setToolTip(tip)
-    return box
-
-
-def button(label: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    """Return a button that calls `action`."""
-    made = QPushButton(label)
-    made.setToolTip(tip)
-    made.clicked.connect(lambda: action())
-    return made
-
-
-class Note(QLabel):
-    """A label that wraps, can be copied from, and never takes a file's or layer's name for markup."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setWordWrap(True)
-
-
-def row(first: QWidget, *others: QWidget, into: QWidget | None = None, even: bool = False) -> QWidget:
-    """Put controls side by side. The first takes the spare width, unless they are to be `even`."""
-    holder = into or QWidget()
-    layout = QHBoxLayout(holder)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.addWidget(first, 1)
-    for other in others:
-        layout.addWidget(other, even)
-    return holder
-
-
-class Form(QWidget):
-    """Labelled rows. A row whose label starts with an underscore takes the whole width."""
-
-    def __init__(self, rows: Mapping[str, QWidget]) -> None:
-        super().__init__()
-        self._layout = QFormLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setVerticalSpacing(4)
-        self._layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for label, control in rows.items():
-            if label.startswith("_"):
-                self._layout.addRow(control)
-            else:
-                self._layout.addRow(label, control)
-
-    def reveal(self, shown: bool, *controls: QWidget) -> None:
-        """Show or hide the rows of `controls`."""
-        for control in controls:
-            control.setVisible(shown)
-            if label := self._layout.labelForField(control):
-                label.setVisible(shown)
-
-
-def folded(title: str, content: QWidget) -> QCollapsible:
-    """Return `content` folded away under `title`."""
-    fold = QCollapsible(title, collapsedIcon="▶")
-    fold.setDuration(0)
-    fold.addWidget(content)
-    for layout in (fold.layout(), fold.content().layout()):
-        if layout is not None:
-            layout.setContentsMargins(0, 0, 0, 0)
-    fold.toggled.connect(lambda shown: fold.content().setMaximumHeight(2**24 - 1 if shown else 0))
-    return fold
+    def _on_number(self) -> None:
+        put(self.tick, True)
+        self._signal()

@@ -1,27 +1,36 @@
-"""The form that describes a rig."""
+"""The forms of an acquisition: its detectors and timing, and its transducer and waves."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QWidget
-
-from ...core import paper, units
-from ...core.detectors import Detectors, Line, Ring
+from ...core import paper
+from ...core.acquisition import Acquisition, AcquisitionFields, stated_in
+from ...core.detectors import Line, Ring
 from ...core.errors import PatsrError
 from ...core.geometry import Geometry, recognise
-from ...core.scan import TIMING, Scan
-from ...core.units import WATER
+from ...core.options import options_of
+from ...core.scan import Scan
+from ...core.transducer import Transducer
+from ...io.description import Description, ReadOptions
 from ...io.recording import Recording
-from .controls import Choice, Quantity, asking, count_box
-from .options import LiveForm
+from .controls import Choice, Control, control_for, declared, put
+from .layout import Form, Part
+from .number import Number
 
-_DEFAULTS = {"start": 0, "span": 360, "sound_speed": WATER, "time_offset": 0}
+_LAYOUTS: dict[str, type[Geometry] | None] = {"Ring or arc": Ring, "Line": Line}
+_LISTED = {"At given positions": None}
+_TIMING = ("sampling_rate", "sound_speed", "time_offset")
+_PITCH = 0.1e-3  # m, until another is given: that of the limited-view benchmark's line
 
 
-class RigForm(LiveForm):
-    """The detectors' layout and the timing: all of a rig but its radius.
+class RigForm(Form):
+    """The detectors' layout and the timing. The radius has a control of its own, outside the form.
+
+    Parameters
+    ----------
+    *more
+        Rows to add below.
+    count
+        The number of elements to start with, where there are no signals to take it from.
 
     Attributes
     ----------
@@ -29,133 +38,172 @@ class RigForm(LiveForm):
         Of a ring with several transducers.
     """
 
-    def __init__(self, more: dict[str, QWidget] | None = None) -> None:
-        self.shape = Choice({"Ring or arc": Ring, "Line": Line})
-        self.start = Quantity(units.ANGLE, 0, tip="Of the first detector, from +x toward +y")
-        self.span = Quantity(
-            units.ANGLE, 360, tip="Number of detectors × step. Negative turns the other way."
-        )
-        self.pitch = asking(units.SPACING, 0.1e-3, 4, 0.01)
-        self.sampling_rate = asking(units.SAMPLING_RATE, paper.SAMPLING_RATE)
-        self.sound_speed = Quantity(units.SOUND_SPEED, WATER, 2)
-        self.time_offset = Quantity(
-            units.TIME, 0, 4, 0.02, "The trigger delay: time of the first sample after the laser shot"
-        )
-        self.time_axis = Choice({})
-        self.count = count_box(
-            0,
-            0,
-            int(units.DETECTOR_COUNT.high),
-            "as in the file",
-            "Tells which axes of a stack are the detectors'",
-        )
+    def __init__(self, *more: Part, count: int | None = None) -> None:
+        elements = declared(Ring, "count", default=count, optional=count is None)
+        self._geometry = {
+            "start": Number(declared(Ring, "start")),
+            "span": Number(declared(Ring, "span")),
+            "pitch": Number(declared(Line, "pitch", default=_PITCH)),
+            "count": Number(elements),
+        }
+        self._timing = {name: Number(declared(Acquisition, name)) for name in _TIMING}
+        self._timing["sampling_rate"].value = paper.SAMPLING_RATE
+        self.arrangement = Choice(_LAYOUTS, "Detectors", "How the detectors are laid out")
+        self.time_axis = Choice({}, "Time runs", "Along which axis of the file's matrix")
         self.offsets: tuple[float, ...] = ()
         self._stated: Geometry | None = None
-        self._axes = 0  # of a bare matrix
-        rows: dict[str, QWidget] = {"Detectors": self.shape, "Start angle": self.start, "Span": self.span}
-        rows |= {"Pitch": self.pitch, "Sampling rate": self.sampling_rate, "Sound speed": self.sound_speed}
-        rows |= {"Time offset": self.time_offset, "Time runs": self.time_axis, "Elements": self.count}
-        self._own_offset = False  # whether the user has set one, in place of a table's time column
-        self.time_offset.valueChanged.connect(self._on_offset)
-        super().__init__(rows | (more or {}))
-
-    def _on_offset(self) -> None:
-        self._own_offset = True
+        self._bare_axes = 0  # of a matrix whose file does not say which is time
+        self._asks_count = count is not None
+        super().__init__(
+            self.arrangement, *self._geometry.values(), *self._timing.values(), self.time_axis, *more
+        )
+        self.arrangement.changed.connect(self._arrange)
+        self._arrange()
 
     @property
     def has_radius(self) -> bool:
         """Whether the detectors lie on a circle."""
-        if isinstance(self._stated, Detectors):
-            return self._stated.circle is not None
-        return self.shape.chosen() is Ring
-
-    def arrange(self) -> None:
-        """Show only the rows that apply."""
-        regular = not isinstance(self._stated, Detectors)
-        self.reveal(regular, self.shape)
-        self.reveal(regular and self.shape.chosen() is Ring, self.start, self.span)
-        self.reveal(regular and self.shape.chosen() is Line, self.pitch)
-        self.reveal(self._axes > 0, self.time_axis)
-        self.reveal(regular and self._axes > 2, self.count)
+        if (kind := self.arrangement.value) is None:
+            return self._stated is not None and self._stated.circle is not None
+        return "radius" in options_of(kind)
 
     def load(self, source: Scan | Recording, *, afresh: bool = False) -> float | None:
         """Show what `source` states, and return its radius.
 
         For the rest, the last rig's values stay; or `afresh`, the defaults, and blanks where there is none.
         """
-        bare = isinstance(source, Recording) and not source.ordered
-        self._axes = source.signals.ndim if bare else 0
         self._stated = None
+        self._bare_axes = 0
         self.offsets = ()
-        with QSignalBlocker(self.count):
-            self.count.setValue(0)
+        self.arrangement.offer(_LAYOUTS)
+        put(self["count"], None)
         if isinstance(source, Scan):
-            return self.fill(source.timing | {"detectors": source.detectors})
-        if bare:
-            names = (
-                ("Down the rows", "Across the columns")
-                if self._axes == 2
-                else [f"Along axis {i}" for i in range(self._axes)]
-            )
-            shape = source.signals.shape
-            self.time_axis.offer(
-                [("Choose…", None), *((f"{name} ({shape[i]})", i) for i, name in enumerate(names))]
-            )
-            self.time_axis.put(source.time_axis())
-        unknown = _DEFAULTS | {"pitch": 0, "sampling_rate": 0} if afresh else {}
-        radius = self.fill({**unknown, **source.stated})
-        self._own_offset = not any(source.first_labels)
+            return self.fill(source.acquisition.stated())
+        if afresh:
+            defaults = {**options_of(Ring), **options_of(Line), **options_of(Acquisition)}
+            for name, control in (self._geometry | self._timing).items():
+                put(control, defaults[name].default)
+        if not source.ordered:
+            self._offer_axes(source)
+        # A table's own time column holds until the user gives another offset.
+        offset = self["time_offset"]
+        put(offset, None if any(source.first_labels) else offset.value or 0.0)
+        offset.hint("as in the file")
+        return self.fill(source.stated)
+
+    def fill(self, stated: AcquisitionFields, time_axis: int | None = None) -> float | None:
+        """Show some fields of an acquisition, and return the radius if they give one."""
+        values: dict[str, Any] = dict(stated)
+        radius = None
+        if "detectors" in stated:
+            self._stated = detectors = recognise(stated["detectors"]).with_dead(())
+            self.offsets = detectors.offsets
+            values |= detectors.stored_fields() | {"count": detectors.count}
+            kind = type(detectors) if type(detectors) in _LAYOUTS.values() else None
+            self.arrangement.offer(_LAYOUTS if kind else _LAYOUTS | _LISTED)
+            put(self.arrangement, kind)
+            if self.has_radius:
+                radius = values.get("radius") or detectors.require_circle().radius
+        for name, control in (self._geometry | self._timing).items():
+            if name in values:
+                put(control, values[name])
+        if time_axis is not None and -self._bare_axes <= time_axis < self._bare_axes:
+            put(self.time_axis, time_axis % self._bare_axes)
+        self._arrange()
         return radius
 
-    def fill(self, arguments: Mapping[str, Any]) -> float | None:
-        """Show some arguments of `read`, and return the detectors' radius."""
-        values = dict(arguments)
-        self._own_offset |= "time_offset" in values
-        if "detectors" in values:
-            self._stated = detectors = recognise(values["detectors"])
-            self.offsets = getattr(detectors, "offsets", ())
-            if isinstance(detectors, Ring | Line):
-                self.shape.put(type(detectors))
-                values |= vars(detectors)
-                with QSignalBlocker(self.count):
-                    self.count.setValue(detectors.count or 0)
-        for name in values.keys() & {"start", "span", "pitch", *TIMING}:
-            getattr(self, name).put(values[name])
-        if self._axes and -self._axes <= values.get("time_axis", self._axes) < self._axes:
-            self.time_axis.put(values["time_axis"] % self._axes)
-        self.arrange()
-        if "detectors" not in values:
-            return None
-        return (
-            detectors.radius if isinstance(detectors, Ring) else detectors.circle and detectors.circle.radius
-        )
+    def stated(self, radius: float | None) -> AcquisitionFields:
+        """Return the detectors, at `radius` if they have one, and the timing."""
+        self["sampling_rate"].require()
+        timing = {name: control.value for name, control in self._timing.items()}
+        return stated_in(timing | {"detectors": self._detectors(radius)})
 
-    def detectors(self, radius: float, count: int | None = None) -> Geometry:
-        """Return the detectors, at `radius` if they have one."""
+    def description(self, radius: float | None) -> Description:
+        """Return the same, with the axis of time where a file's matrix needs that."""
+        stated = self.stated(radius)
+        if not self._bare_axes:
+            return Description(stated)
+        if self.time_axis.value is None and self["count"].value is None:
+            raise PatsrError("The matrix's shape does not tell which way time runs. Choose that.")
+        return Description(stated, ReadOptions(time_axis=self.time_axis.value))
+
+    def _detectors(self, radius: float | None) -> Geometry:
         stated = self._stated
-        count = count or self.count.value() or None
-        if isinstance(stated, Detectors):
-            return stated.with_radius(radius) if stated.circle and stated.circle.radius != radius else stated
-        if self.shape.chosen() is Ring:
-            return Ring(
-                _given(radius, "a rough radius"), count, self.start.si(), self.span.si(), self.offsets
-            )
-        pitch = _given(self.pitch.si(), "the pitch")
-        return replace(stated, pitch=pitch, count=count) if isinstance(stated, Line) else Line(pitch, count)
+        if self.has_radius and radius is None:
+            raise PatsrError("Give a rough radius.")
+        if (kind := self.arrangement.value) is None:
+            assert stated is not None
+            moved = radius is not None and stated.circle is not None and stated.circle.radius != radius
+            return stated.with_radius(cast(float, radius)) if moved else stated
+        # What has no control, such as a line's centre, stays as it was stated.
+        fields = stated.stored_fields() if stated is not None and type(stated) is kind else {}
+        fields |= {name: one.require() for name, one in self._geometry.items() if name in options_of(kind)}
+        if self.has_radius:
+            fields |= {"radius": radius, "offsets": self.offsets}
+        detectors: Geometry = kind(**fields)
+        return detectors
 
-    def timing(self) -> dict[str, Any]:
-        """Return the other arguments of a scan."""
-        timing: dict[str, Any] = {name: getattr(self, name).si() for name in TIMING}
-        _given(timing["sampling_rate"], "the sampling rate")
-        if self._axes:
-            if self.time_axis.chosen() is None and not self.count.value():
-                raise PatsrError("The matrix's shape does not tell which way time runs. Choose that.")
-            timing["time_axis"] = self.time_axis.chosen()
-            timing["time_offset"] = timing["time_offset"] if self._own_offset else None
-        return timing
+    def _offer_axes(self, recording: Recording) -> None:
+        shape = recording.signals.shape
+        self._bare_axes = len(shape)
+        names = [f"Along axis {axis}" for axis in range(len(shape))]
+        if len(shape) == 2:
+            names = ["Down the rows", "Across the columns"]
+        entries = {f"{name} ({shape[axis]})": axis for axis, name in enumerate(names)}
+        self.time_axis.offer({"Choose…": None, **entries})
+        put(self.time_axis, recording.time_axis())
+
+    def _arrange(self) -> None:
+        """Show only the rows that apply."""
+        kind = self.arrangement.value
+        shown = set(options_of(kind)) if kind else set()
+        # A matrix needs the count only to tell a stack's axes apart, or where a loaded rig brought one.
+        if not (self._asks_count or self._bare_axes > 2 or (self._bare_axes and self["count"].value)):
+            shown.discard("count")
+        for name, control in self._geometry.items():
+            control.visible = name in shown
+        self.time_axis.visible = self._bare_axes > 0
 
 
-def _given(value: float, what: str) -> float:
-    if not value:
-        raise PatsrError(f"Give {what}.")
-    return value
+class TransducerForm(Form):
+    """What a rig does to the waves: its transducer, and such fields as the waves and the phase.
+
+    Parameters
+    ----------
+    frequency
+        The control for the centre frequency.
+    *fields
+        Controls for fields of an acquisition.
+    """
+
+    def __init__(self, frequency: Control, *fields: Control) -> None:
+        self._transducer = {
+            name: frequency if name == frequency.name else control_for(option)
+            for name, option in options_of(Transducer).items()
+        }
+        self._fields = {control.name: control for control in fields}
+        self._frequency = frequency
+        self._is_known = False
+        super().__init__(*self._transducer.values(), *fields)
+        frequency.changed.connect(self._enable)
+        self._enable()
+
+    def fill(self, stated: AcquisitionFields) -> None:
+        """Show these fields of an acquisition. Those that it lacks are unknown."""
+        transducer = stated.get("transducer")
+        self._is_known = transducer is not None
+        for name, control in self._transducer.items():
+            put(control, getattr(transducer or Transducer(), name))
+        for name, control in self._fields.items():
+            put(control, stated.get(name))
+        self._enable()
+
+    def stated(self) -> AcquisitionFields:
+        """Return the fields that are known. With no band and no width, a transducer is not."""
+        transducer = Transducer(**{name: control.value for name, control in self._transducer.items()})
+        is_known = self._is_known or not transducer.is_ideal or transducer.width > 0
+        fields = {name: control.value for name, control in self._fields.items()}
+        return stated_in(fields | {"transducer": transducer if is_known else None})
+
+    def _enable(self) -> None:
+        self["bandwidth"].enabled = self._frequency.value is not None

@@ -1,143 +1,180 @@
 """The form that makes a medium from layers."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import napari
 import numpy as np
-from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from ...core import units
 from ...core.errors import PatsrError
-from ...core.medium import POWER, TISSUES, Medium, Tissue
+from ...core.medium import ABSORPTION, DENSITY, TISSUES, Medium, Tissue
+from ...core.units import SOUND_SPEED
+from ..layers.appearance import MM
 from ..layers.conversion import has_scale, image_of
-from ..layers.display import Layer, Viewer, could_be_truth, look_at
+from ..layers.display import look_at
+from ..layers.metadata import Layer, could_be_truth
 from ..layers.scripts import layer_code
-from .controls import Choice, LayerChoice, Quantity, asking, button, row
-from .options import LiveForm
+from ..state.options import TissueOptions
+from .controls import Choice, put
+from .layer_choices import LayerChoices
+from .layout import Form, button, row
+from .options import Controls
 
-_CANVAS = 0.1  # metres across a new labels layer: room for the paper's ring
-_PIXEL = 0.125e-3
-_ROWS = 8  # labels that have a tissue from the start
+_MAPS = {"sound_speed": SOUND_SPEED, "density": DENSITY, "absorption": ABSORPTION}
+_CANVAS_WIDTH = 0.1  # m across a new labels layer: room for the paper's ring
+_CANVAS_PIXEL = 0.125e-3  # m. A judgement: 800 pixels across, which napari paints on smoothly.
+_MOST_LABELS = 256  # a judgement: a layer with more is a map, and its table would take long to build
+_TABLE_HEIGHT = 190  # pixels: five rows
+_POWERS = {"labels": 1.0, "maps": 1.5}  # the defaults of `Medium.from_labels` and `Medium.from_maps`
 
 
-class TissueForm(LiveForm):
+class TissueForm(Form):
     """Water, maps from image layers, or a labels layer with a table of tissues."""
 
-    def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
-        self.kind = Choice({"Uniform": None, "Painted labels": "labels", "Maps": "maps"})
-        self.labels = LayerChoice(viewer, lambda layer: isinstance(layer, napari.layers.Labels), {})
+    def __init__(self, choices: LayerChoices) -> None:
+        self._viewer = choices.viewer
+        self._controls = Controls(TissueOptions)
+        self.labels_layer = choices.add("Labels", _is_labels)
         self.maps = {
-            name: LayerChoice(viewer, _is_map, {"As water": None}, unit)
-            for name, unit in (("sound_speed", "m/s"), ("density", "kg/m³"), ("absorption", "dB/(MHz^y cm)"))
+            name: choices.add(name.replace("_", " ").capitalize(), _is_map, {"As water": None}, quantity.unit)
+            for name, quantity in _MAPS.items()
         }
-        self.power = Quantity(POWER, 1.0, 2, 0.1, "Absorption grows as frequency to this power")
-        self.pixel_size = asking(units.SPACING, 0, 4, 0.01, "Of layers that have no scale; they are centred")
-        self.table = QTableWidget(0, 4)
-        self.table.setHorizontalHeaderLabels(["Tissue", "m/s", "kg/m³", "dB/cm"])
-        self.table.setToolTip(
-            "A row for each label. Absorption is at 1 MHz. From the IT'IS database; edit any value."
-        )
-        self.table.setFixedHeight(190)
-        if header := self.table.horizontalHeader():
-            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self._painted = row(self.labels, button("New", self.paint, "Add a labels layer to paint on"))
-        rows = {"Medium": self.kind, "Labels": self._painted, "_": self.table}
-        maps = dict(zip(("Sound speed", "Density", "Absorption"), self.maps.values(), strict=True))
-        super().__init__(rows | maps | {"Power": self.power, "Pixel size": self.pixel_size})
-        self._labels: list[int] = []
-        self._add_rows(range(_ROWS))
-        self.kind.currentIndexChanged.connect(
-            lambda _: self.power.put(1.5 if self.kind.chosen() == "maps" else 1)
-        )
-
-    def arrange(self) -> None:
-        """Show only the rows that apply."""
-        kind = self.kind.chosen()
-        self.reveal(kind == "labels", self._painted, self.table)
-        self.reveal(kind == "maps", *self.maps.values())
-        self.reveal(kind is not None, self.power)
-        self.reveal(not all(map(has_scale, self._layers().values())), self.pixel_size)
+        self.table = TissueTable()
+        self._painted = row(self.labels_layer, button("New", self.paint, "Add a labels layer to paint on"))
+        kind = self._controls["kind"]
+        super().__init__(kind, self._painted, self.table, *self.maps.values(), *self._controls.others("kind"))
+        kind.changed.connect(self._on_kind)
+        self.changed.connect(self._arrange)
+        self._arrange()
 
     def paint(self) -> None:
         """Add an empty labels layer about the origin, with the brush ready."""
-        pixels = round(_CANVAS / _PIXEL)
-        mm = _PIXEL * 1e3
-        place = {"scale": (mm, mm), "translate": (-mm * (pixels - 1) / 2,) * 2, "units": ("mm", "mm")}
+        pixels = round(_CANVAS_WIDTH / _CANVAS_PIXEL)
+        step = _CANVAS_PIXEL * MM
+        corner = -step * (pixels - 1) / 2
         layer = self._viewer.add_labels(
-            np.zeros((pixels, pixels), np.uint8), name="Tissue", opacity=0.4, **place
+            np.zeros((pixels, pixels), np.uint8),
+            name="Tissue",
+            opacity=0.4,
+            scale=(step, step),
+            translate=(corner, corner),
+            units=("mm", "mm"),
         )
         layer.mode = "paint"
-        self.labels.refresh()
-        self.labels.put(layer)
+        self.labels_layer.refresh()
+        self.labels_layer.value = layer
         look_at(self._viewer, [layer])
 
     def medium(self) -> Medium | None:
         """Return the medium, or None for a uniform one."""
-        if (kind := self.kind.chosen()) is None:
+        options = self._controls.chosen()
+        if options.kind is None:
             return None
         if not (layers := self._layers()):
             raise PatsrError("Under Tissue, choose a layer, or make the medium uniform.")
-        images = {name: image_of(layer, self._size(layer), labels=True) for name, layer in layers.items()}
-        if kind == "maps":
-            return Medium.from_maps(**images, absorption_power=self.power.si())
-        self._add_rows(np.unique(images["labels"].data).astype(int).tolist())
-        return Medium.from_labels(images["labels"], self._tissues(), self.power.si())
+        images = {name: image_of(one, self._pixel_size(one), labels=True) for name, one in layers.items()}
+        if options.kind == "maps":
+            return Medium.from_maps(**images, absorption_power=options.absorption_power)
+        self.table.add_rows(np.unique(images["labels"].data).astype(int).tolist())
+        return Medium.from_labels(images["labels"], self.table.tissues(), options.absorption_power)
 
     def script(self) -> str:
-        """Return the Python that makes the medium."""
-        layers = self._layers()
-        power = f"absorption_power={self.power.si()!r}"
-        if "labels" in layers:
-            labels = layer_code(layers["labels"].name, self._size(layers["labels"]), labels=True)
-            tissues = {label: tuple(tissue) for label, tissue in self._tissues().items()}
-            call = f"from_labels({labels}, {tissues!r}, {power})"
+        """Return the Python that makes the medium, if there is one."""
+        if not (layers := self._layers()):
+            return ""
+        power = f"absorption_power={self._controls.chosen().absorption_power!r}"
+        code = {
+            name: layer_code(layer.name, self._pixel_size(layer), labels=name == "labels")
+            for name, layer in layers.items()
+        }
+        if "labels" in code:
+            tissues = {label: tuple(tissue) for label, tissue in self.table.tissues().items()}
+            call = f"from_labels({code['labels']}, {tissues!r}, {power})"
         else:
-            maps = (f"{name}={layer_code(layer.name, self._size(layer))}, " for name, layer in layers.items())
-            call = f"from_maps({''.join(maps)}{power})"
-        return f"import napari_patsr as pat\n\nmedium = pat.Medium.{call}\n" if layers else ""
+            maps = ", ".join(f"{name}={source}" for name, source in code.items())
+            call = f"from_maps({maps}, {power})"
+        return f"import napari_patsr as pat\n\nmedium = pat.Medium.{call}\n"
+
+    def _on_kind(self, kind: str | None) -> None:
+        if kind is not None:
+            put(self["absorption_power"], _POWERS[kind])
+
+    def _arrange(self) -> None:
+        """Show only the rows that apply."""
+        kind = self["kind"].value
+        if kind == "labels":
+            self.table.add_rows(range(len(TISSUES)))
+        self._painted.visible = kind == "labels"
+        self.table.setVisible(kind == "labels")
+        for choice in self.maps.values():
+            choice.visible = kind == "maps"
+        self["absorption_power"].visible = kind is not None
+        self["pixel_size"].visible = not all(map(has_scale, self._layers().values()))
 
     def _layers(self) -> dict[str, Layer]:
-        choices = {"labels": {"labels": self.labels}, "maps": self.maps}.get(self.kind.chosen(), {})
-        return {name: choice.chosen() for name, choice in choices.items() if choice.chosen() is not None}
+        choices = {"labels": {"labels": self.labels_layer}, "maps": self.maps}.get(self["kind"].value, {})
+        return {name: choice.value for name, choice in choices.items() if choice.value is not None}
 
-    def _size(self, layer: Layer) -> float | None:
-        return None if has_scale(layer) else self.pixel_size.si() or None
+    def _pixel_size(self, layer: Layer) -> float | None:
+        return None if has_scale(layer) else self._controls.chosen().pixel_size
 
-    def _add_rows(self, labels: Any) -> None:
-        """Give each new label a row. One past the table of tissues waits for a choice."""
-        if len(new := [label for label in labels if label not in self._labels]) > 256:
-            raise PatsrError("That layer has over 256 labels. Give maps instead.")
+
+class TissueTable(QTableWidget):
+    """A row for each label: a tissue from `TISSUES`, and its three values, which can be edited."""
+
+    def __init__(self) -> None:
+        super().__init__(0, 1 + len(Tissue._fields))
+        self._labels: list[int] = []
+        self.setHorizontalHeaderLabels(["Tissue", "m/s", "kg/m³", "dB/cm"])
+        self.setToolTip(
+            "A row for each label. Absorption is at 1 MHz. From the IT'IS database; edit any value."
+        )
+        self.setFixedHeight(_TABLE_HEIGHT)
+        if header := self.horizontalHeader():
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+
+    def add_rows(self, labels: Iterable[int]) -> None:
+        """Give each new label a row. One past the known tissues waits for a choice."""
+        new = [label for label in labels if label not in self._labels]
+        if len(new) > _MOST_LABELS:
+            raise PatsrError(f"That layer has over {_MOST_LABELS} labels. Give maps instead.")
+        names = dict(enumerate(TISSUES))
         for label in new:
             place = len(self._labels)
-            choice = Choice({"choose…": None} | dict(TISSUES))
             self._labels.append(label)
-            self.table.insertRow(place)
-            self.table.setCellWidget(place, 0, choice)
-            choice.currentIndexChanged.connect(
-                lambda _, place=place, choice=choice: self._put(place, choice.chosen())
-            )
-            self._put(place, None)
-            choice.setCurrentIndex(label + 1 if 0 <= label < len(TISSUES) else 0)
-        self.table.setVerticalHeaderLabels(map(str, self._labels))
+            self.insertRow(place)
+            choice = Choice({"choose…": None, **{name: name for name in TISSUES}})
+            choice.native.setMinimumContentsLength(max(map(len, TISSUES)))
+            choice.value = names.get(label)
+            choice.changed.connect(partial(self._fill_row, place))
+            self.setCellWidget(place, 0, choice.native)
+            self._fill_row(place, choice.value)
+        self.setVerticalHeaderLabels(map(str, self._labels))
 
-    def _put(self, place: int, tissue: Tissue | None) -> None:
-        with QSignalBlocker(self.table):
-            for column, value in enumerate(tissue or (None,) * 3, 1):
-                item = QTableWidgetItem()
-                item.setData(Qt.ItemDataRole.EditRole, None if value is None else float(value))
-                self.table.setItem(place, column, item)
-
-    def _tissues(self) -> dict[int, Tissue]:
-        rows = {}
+    def tissues(self) -> dict[int, Tissue]:
+        """Return the tissue of each label whose row is complete."""
+        tissues = {}
         for place, label in enumerate(self._labels):
-            items = [self.table.item(place, column) for column in (1, 2, 3)]
-            values = [item and item.data(Qt.ItemDataRole.EditRole) for item in items]
+            items = [self.item(place, column) for column in range(1, self.columnCount())]
+            values: list[Any] = [item and item.data(Qt.ItemDataRole.EditRole) for item in items]
             if all(isinstance(value, float) for value in values):
-                rows[label] = Tissue(*values)  # type: ignore[arg-type]
-        return rows
+                tissues[label] = Tissue(*values)
+        return tissues
+
+    def _fill_row(self, place: int, name: str | None) -> None:
+        for column in range(1, self.columnCount()):
+            item = QTableWidgetItem()
+            item.setData(Qt.ItemDataRole.EditRole, None if name is None else float(TISSUES[name][column - 1]))
+            self.setItem(place, column, item)
+
+
+def _is_labels(layer: Layer) -> bool:
+    return isinstance(layer, napari.layers.Labels)
 
 
 def _is_map(layer: Layer) -> bool:
-    return could_be_truth(layer) and not isinstance(layer, napari.layers.Labels)
+    return could_be_truth(layer) and not _is_labels(layer)

@@ -8,29 +8,31 @@ from ...core import paper
 from ...core.arrays import Array, Floats, on_gpu, to_numpy, visible_range
 from ...core.axes import Axis
 from ...core.geometry import Geometry
-from ...core.image import Image
+from ...core.image import Image, Unit
 from ...core.scan import Scan
 from ...io.recording import Recording
+from .metadata import ILLUSTRATION, ITEM, SCRIPT, STACK, Item, is_result
 
-KEY = "patsr"  # in a layer's metadata: the Scan, Image or Recording that it shows
-FILE = "patsr file"  # the Recording that a sinogram came from
-STACK = "patsr stack"  # for one frame of a long stack: what returns the whole stack
-SCRIPT = "patsr script"  # for a widget's result: what returns the Python that makes it again
-AID = "patsr aid"  # what a layer from `aid_data` shows
-MM = 1e3
+LayerData = tuple[Any, dict[str, Any], str]  # napari's: the data, the layer's arguments, and its type
+
+MM = 1e3  # to a metre
 _NAMES = {
     "consistent": "Corrected",
     "unchecked": "Corrected (unchecked)",
     "physical": "Not corrected (physical)",
 }
 
-Item = Scan | Image | Recording
-LayerData = tuple[Any, dict[str, Any], str]
-
-
-def is_result(image: Image) -> bool:
-    """Tell an image that was made from a scan from one that is a source."""
-    return any(step.function in ("reconstruct", "correct") for step in image.settings.steps)
+# The rest are judgements, made by eye. Shares are of the array's extent.
+_SINOGRAM_GAP = 0.15  # from the detectors to their sinogram
+_UNKNOWN_SIDE = 0.06  # m: of a sinogram whose rig is not known
+_UNKNOWN_LEFT = 1.3 * paper.RADIUS  # and its left edge
+_WHITE_PERCENTILE = 99.7  # of a sinogram, so that the laser's spike does not set its contrast
+_CONTRAST_TRACES = 64  # about so many are enough to find that
+_DOT = 0.006  # the size of a detector's dot
+_LEADING_DOT = 0.02  # added to the first ones', tapering off
+_LEADING_SHARE = 0.1  # of the detectors, over which it does
+_TEXT_INWARD = 0.22  # of the way from a detector to the middle
+_TEXT_DOWN = 0.03
 
 
 def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False) -> LayerData:
@@ -40,45 +42,43 @@ def layer_data(item: Item, name: str | None = None, *, over_truth: bool = False)
     """
     if isinstance(item, Image):
         data = _viewable(item.data)
-        result = is_result(item)
-        plain = "Back-projection" if result else "Ground truth"
-        look = _placed(item.axes, (item.grid.pixel_size,) * 2, item.grid.corner) | {
-            "name": name or (_NAMES[item.report.verdict] if item.report else plain),
-            "colormap": ("magenta" if over_truth else "gray") if result else "green",
-            "blending": "additive",
-            "contrast_limits": visible_range(_first(data)),
-        }
+        look = _image_look(item, _first_plane(data), over_truth)
     else:
         data = _viewable(signals_shown(item))
-        look = _sinogram(item, _first(data)) | {"name": name or "Sinogram", "colormap": "gray"}
-    return data, look | {"metadata": {KEY: item, STACK: None, SCRIPT: None}}, "image"
+        look = _sinogram_look(item, _first_plane(data))
+    look["name"] = name or look["name"]
+    look["metadata"] = {ITEM: item, STACK: None, SCRIPT: None}
+    return data, look, "image"
 
 
-def aid_data(image: Image, name: str, **look: Any) -> LayerData:
+def illustration_data(image: Image, name: str, **look: Any) -> LayerData:
     """Return a picture that only helps the eye: it is no truth or result, and has no record."""
     data, usual, kind = layer_data(image, name)
-    return data, usual | look | {"metadata": {KEY: None, AID: name}}, kind
+    return data, usual | look | {"metadata": {ITEM: None, ILLUSTRATION: name}}, kind
 
 
 def detectors_data(detectors: Geometry) -> LayerData:
     """Return a points layer of the detectors. The first is large, and the next taper off along the turn."""
     positions = detectors.positions[:, ::-1] * MM
-    span = float(np.ptp(positions, axis=0).max()) or 1.0
-    order = np.arange(len(positions))
-    lead = np.clip(1 - order / (len(order) / 10 + 1), 0, 1)
-    labels = np.full(len(order), "", object)
-    labels[min(len(order) // 10 + 1, len(order) - 1)] = "then this way"
+    count = len(positions)
+    extent = float(np.ptp(positions, axis=0).max()) or 1.0
+    order = np.arange(count)
+    leading = _LEADING_SHARE * count + 1
+    lead = np.clip(1 - order / leading, 0, 1)
+    labels = np.full(count, "", object)
+    labels[min(int(leading), count - 1)] = "then this way"
     labels[0] = "first"
+    blue_to_orange = np.column_stack([lead, 0.75 - 0.2 * lead, 1 - lead, np.ones(count)])
     look = {
         "name": "Detectors",
-        "size": span * (0.006 + 0.02 * lead + 0.02 * (order == 0)),
-        "face_color": np.column_stack([lead, 0.75 - 0.2 * lead, 1 - lead, np.ones(len(order))]),
+        "size": extent * (_DOT + _LEADING_DOT * (lead + (order == 0))),
+        "face_color": blue_to_orange,
         "border_width": 0,
         "text": {
             "string": list(labels),
             "color": "orange",
             "size": 11,
-            "translation": 0.22 * (positions.mean(axis=0) - positions) + (0.03 * span, 0),
+            "translation": _TEXT_INWARD * (positions.mean(axis=0) - positions) + (_TEXT_DOWN * extent, 0),
         },
         "units": ("mm", "mm"),
     }
@@ -94,7 +94,7 @@ def _viewable(array: Array) -> Array:
     return to_numpy(array) if on_gpu(array) else array
 
 
-def _first(data: Array) -> Floats:
+def _first_plane(data: Array) -> Floats:
     return np.asarray(data[(0,) * (len(data.shape) - 2)])
 
 
@@ -110,23 +110,49 @@ def _placed(
     }
 
 
-def _sinogram(item: Scan | Recording, plane: Floats) -> dict[str, Any]:
+def _image_look(image: Image, plane: Floats, over_truth: bool) -> dict[str, Any]:
+    if is_result(image):
+        name = "Back-projection"
+        colormap = "magenta" if over_truth else "gray"
+    else:
+        name = "Ground truth"
+        colormap = "green"
+    return _placed(image.axes, (image.grid.pixel_size,) * 2, image.grid.corner) | {
+        "name": _NAMES[image.report.verdict] if image.report else name,
+        "colormap": colormap,
+        "blending": "additive",
+        "contrast_limits": _contrast_limits(plane, image.unit),
+    }
+
+
+def _contrast_limits(plane: Floats, unit: Unit) -> tuple[float, float]:
+    """Return black and white: decibels run up to 0, a fraction from 0 to 1, and the rest to its peak."""
+    if unit == "dB":
+        return float(plane[np.isfinite(plane)].min(initial=-1)), 0
+    return (0, 1) if unit == "fraction" else visible_range(plane)
+
+
+def _sinogram_look(item: Scan | Recording, plane: Floats) -> dict[str, Any]:
     """Lay a sinogram beside its detectors: across is the distance travelled, down is the aperture."""
-    count = len(plane)
+    count, samples = plane.shape
     if isinstance(item, Scan):
         axes = item.axes
         step = item.sample_length
         positions = item.detectors.positions
         pitch = float(np.hypot(*item.detectors.segments.T).mean())
-        edge = positions[:, 0].max() + 0.15 * np.ptp(positions, axis=0).max()
+        left = positions[:, 0].max() + _SINOGRAM_GAP * np.ptp(positions, axis=0).max()
         middle = positions[:, 1].mean()
-    else:  # a stand-in until the rig is known
+    else:
         axes = tuple(Axis(f"axis {i}") for i in range(item.signals.ndim - 2))
-        step = 0.06 / plane.shape[1]
-        edge = 1.3 * paper.RADIUS
+        step = _UNKNOWN_SIDE / samples
+        pitch = _UNKNOWN_SIDE / count
+        left = _UNKNOWN_LEFT
         middle = 0.0
-        pitch = 0.06 / count
-    level, spread = np.nanpercentile(plane[:: count // 64 + 1], [50, 99.7]).tolist()
-    spread = abs(spread - level) or 1.0
-    limits = {"contrast_limits": (level - spread, level + spread)}
-    return _placed(axes, (step, pitch), (edge, middle - pitch * (count - 1) / 2)) | limits
+    some_traces = plane[:: count // _CONTRAST_TRACES + 1]
+    grey, white = np.nanpercentile(some_traces, [50, _WHITE_PERCENTILE]).tolist()
+    spread = abs(white - grey) or 1.0
+    return _placed(axes, (step, pitch), (left, middle - pitch * (count - 1) / 2)) | {
+        "name": "Sinogram",
+        "colormap": "gray",
+        "contrast_limits": (grey - spread, grey + spread),
+    }

@@ -18,11 +18,17 @@ from ...core.stacks import frames_of
 from ...core.units import SPACING
 from ...io.pictures import grey
 from ...io.recording import Recording
+from ..state.measurement import Shape
 from ..state.shape_masks import shape_mask
-from .appearance import MM, STACK, signals_shown
-from .display import Layer, Viewer, frame_in_view, is_picture, is_shapes, is_sinogram, item_of
+from .appearance import MM, signals_shown
+from .display import frame_in_view
+from .metadata import STACK, Layer, Viewer, is_picture, is_shapes, is_sinogram, item_of
 
-_FINE = 4  # shapes are drawn so many times finer, then averaged
+_SUPERSAMPLING = 4  # shapes are drawn so many times finer, then averaged. A judgement.
+_MOST_SUPERSAMPLED = 2**20  # pixels; past this, drawing finer would take seconds
+_SHAPE_MARGIN = 4  # pixels around the shapes
+_SQUARE = 1e-6  # the relative error of float32 scales, within which pixels count as square and upright
+_UNMOVED = 1e-11  # m: what going to millimetres and back may change
 
 
 class Placement(NamedTuple):
@@ -41,15 +47,30 @@ def from_layer(layer: Layer, *, pixel_size: float | None = None, labels: bool = 
     """Return the scan or image that a layer shows, as it is now.
 
     An image, labels or shapes layer takes its grid from its scale and position, in its own units or else
-    in millimetres. Labels and shapes are 1 inside and 0 outside. A layer that shows a long stack a frame
-    at a time gives the whole stack, as a Dask array.
+    in millimetres. Labels and shapes are 1 inside and 0 outside. An image keeps its `unit` however its layer
+    was moved, turned or cropped, and a scan keeps its acquisition and whether it is `cleaned`.
 
     Parameters
     ----------
+    layer
+        A sinogram from `show`, the reader or a widget; or any image, labels or shapes layer.
     pixel_size
         In metres, for a layer that has no scale. Such a layer is centred on the origin.
     labels
         Whether a labels layer keeps its numbers, as `Medium.from_labels` needs.
+
+    Returns
+    -------
+    Scan or Image
+        The very one that was shown, with its record, if the layer is unchanged. A layer that shows a long
+        stack a frame at a time gives the whole stack, as a Dask array.
+
+    Examples
+    --------
+    >>> import napari
+    >>> layer = napari.layers.Image(np.eye(5), scale=(0.1, 0.1), translate=(0, 1))
+    >>> pat.from_layer(layer).grid
+    Grid(shape=(5, 5), pixel_size=0.0001, center=(0.0012, 0.0002))
     """
     if is_sinogram(layer):
         return scan_of(layer)
@@ -72,11 +93,8 @@ def signals_of(layer: Layer) -> Scan | Recording | None:
     item = item_of(layer)
     if isinstance(item, Image | None):
         return None
-    return (
-        item
-        if layer.data is signals_shown(item) or on_gpu(item.signals)
-        else replace(item, signals=layer.data)
-    )
+    is_unchanged = layer.data is signals_shown(item) or on_gpu(item.signals)
+    return item if is_unchanged else replace(item, signals=layer.data)
 
 
 def image_in_view(viewer: Viewer, layer: Layer) -> Image:
@@ -91,6 +109,8 @@ def image_of(layer: Layer, pixel_size: float | None = None, *, labels: bool = Fa
         return _drawn(layer, pixel_size)
     if not is_picture(layer):
         raise PatsrError(f"The layer {layer.name!r} is not an image, labels or shapes.")
+    item = item_of(layer)
+    unit = item.unit if isinstance(item, Image) else "pressure"
     data = layer.data[0] if layer.multiscale else layer.data
     labels &= isinstance(layer, napari.layers.Labels)
     if isinstance(layer, napari.layers.Labels):
@@ -101,17 +121,33 @@ def image_of(layer: Layer, pixel_size: float | None = None, *, labels: bool = Fa
     middle = (np.array(shape) - 1) / 2
     placement = placement_of(layer, pixel_size, middle)
     size = float(f"{np.hypot(*placement.steps.T).min():.12g}")
-    if np.allclose(placement.steps, [[0, size], [size, 0]], rtol=1e-6, atol=1e-6 * size):
+    if np.allclose(placement.steps, [[0, size], [size, 0]], rtol=_SQUARE, atol=_SQUARE * size):
         grid = Grid(shape, size, tuple(placement.of(middle).round(12) + 0.0))
     else:
         grid = _around(placement.of(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * 2 * middle), size)
-        data = _straightened(np.asarray(data, np.float32), placement, grid, 0 if labels else 1)
-    if not isinstance(item := item_of(layer), Image):
+        data = np.asarray(data, np.float32)
+        outside = float(data.min()) if unit == "dB" else 0.0  # 0 dB is the peak
+        data = _straightened(data, placement, grid, 0 if labels else 1, outside)
+    if not isinstance(item, Image):
         return Image(data, grid)
-    unmoved = grid.shape == item.grid.shape and np.allclose(
-        (size, *grid.center), (item.grid.pixel_size, *item.grid.center), atol=1e-11
-    )
-    return item if unmoved and data is item.data else Image(data, grid, unit=item.unit)
+    if data is item.data and _coincide(grid, item.grid):
+        return item
+    if data.shape[:-2] == item.data.shape[:-2]:
+        return Image(data, grid, axes=item.axes, shots=item.shots, unit=unit)
+    return Image(data, grid, unit=unit)
+
+
+def shapes_of(layer: Layer) -> list[Shape]:
+    """Return a shapes layer's shapes, in metres."""
+    placement = placement_of(layer)
+    # While a shape is being drawn, the two lists can differ in length.
+    shapes = zip(layer.data, layer.shape_type, strict=False)
+    return [Shape(placement.of(vertices), kind) for vertices, kind in shapes]
+
+
+def _coincide(grid: Grid, other: Grid) -> bool:
+    places = [(one.pixel_size, *one.center) for one in (grid, other)]
+    return grid.shape == other.shape and np.allclose(places[0], places[1], atol=_UNMOVED)
 
 
 def has_scale(layer: Layer) -> bool:
@@ -143,8 +179,8 @@ def _around(points: Floats, pixel_size: float, margin: float = 0.0) -> Grid:
     return grid
 
 
-def _straightened(data: Floats, placement: Placement, grid: Grid, order: int) -> Floats:
-    """Resample a turned, flipped or stretched layer onto `grid`."""
+def _straightened(data: Floats, placement: Placement, grid: Grid, order: int, outside: float) -> Floats:
+    """Resample a turned, flipped or stretched layer onto `grid`, with the value `outside` around it."""
     require_memory(
         4 * math.prod(data.shape[:-2]) * grid.size, "This layer with square pixels", "Crop it first."
     )
@@ -152,7 +188,9 @@ def _straightened(data: Floats, placement: Placement, grid: Grid, order: int) ->
     matrix = (grid.pixel_size * to_index[::-1]).T
     offset = (grid.corner - placement.origin) @ to_index
     planes = [
-        scipy.ndimage.affine_transform(plane, matrix, offset, grid.shape, order=order, mode="grid-constant")
+        scipy.ndimage.affine_transform(
+            plane, matrix, offset, grid.shape, order=order, mode="grid-constant", cval=outside
+        )
         for plane in data.reshape(-1, *data.shape[-2:])
     ]
     return np.reshape(planes, (*data.shape[:-2], *grid.shape))
@@ -168,8 +206,8 @@ def _drawn(layer: Layer, pixel_size: float | None) -> Image:
     points = placement.of(indices)
     widths = np.array(layer.edge_width) * unit
     size = min(unit, paper.GRID.pixel_size)
-    grid = _around(points, size, widths.max() + 4 * size)
-    fine = _FINE if grid.size < 2**20 else 1
+    grid = _around(points, size, widths.max() + _SHAPE_MARGIN * size)
+    fine = _SUPERSAMPLING if grid.size < _MOST_SUPERSAMPLED else 1
     canvas = Grid((grid.shape[0] * fine, grid.shape[1] * fine), size / fine, grid.center)
     inside = np.zeros(canvas.shape, bool)
     for vertices, kind, width in zip(layer.data, layer.shape_type, widths, strict=True):

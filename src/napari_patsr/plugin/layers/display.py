@@ -1,7 +1,5 @@
 """Putting scans and images into a viewer."""
 
-from typing import Any
-
 import napari
 import numpy as np
 
@@ -9,25 +7,40 @@ from ...core.errors import PatsrError
 from ...core.image import Image
 from ...core.planes import Index
 from ...core.scan import Scan
-from .appearance import AID, KEY, Item, LayerData, is_result, layer_data
+from .appearance import LayerData, layer_data
+from .metadata import ITEM, Layer, Viewer, is_result, is_truth
 
-Layer = Any
-Viewer = Any
-
-TRUTH = "patsr truth"  # in a sinogram's metadata: the id of the layer that it was simulated from
+_FILL = 0.93  # of the canvas, which leaves a margin. A judgement.
+_SMALLEST_EXTENT = 1e-6  # mm: a single point would need an infinite zoom
 
 
 def show(*items: Scan | Image, viewer: Viewer = None, names: list[str] | None = None) -> list[Layer]:
-    """Add scans and images to a viewer as layers, and return the layers.
+    """Add scans and images to a viewer as layers.
 
-    Images overlay in millimetres, and a sinogram lies beside them.
+    Images overlay in millimetres, and a sinogram lies beside them. A ground truth is green, and a result
+    over it magenta. An image's `unit` sets its contrast limits.
 
     Parameters
     ----------
+    *items
+        Scans and images. They are not copied, and a lazy stack stays lazy.
     viewer
         By default the running one, or else a new one; a script must then call ``napari.run()``.
     names
-        One for each item. By default "Sinogram", "Ground truth" or "Back-projection".
+        One for each item. By default "Sinogram", "Ground truth", "Back-projection" or a correction's verdict.
+
+    Returns
+    -------
+    list of napari.layers.Image
+        One for each item. `from_layer` gives the item back.
+
+    Examples
+    --------
+    >>> from napari.components import ViewerModel  # a viewer with no window
+    >>> truth = pat.phantom("two-point")
+    >>> layers = pat.show(pat.simulate(truth, pat.Ring(20e-3, 64)), truth, viewer=ViewerModel())
+    >>> [layer.name for layer in layers]
+    ['Sinogram', 'Ground truth']
     """
     if not all(isinstance(item, Scan | Image) for item in items):
         raise PatsrError("Only scans and images can be shown. Wrap an array first: pat.Image(array, grid).")
@@ -35,9 +48,8 @@ def show(*items: Scan | Image, viewer: Viewer = None, names: list[str] | None = 
         raise PatsrError(f"There are {len(names)} names for {len(items)} items.")
     if viewer is None:
         viewer = napari.current_viewer() or napari.Viewer()
-    over_truth = bool(truths(viewer)) or any(
-        isinstance(item, Image) and not is_result(item) for item in items
-    )
+    brings_truth = any(isinstance(item, Image) and not is_result(item) for item in items)
+    over_truth = brings_truth or any(map(is_truth, viewer.layers))
     layers = [
         place(viewer, layer_data(item, names[i] if names else None, over_truth=over_truth))
         for i, item in enumerate(items)
@@ -58,18 +70,22 @@ def warm_up(viewer: Viewer) -> None:
 def place(viewer: Viewer, described: LayerData, layer: Layer = None) -> Layer:
     """Update `layer` in place, keeping its name and colours. Add a new one if it is gone or does not fit."""
     data, look, kind = described
-    if layer is None or layer not in viewer.layers or layer.ndim != len(data.shape) or kind != "image":
-        if layer is not None and layer in viewer.layers:
+    is_there = layer is not None and layer in viewer.layers
+    if not is_there or layer.ndim != len(data.shape) or kind != "image":
+        if is_there:
             viewer.layers.remove(layer)
         layer = getattr(viewer, f"add_{kind}")(data, **look)
         viewer.canvas.overlays.scale_bar.visible = True
         return layer
+    units = {getattr(metadata.get(ITEM), "unit", None) for metadata in (layer.metadata, look["metadata"])}
     layer.metadata.update(look["metadata"])
     for name in ("scale", "translate"):
         if not np.array_equal(getattr(layer, name), look[name]):
             setattr(layer, name, look[name])
     layer.data = data
     layer.contrast_limits = look["contrast_limits"]
+    if len(units) > 1:  # or napari's contrast slider would span decibels and amplitudes at once
+        layer.contrast_limits_range = look["contrast_limits"]
     return layer
 
 
@@ -79,69 +95,15 @@ def look_at(viewer: Viewer, layers: list[Layer]) -> None:
     corners = np.concatenate([layer.extent.world[:, -2:] for layer in layers])
     low = corners.min(axis=0)
     high = corners.max(axis=0)
+    zooms = viewer.canvas.viewbox_size(viewer.layers) / np.maximum(high - low, _SMALLEST_EXTENT)
     viewer.scene.camera.center = tuple((low + high) / 2)
-    viewer.scene.camera.zoom = 0.93 * float(
-        np.min(viewer.canvas.viewbox_size(viewer.layers) / np.maximum(high - low, 1e-6))
-    )
+    viewer.scene.camera.zoom = _FILL * float(zooms.min())
 
 
 def frame_in_view(viewer: Viewer, layer: Layer) -> Index:
     """Return where the sliders are along a layer's leading axes."""
     if layer.ndim == 2:
         return ()
-    place = np.round(layer.world_to_data(viewer.dims.point)[:-2])
-    return tuple(np.clip(place, 0, np.subtract(layer.data.shape[: len(place)], 1)).astype(int).tolist())
-
-
-def item_of(layer: Layer) -> Item | None:
-    """Return the scan, image or recording that a layer was made from."""
-    item = layer.metadata.get(KEY)
-    return item if isinstance(item, Item) else None
-
-
-def is_sinogram(layer: Layer) -> bool:
-    """Tell whether a layer shows signals."""
-    return not isinstance(item_of(layer), Image | None)
-
-
-def is_picture(layer: Layer) -> bool:
-    """Tell whether a layer is an image or labels, and no sinogram."""
-    return isinstance(layer, napari.layers.Image | napari.layers.Labels) and not is_sinogram(layer)
-
-
-def is_shapes(layer: Layer) -> bool:
-    """Tell whether a layer holds shapes."""
-    return isinstance(layer, napari.layers.Shapes)
-
-
-def is_reconstruction(layer: Layer) -> bool:
-    """Tell whether a layer shows an image that was made from a scan."""
-    return isinstance(item := item_of(layer), Image) and is_result(item)
-
-
-def could_be_truth(layer: Layer) -> bool:
-    """Tell whether a layer is a picture that was not made from a scan."""
-    return is_picture(layer) and not is_reconstruction(layer) and AID not in layer.metadata
-
-
-def truths(viewer: Viewer) -> list[Layer]:
-    """Return the layers that show a ground truth."""
-    return [
-        layer for layer in viewer.layers if isinstance(item_of(layer), Image) and not is_reconstruction(layer)
-    ]
-
-
-def truth_for(viewer: Viewer, sinogram: Layer) -> Layer:
-    """Return the layer that a sinogram was simulated from, if it is known."""
-    for layer in viewer.layers:
-        if layer.unique_id == sinogram.metadata.get(TRUTH):
-            return layer
-    scan = item_of(sinogram)
-    steps = scan.settings.steps if isinstance(scan, Scan) else ()
-    functions = [step.function for step in steps]
-    if "simulate" not in functions:
-        return None
-    source = steps[: functions.index("simulate")]
-    return next(
-        (layer for layer in reversed(truths(viewer)) if layer.metadata[KEY].settings.steps == source), None
-    )
+    index = np.round(layer.world_to_data(viewer.dims.point)[:-2])
+    last = np.subtract(layer.data.shape[: len(index)], 1)
+    return tuple(np.clip(index, 0, last).astype(int).tolist())

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...core.provenance import Settings
-from .display import Layer, Viewer
+from .metadata import Layer, Viewer, layer_with_id
 
 
 def layer_code(name: str, pixel_size: float | None = None, *, labels: bool = False) -> str:
@@ -24,7 +24,8 @@ def script_for(
     first_name = source.name
 
     def script() -> str:
-        name = next((layer.name for layer in viewer.layers if layer.unique_id == identity), first_name)
+        layer = layer_with_id(viewer, identity)
+        name = first_name if layer is None else layer.name
         return preamble + settings.to_python(layer_code(name)) + "pat.show(image)\n"
 
     return script

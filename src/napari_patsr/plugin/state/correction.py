@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,64 +15,89 @@ from ...core.progress import Progress
 from ...core.resampling import resample
 from ...core.scan import Scan
 from ...core.stacks import frames_of
-from ...pipeline.correction import correct
+from ...pipeline.correction import CorrectionOptions, correct
 from ...pipeline.reconstruction import reconstruct
+from ...reconstruction.field_of_view import GridOptions
 from .preview import is_long
+
+Role = Literal["Input", "Result", "Truth", "Difference"]
 
 _OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."
 
 
 class Outcome(NamedTuple):
-    """The images by their role, the same scaled to the truth or else to the result, and the text about them.
+    """A correction's images. Of a long stack they are one frame.
 
-    Of a long stack they are one frame, and `stack` returns the whole result.
+    Attributes
+    ----------
+    images
+        Those that get a layer.
+    scaled
+        The input, the result and any truth on one grid, with the peak of the truth or else of the result.
+    text
+        The verdict and the scores.
+    stack
+        For a long stack, what returns the whole result.
     """
 
-    images: dict[str, Image]
-    scaled: dict[str, Image]
+    images: dict[Role, Image]
+    scaled: dict[Role, Image]
     text: str
     stack: Callable[[], Image] | None
 
 
 class Correction:
-    """One press of Correct, with the arguments `how`."""
+    """One press of Correct. Without a `grid`, the result has the truth's, or else that of `correct`."""
 
-    def __init__(self, source: Scan | Image, truth: Image | None, how: dict[str, Any]) -> None:
+    def __init__(
+        self, source: Scan | Image, truth: Image | None, options: CorrectionOptions, grid: GridOptions | None
+    ) -> None:
         self._source = source
         self._truth = truth
-        self._how = how
-        self._pair: tuple[Image, Image] | None = None
+        self._options = options
+        self._grid = grid
+        self._is_lazy = isinstance(source, Scan) and is_long(source)
+        self._whole: dict[Role, Image] = {}
         self._frames_of = cache(frames_of)
 
     def outcome(self, index: Index, progress: Progress) -> Outcome:
         """Return the outcome; for a long stack, at this `index`."""
-        source = self._source
-        truth = self._truth
-        lazy = isinstance(source, Scan) and is_long(source)
-        if self._pair is None:
-            whole = correct(source, **self._how, lazy=lazy, progress=progress)
-            self._pair = (
-                reconstruct(source, grid=whole.grid, lazy=lazy) if isinstance(source, Scan) else source,
-                whole,
-            )
-        before, result = (self._frames_of(image)(index) if lazy else image for image in self._pair)
-        truth = self._frames_of(truth)(index) if lazy and truth and truth.axes else truth
+        self._whole = whole = self._whole or self._corrected(progress)
+        pair = {role: self._in_view(image, index) for role, image in whole.items()}
+        truth = self._truth and self._in_view(self._truth, index)
+        result = pair["Result"]
         grid = result.grid
-        whole = self._pair[1]
-        pair = {"Input": before, "Result": result}
-        target = resample(truth or result, grid)
-        scaled = {role: _fitted(image, target, grid) for role, image in pair.items()}
-        lines = [f"{result.report}{_OF_THE_FIRST * (lazy and any(index))}"]
+        target = resample((truth or result).linear(), grid)
+        scaled = {role: _with_peak_of(target, image, grid) for role, image in pair.items()}
+        lines = [f"{result.report}{_OF_THE_FIRST if self._is_lazy and any(index) else ''}"]
         if truth:
             scaled["Truth"] = Image(target, grid)
             lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
         difference = scaled["Result"].data - scaled["Truth" if truth else "Input"].data
-        images = pair if isinstance(source, Scan) else {"Result": result}
-        images |= {"Difference": Image(difference, grid, axes=result.axes, shots=result.shots)}
-        return Outcome(images, scaled, "\n".join(lines), (lambda: whole) if lazy else None)
+        images = pair.copy()
+        images["Difference"] = Image(difference, grid, axes=result.axes, shots=result.shots)
+        if isinstance(self._source, Image):  # which has a layer already
+            del images["Input"]
+        return Outcome(images, scaled, "\n".join(lines), (lambda: whole["Result"]) if self._is_lazy else None)
+
+    def _corrected(self, progress: Progress) -> dict[Role, Image]:
+        source = self._source
+        truth = self._truth
+        grid = truth.grid if truth else None
+        if self._grid is not None:
+            grid = self._grid.grid_for(source, truth)
+        result = correct(
+            source, **self._options.arguments(), grid=grid, lazy=self._is_lazy, progress=progress
+        )
+        if isinstance(source, Scan):
+            source = reconstruct(source, grid=result.grid, lazy=self._is_lazy)
+        return {"Input": source, "Result": result}
+
+    def _in_view(self, image: Image, index: Index) -> Image:
+        return self._frames_of(image)(index) if self._is_lazy and image.axes else image
 
 
-def _fitted(image: Image, target: Floats, grid: Grid) -> Image:
+def _with_peak_of(target: Floats, image: Image, grid: Grid) -> Image:
     """Return `image` on `grid`, scaled to have the same peak as `target`."""
-    data = resample(image, grid)
+    data = resample(image.linear(), grid)
     return Image(data * (target.max() / (np.abs(data).max() or 1)), grid)

@@ -1,36 +1,43 @@
 """The steps from a sinogram layer to its live image, each redone only when its own settings change."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar
 
-from ...calibration.cleaning import clean
-from ...calibration.manual import calibrate, leave_out
+from ...calibration.autofocus import AutofocusOptions, Focus
+from ...calibration.cleaning import ensure_clean
+from ...calibration.cleaning_plan import CleaningOptions
 from ...core.arrays import is_lazy
-from ...core.detectors import Line, Ring
 from ...core.grid import Grid
 from ...core.image import Image
+from ...core.medium import Medium
 from ...core.planes import Index
 from ...core.progress import Progress
 from ...core.scan import Scan
 from ...core.stacks import frames_of
+from ...core.steps import Step
 from ...io.description import Description
 from ...io.recording import Recording
-from ...physics.noise import add_noise
 from ...pipeline.backprojector import Backprojector, can_back_project
-from ...pipeline.reconstruction import reconstruct
-from ...reconstruction.field_of_view import default_grid
+from ...pipeline.steps import call_step, result_of, with_autofocus
+from ...reconstruction.field_of_view import GridOptions
+from ...reconstruction.method import MethodOptions
+from ...reconstruction.registry import method_named
+from .rig import described
 
-LIVE_PIXELS = 256
-_LONG = 16  # frames
+LIVE_PIXELS = 256  # across the automatic grid. A judgement: fine enough to focus by eye, and still live.
+_MOST_FRAMES_AT_ONCE = 16  # a judgement: more would make a slider wait for frames that are not in view
+_NOISE_SEED = 0  # the same noise at every level, so that only its strength follows the slider
+
 Result = TypeVar("Result")
 
 
 def is_long(scan: Scan) -> bool:
     """Tell whether a stack is shown a frame at a time, as its slider moves."""
-    leading = scan.signals.shape[:-2]
-    return bool(leading) and (is_lazy(scan.signals) or math.prod(leading) > _LONG)
+    return bool(scan.axes) and (is_lazy(scan.signals) or scan.frames > _MOST_FRAMES_AT_ONCE)
 
 
 @dataclass(frozen=True)
@@ -39,58 +46,89 @@ class Request:
 
     Attributes
     ----------
-    rig
-        Arguments of `calibrate`, with ``leave_out``, and ``time_axis`` for a bare matrix. Its detectors have
-        the radius that was last settled; `radius` is where the slider is now.
+    description
+        The rig. Its detectors have the radius that was last settled, at which the scan is cleaned.
+    radius
+        Where the slider is now, if the detectors have a radius.
     frame
         The frame in view.
     cleaning
-        Arguments of `clean`, or None to leave the signals as they are.
-    options
-        Further arguments of `reconstruct`.
+        None leaves the signals as they are, unless the method needs them clean.
+    snr
+        Of noise to add.
+    grid, truth
+        What is not chosen of the grid is the truth's, or else covers all that the detectors see.
     """
 
     source: Scan | Recording
-    rig: Mapping[str, Any]
+    description: Description
     radius: float | None
     frame: Index = ()
-    cleaning: Mapping[str, Any] | None = field(default_factory=dict)
+    cleaning: CleaningOptions | None = field(default_factory=CleaningOptions)
     snr: float | None = None
     method: str = "auto"
-    grid: Grid | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: MethodOptions = field(default_factory=MethodOptions)
+    medium: Medium | None = None
+    grid: GridOptions | None = None
+    truth: Image | None = None
 
     @property
     def is_quick(self) -> bool:
         """Whether the image is worth finishing when a newer one is asked for."""
-        return self.method not in ("tv", "time-reversal")
+        return method_named(self.method).is_quick
+
+    def settled(self) -> "Request":
+        """Return this request with the slider's radius as the rig's."""
+        if self.radius is None:
+            return self
+        stated = self.description.stated.copy()
+        stated["detectors"] = stated["detectors"].with_radius(self.radius)
+        return replace(self, description=replace(self.description, stated=stated))
 
     def raw(self) -> Scan:
-        """Return the source's own signals on the rig that the controls describe."""
-        source = self.source
-        rig = dict(self.rig)
-        if isinstance(source, Recording):
-            return source.scan(
-                Description.among(
-                    {name: value for name, value in rig.items() if value != source.stated.get(name)}
-                )
-            )
-        dead = rig.pop("leave_out", None)
-        changes = {name: value for name, value in rig.items() if value != getattr(source, name)}
-        new = changes.get("detectors")
-        old = source.detectors
-        if isinstance(new, Ring) and isinstance(old, Ring) and new == old.with_radius(new.radius):
-            changes["radius"] = changes.pop("detectors").radius
-        scan = calibrate(source, **changes) if changes else source
-        return leave_out(scan, dead) if dead else scan
+        """Return the source's own signals on the described rig."""
+        return described(self.source, self.description)
 
-    def for_autofocus(self, *, every_channel: bool = False) -> "Request":
-        """Return this request with the slider's radius as the guess, and the pulses' phase kept."""
-        rig = {name: value for name, value in self.rig.items() if name != "leave_out" or not every_channel}
-        if self.radius and not isinstance(rig["detectors"], Line):
-            rig["detectors"] = rig["detectors"].with_radius(self.radius)
-        chosen = {name: value for name, value in (self.cleaning or {}).items() if name != "envelope"}
-        return replace(self, rig=rig, cleaning=chosen or ({} if self.snr is not None else None))
+    def cleaning_steps(self) -> list[Step]:
+        """Return the cleaning that goes beyond the defaults, if any."""
+        arguments = self.cleaning.arguments() if self.cleaning else {}
+        return [Step("clean", arguments)] if arguments else []
+
+    def noise_steps(self) -> list[Step]:
+        """Return the adding of noise, if any."""
+        return [] if self.snr is None else [Step("add_noise", {"snr": self.snr, "seed": _NOISE_SEED})]
+
+    def radius_steps(self, scan: Scan) -> list[Step]:
+        """Return the move of a `scan`'s detectors to the slider's radius, if they are not there."""
+        circle = scan.detectors.circle
+        if circle is None or self.radius is None or math.isclose(circle.radius, self.radius):
+            return []
+        return [Step("calibrate", {"radius": self.radius})]
+
+    def imaging_step(self, grid: Grid) -> Step:
+        """Return the reconstruction."""
+        arguments = {"grid": grid, "method": self.method, "medium": self.medium}
+        return Step("reconstruct", arguments | self.options.arguments())
+
+
+class Frame(NamedTuple):
+    """What a request gives.
+
+    Attributes
+    ----------
+    raw, calibrated
+        The source's signals on the described rig, and the same at the slider's radius.
+    image
+        Of a long stack, only the frame in view.
+    stack
+        For a long stack, what makes all its images, lazily.
+    """
+
+    request: Request
+    raw: Scan
+    calibrated: Scan
+    image: Image
+    stack: Callable[[], Image] | None
 
 
 class Preview:
@@ -99,51 +137,71 @@ class Preview:
     def __init__(self) -> None:
         self._kept: dict[str, tuple[object, Any]] = {}
 
-    def raw(self, request: Request) -> Scan:
-        """Return `Request.raw`."""
-        return self._step("raw", (request.source, request.rig), request.raw)
-
-    def scan(self, request: Request) -> Scan:
-        """Return the whole scan, cleaned and with noise added as asked."""
-        return self._noisy(self._cleaned(request), request.snr)
-
-    def image(self, request: Request, progress: Progress) -> Image:
-        """Return the image at the slider's radius: of a long stack, that of the frame in view."""
-        scan = whole = self._cleaned(request)
-        if is_long(whole):
-            index = request.frame if len(request.frame) == len(whole.axes) else (0,) * len(whole.axes)
-            frames = self._step("frames", whole, lambda: frames_of(whole))
-            scan = self._step("frame", (whole, index), lambda: frames(index))
-        scan = self._noisy(scan, request.snr)
+    def frame(self, request: Request, progress: Progress) -> Frame:
+        """Return the image at the slider's radius."""
+        raw = self._raw(request)
+        wants_clean = request.cleaning is not None or method_named(request.method).needs_clean_scan
+        whole = self._cleaned(raw, request.cleaning_steps(), at_least=wants_clean)
+        scan = self._in_view(whole, request.frame) if is_long(whole) else whole
+        scan = self._after(request.noise_steps(), scan)
         progress(0)
-        if request.options or not can_back_project(request.method):
-            return _formed(scan, request, progress=progress)
+        grid = self._grid(whole, request)
+        image = self._image(scan, grid, request, progress)
+        stack = None
+        if is_long(whole):
+            steps = [*request.noise_steps(), *request.radius_steps(whole), request.imaging_step(grid)]
+            stack = partial(_run, steps, whole, lazy=True)
+        return Frame(request, raw, _run(request.radius_steps(raw), raw), image, stack)
 
-        def prepare() -> Backprojector:
-            return Backprojector(scan, grid=_grid(scan, request), method=request.method)
+    def focus(self, request: Request, options: AutofocusOptions) -> Focus:
+        """Return the focus, with the slider's radius as the first guess."""
+        steps = with_autofocus([*request.cleaning_steps(), *request.noise_steps()], options.arguments())
+        before = list(takewhile(lambda step: step.function != "autofocus", steps))
+        cleaning = [step for step in before if step.function == "clean"]
+        # Noise is measured against the clean signals. Otherwise autofocus does its own cleaning.
+        scan = self._cleaned(self._raw(request.settled()), cleaning, at_least=request.snr is not None)
+        focus: Focus = call_step(steps[len(before)], self._after(before[len(cleaning) :], scan))
+        return focus
 
-        projector = self._step("filter", (scan, request.grid, request.method), prepare)
-        return projector.image(_moved(scan, request), progress)
+    def _raw(self, request: Request) -> Scan:
+        return self._remembered("raw", (request.source, request.description), request.raw)
 
-    def stack(self, request: Request) -> Callable[[], Image] | None:
-        """Return what makes all of a long stack's images, lazily, if it is one."""
-        scan = self._cleaned(request)
-        snr = request.snr
-        if not is_long(scan):
-            return None
-        return lambda: _formed(scan if snr is None else add_noise(scan, snr, seed=0), request, lazy=True)
+    def _cleaned(self, raw: Scan, steps: list[Step], *, at_least: bool) -> Scan:
+        """Return `raw` after these cleaning `steps`. With none, it is still made clean if `at_least`."""
+        if steps or not at_least:
+            return self._after(steps, raw)
+        return self._remembered("clean", raw, lambda: ensure_clean(raw, lazy=is_long(raw)))
 
-    def _cleaned(self, request: Request) -> Scan:
-        raw = self.raw(request)
-        cleaning = request.cleaning
-        if (cleaning is None and request.method not in ("auto", "tv")) or (not cleaning and raw.cleaned):
-            return raw
-        return self._step("clean", (raw, cleaning), lambda: clean(raw, **(cleaning or {}), lazy=is_long(raw)))
+    def _after(self, steps: Iterable[Step], scan: Scan) -> Scan:
+        for step in steps:
+            run = partial(_run, [step], scan, lazy=is_long(scan))
+            scan = self._remembered(step.function, (scan, step), run)
+        return scan
 
-    def _noisy(self, scan: Scan, snr: float | None) -> Scan:
-        return scan if snr is None else self._step("noise", (scan, snr), lambda: add_noise(scan, snr, seed=0))
+    def _in_view(self, whole: Scan, index: Index) -> Scan:
+        if len(index) != len(whole.axes):  # the layer still shows the file's own arrangement
+            index = (0,) * len(whole.axes)
+        frames = self._remembered("frames", whole, lambda: frames_of(whole))
+        return self._remembered("frame", (whole, index), lambda: frames(index))
 
-    def _step(self, name: str, settings: object, compute: Callable[[], Result]) -> Result:
+    def _grid(self, scan: Scan, request: Request) -> Grid:
+        options = request.grid or GridOptions()
+        if options.pixels is None and (request.truth is None or options.width):
+            options = replace(options, pixels=LIVE_PIXELS)
+        compute = partial(options.grid_for, scan, request.truth)
+        return self._remembered("grid", (scan, options, request.truth), compute)
+
+    def _image(self, scan: Scan, grid: Grid, request: Request, progress: Progress) -> Image:
+        move = request.radius_steps(scan)
+        if request.options.arguments() or request.medium or not can_back_project(request.method):
+            image: Image = _run([*move, request.imaging_step(grid)], scan, progress=progress)
+            return image
+        # The filtered traces do not depend on the radius, so the slider repeats only the sum.
+        prepare = partial(Backprojector, scan, grid=grid, method=request.method)
+        projector = self._remembered("filter", (scan, grid, request.method), prepare)
+        return projector.image(request.radius if move else None, progress)
+
+    def _remembered(self, name: str, settings: object, compute: Callable[[], Result]) -> Result:
         if name not in self._kept or self._kept[name][0] != settings:
             self._kept.pop(name, None)  # frees its memory first
             self._kept[name] = settings, compute()
@@ -151,20 +209,7 @@ class Preview:
         return result
 
 
-def _grid(scan: Scan, request: Request) -> Grid:
-    return request.grid or default_grid(scan, pixels=LIVE_PIXELS)
-
-
-def _moved(scan: Scan, request: Request) -> float | None:
-    """Return the slider's radius, if it is not the scan's."""
-    circle = scan.detectors.circle
-    return None if circle is None or math.isclose(circle.radius, request.radius or 0) else request.radius
-
-
-def _formed(scan: Scan, request: Request, *, lazy: bool = False, progress: Progress | None = None) -> Image:
-    radius = _moved(scan, request)
-    grid = _grid(scan, request)
-    scan = calibrate(scan, radius=radius) if radius else scan
-    return reconstruct(
-        scan, grid=grid, method=request.method, **request.options, lazy=lazy, progress=progress
-    )
+def _run(steps: Iterable[Step], item: Any, **running: Any) -> Any:
+    for step in steps:
+        item = result_of(step, call_step(step, item, **running))
+    return item

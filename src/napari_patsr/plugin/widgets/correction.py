@@ -1,11 +1,10 @@
 """The Correction widget."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from qtpy.QtWidgets import QCheckBox
 
 from ...core.errors import PatsrError
 from ...core.image import Image
@@ -15,20 +14,15 @@ from ...core.scan import Scan
 from ...learning.inference.errors import UnsuitableModelError
 from ...learning.store.cards import is_for_limited_view
 from ...learning.store.catalogue import models
+from ...pipeline.correction import CorrectionOptions
 from ..docks import bring_up
-from ..forms.controls import Choice, Form, LayerChoice, Note, button, folded, row
-from ..forms.options import GridForm
+from ..forms.controls import Choice, control_for, declared, put
+from ..forms.layer_choices import NONE
+from ..forms.layout import Form, Note, button, folded
+from ..forms.options import Controls, GridForm
 from ..layers.conversion import from_layer, image_of
-from ..layers.display import (
-    Layer,
-    Viewer,
-    could_be_truth,
-    frame_in_view,
-    is_picture,
-    is_shapes,
-    is_sinogram,
-    truth_for,
-)
+from ..layers.display import frame_in_view
+from ..layers.metadata import Layer, Viewer, could_be_truth, is_picture, is_shapes, is_sinogram, truth_for
 from ..layers.scripts import script_for
 from ..state.correction import Correction, Outcome
 from .overlay import Overlay
@@ -47,28 +41,28 @@ class CorrectionWidget(Panel):
         self._corrected: Layer = None
         self._script: Callable[[], str] = str
 
-        self.truth = LayerChoice(self.viewer, could_be_truth, {"None": None})
-        self.overlay = Overlay(self.viewer, self.truth)
-        self.source = LayerChoice(self.viewer, self._is_input, {})
-        self.model = Choice({})
-        self.refocus = QCheckBox("Refine the speed" if self.limited else "Refocus first")
-        self.check = QCheckBox("Check against the data")
-        for box in (self.refocus, self.check):
-            box.setChecked(True)
+        self.truth = self.layer_choices.add("Truth", could_be_truth, NONE, "To score against; gives the grid")
+        self.overlay = Overlay(self.viewer, self.truth, self.jobs)
+        self.source = self.layer_choices.add("Input", self._is_input)
+        self.model = Choice.of(declared(CorrectionOptions, "model"))
+        refocus = declared(CorrectionOptions, "refocus")
+        refocus = replace(refocus, label="Refine the speed") if self.limited else refocus
+        self.options = Controls(CorrectionOptions, self.model, control_for(refocus))
         self.run_button = button("Correct", self.run)
         self.train_button = button("Train for this scan…", self._train)
         self.report = Note()
         self.grid = GridForm()
         self.copy_button = button("Copy as Python", lambda: self.copy(self._script()))
         self.copy_button.setEnabled(False)
-        rows = {"Input": self.source, "Model": self.model, "Truth": self.truth}
-        parts = (
-            Form(rows | {"_": row(self.refocus, self.check)}),
+        self.lay_out(
+            Form(self.source, self.model, self.truth, *self.options.others("model")),
             self.run_button,
             self.train_button,
             self.report,
+            self.overlay,
+            folded("Image grid", self.grid),
+            footer=self.copy_button,
         )
-        self.lay_out(*parts, self.overlay, folded("Image grid", self.grid), footer=self.copy_button)
         self.train_button.hide()
 
         self.list_models()
@@ -79,16 +73,16 @@ class CorrectionWidget(Panel):
 
     def list_models(self, choose: str | None = None) -> None:
         """List the shipped models and the user's own anew."""
-        before = self.model.chosen()
         names = [name for name in models() if _suits(name, self.limited)]
-        self.model.offer([("Automatic", None), *zip(names, names, strict=True)])
-        self.model.put(next((name for name in (choose, before) if name in names), None))
+        self.model.offer({"Automatic": None, **{name: name for name in names}})
+        if choose in names:
+            put(self.model, choose)
 
     def layer_added(self, layer: Layer) -> None:
         """Turn to a new scan and its truth."""
         if is_sinogram(layer):
-            self.source.put(layer)
-        if is_sinogram(layer) or self.truth.chosen() is None:
+            put(self.source, layer)
+        if is_sinogram(layer) or self.truth.value is None:
             self._on_source()
 
     def layer_edited(self, layer: Layer) -> None:
@@ -99,34 +93,28 @@ class CorrectionWidget(Panel):
     def run(self) -> None:
         """Correct in the background."""
         with self.refusals():
-            if (layer := self.source.chosen()) is None:
+            if (layer := self.source.value) is None:
                 raise PatsrError("There is nothing to correct. Open a scan, or make one with the Simulator.")
             source = from_layer(layer)
-            truth = self.truth.chosen()
-            truth = None if truth is None else image_of(truth)
-            how: dict[str, Any] = {
-                "model": self.model.chosen(),
-                "refocus": self.refocus.isChecked(),
-                "check": self.check.isChecked(),
-            }
-            how["grid"] = self.grid.grid() or (truth.grid if truth else None)
+            truth = None if self.truth.value is None else image_of(self.truth.value)
+            correction = Correction(source, truth, self.options.chosen(), self.grid.chosen())
             self.jobs.cancel()
             self.overlay.outcome = None
             self._corrected = layer
             self.train_button.hide()
             self.say("Correcting…")
-            self._job = Correction(source, truth, how).outcome, partial(self._show, layer, source)
+            self._job = correction.outcome, partial(self._show, layer, source)
             self._submit()
 
     def _submit(self) -> None:
-        if self._job and (layer := self.source.chosen()) is not None:
+        if self._job and (layer := self.source.value) is not None:
             work, done = self._job
             self._index = frame_in_view(self.viewer, layer)
             self.jobs.submit(partial(work, self._index), done, keep_running=True)
 
     def _on_step(self, _: object) -> None:
         """Follow the slider: a long stack is corrected a frame at a time."""
-        layer = self.source.chosen()
+        layer = self.source.value
         outcome = self.overlay.outcome
         if outcome is None or layer is None or self.overlay.result is None:
             return
@@ -139,24 +127,25 @@ class CorrectionWidget(Panel):
         """Show the reason, and offer to train where that could help."""
         super().refuse(error)
         if (outcome := self.overlay.outcome) and outcome.stack and (layer := self.overlay.result) is not None:
-            layer.data = np.zeros_like(layer.data)  # or it would show another frame's answer
+            layer.data = np.zeros_like(layer.data)  # or it would show another frame's prediction
         self.train_button.setVisible(isinstance(error, UnsuitableModelError))
 
     def _on_source(self) -> None:
-        layer = self.source.chosen()
+        layer = self.source.value
         self._job = self._job if layer is self._corrected else None
         scanned = layer is not None and is_sinogram(layer)
-        self.refocus.setEnabled(scanned)
-        self.check.setEnabled(scanned)
+        for name in ("refocus", "check"):
+            self.options[name].enabled = scanned
         if scanned:
-            self.truth.put(truth_for(self.viewer, layer))
+            put(self.truth, truth_for(self.viewer, layer))
 
     def _show(self, layer: Layer, source: Scan | Image, outcome: Outcome) -> Iterator[None]:
         result = outcome.images["Result"]
         known = len(source.settings.steps)
-        # An image's own record may be out of reach, as when it was made through a medium.
-        settings = result.settings if isinstance(source, Scan) else Settings(result.settings.steps[known:])
-        self._script = script_for(settings, self.viewer, layer, known * isinstance(source, Scan))
+        if isinstance(source, Scan):
+            self._script = script_for(result.settings, self.viewer, layer, known)
+        else:  # an image's own record may be out of reach, as when it was made through a medium
+            self._script = script_for(Settings(result.settings.steps[known:]), self.viewer, layer, 0)
         yield from self.overlay.lay(outcome, self._script)
         self.source.refresh()
         self.report.setText(outcome.text)
@@ -174,7 +163,7 @@ class CorrectionWidget(Panel):
         return is_sinogram(layer) or (is_picture(layer) and layer not in self.overlay.layers.values())
 
     def _train(self) -> None:
-        bring_up(self.viewer, "Training").train_for(self.source.chosen())
+        bring_up(self.viewer, "Training").train_for(self.source.value)
 
 
 class LimitedViewWidget(CorrectionWidget):

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from qtpy.QtWidgets import QCheckBox
+from magicgui.widgets import CheckBox
 
 from ...analysis.scores import compare
 from ...core.arrays import Floats
@@ -13,12 +13,15 @@ from ...core.scan import Scan
 from ...io.figure import Picture, save_figure
 from ...io.writing import write
 from ...pipeline.steps import for_batch
-from ..forms.controls import Form, LayerChoice, Note, button
-from ..layers.appearance import SCRIPT
+from ..forms.controls import put
+from ..forms.layout import Form, Note, button
 from ..layers.conversion import from_layer, image_in_view
-from ..layers.display import Layer, Viewer, could_be_truth, is_picture, item_of, truths
+from ..layers.metadata import SCRIPT, Layer, Viewer, could_be_truth, is_picture, is_truth, item_of
 from .panel import Panel
 
+_SCANS = {"IPASC (*.hdf5 *.h5)": ".hdf5"}
+_IMAGES = {"OME-TIFF (*.tif *.tiff)": ".ome.tif"}
+_COLOUR_LEVELS = 256
 _FIGURES = {"PNG (*.png)": ".png", "PDF (*.pdf)": ".pdf", "SVG (*.svg)": ".svg"}
 
 
@@ -28,8 +31,8 @@ class ExportWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.selected = Note()
-        self.truth = LayerChoice(self.viewer, could_be_truth, {})
-        self.focus = QCheckBox("Autofocus each file of a batch")
+        self.truth = self.layer_choices.add("Truth", could_be_truth)
+        self.focus = CheckBox(text="Autofocus each file of a batch")
         self.copy_button = button(
             "Copy as Python", self._copy, "A script that makes the selected layer again"
         )
@@ -37,7 +40,7 @@ class ExportWidget(Panel):
             self.selected,
             button("Save the scan or image…", self.save_layer, "As IPASC HDF5, or as OME-TIFF"),
             button("Save a figure…", self.save_figure, "The frames in view, with their colours and contrast"),
-            Form({"Truth": self.truth}),
+            Form(self.truth),
             button("Save the scores…", self.save_scores, "A row of CSV for each selected image"),
             self.focus,
             button("Save a batch file…", self.save_batch, "For `patsr batch`: the same steps on other files"),
@@ -50,33 +53,29 @@ class ExportWidget(Panel):
 
     def layer_added(self, layer: Layer) -> None:
         """Turn to a new truth."""
-        if layer in truths(self.viewer):
-            self.truth.put(layer)
+        if is_truth(layer):
+            put(self.truth, layer)
 
     def save_layer(self, path: str | None = None) -> None:
         """Store the selected scan or image, with all its frames."""
         with self.refusals():
             item = from_layer(self._one(), labels=True)
-            kinds = (
-                {"IPASC (*.hdf5 *.h5)": ".hdf5"}
-                if isinstance(item, Scan)
-                else {"OME-TIFF (*.tif *.tiff)": ".ome.tif"}
-            )
+            kinds = _SCANS if isinstance(item, Scan) else _IMAGES
             self.save(partial(write, item=item), "Save the layer", kinds, path)
 
     def save_figure(self, path: str | None = None) -> None:
         """Draw the selected images side by side."""
         with self.refusals():
-            panels = [
+            pictures = [
                 Picture(layer.name, image_in_view(self.viewer, layer), *_colours(layer))
                 for layer in self._pictures()
             ]
-            self.save(partial(save_figure, pictures=panels), "Save a figure", _FIGURES, path)
+            self.save(partial(save_figure, pictures=pictures), "Save a figure", _FIGURES, path)
 
     def save_scores(self, path: str | None = None) -> None:
         """Score the selected images against the truth."""
         with self.refusals():
-            if (chosen := self.truth.chosen()) is None:
+            if (chosen := self.truth.value) is None:
                 raise PatsrError("Choose a truth to score against.")
             truth = image_in_view(self.viewer, chosen)
             images = {
@@ -95,7 +94,7 @@ class ExportWidget(Panel):
     def save_batch(self, path: str | None = None) -> None:
         """Store the selected result's steps."""
         with self.refusals():
-            steps = for_batch(self._settings(), focus=self.focus.isChecked())
+            steps = for_batch(self._settings(), focus=self.focus.value)
             self.save(partial(write, item=steps), "Save a batch file", {"Settings (*.json)": ".json"}, path)
 
     def _settings(self) -> Settings:
@@ -130,4 +129,4 @@ def _colours(layer: Layer) -> tuple[Floats | None, tuple[float, float] | None]:
     """Return an image layer's colour table and its limits. Labels have neither."""
     if not hasattr(layer, "contrast_limits"):
         return None, None
-    return layer.colormap.map(np.linspace(0, 1, 256) ** layer.gamma), tuple(layer.contrast_limits)
+    return layer.colormap.map(np.linspace(0, 1, _COLOUR_LEVELS) ** layer.gamma), tuple(layer.contrast_limits)

@@ -1,38 +1,21 @@
 """The Measure widget."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
-
 from qtpy.QtCore import QTimer
 
-from ...analysis.regions import contrast_to_noise
-from ...analysis.resolution import fwhm, profile
-from ...analysis.scores import compare
-from ...core import units
-from ...core.arrays import Floats
 from ...core.errors import PatsrError
-from ...core.image import Image
-from ..forms.controls import Form, LayerChoice, Note, button, row
+from ..forms.controls import put
+from ..forms.layer_choices import NONE
+from ..forms.layout import Form, Note, button, row
 from ..layers.appearance import MM
-from ..layers.conversion import image_in_view, placement_of
-from ..layers.display import Layer, Viewer, is_picture, is_reconstruction, is_shapes, truths
+from ..layers.conversion import image_in_view, shapes_of
+from ..layers.metadata import Layer, Viewer, is_picture, is_reconstruction, is_shapes, is_truth
 from ..layers.scripts import layer_code
-from ..state.shape_masks import shape_mask
+from ..state.measurement import Measurement, Shape, measure
 from .panel import Panel
-from .plot import Plot
+from .plot import AMPLITUDES, DISTANCE, Plot
 
-_HINT = "Draw a line across a feature for its FWHM, or a region for its CNR and a second as the background."
-
-
-class _Shape(NamedTuple):
-    vertices: Floats
-    kind: str
-
-
-class _Report(NamedTuple):
-    text: str
-    curves: dict[str, tuple[Floats, Floats]]
+_INTERVAL = 100  # ms between measurements while a shape is dragged. A judgement.
+_EDGE_WIDTH = 0.08  # mm: half a pixel of the paper's grid, so that a line hides little
 
 
 class MeasureWidget(Panel):
@@ -40,36 +23,35 @@ class MeasureWidget(Panel):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self.image = LayerChoice(self.viewer, is_picture, {})
-        self.truth = LayerChoice(self.viewer, is_picture, {"None": None})
-        self.shapes = LayerChoice(self.viewer, is_shapes, {"None": None})
+        self.image = self.layer_choices.add("Image", is_picture)
+        self.truth = self.layer_choices.add("Truth", is_picture, NONE)
+        self.shapes = self.layer_choices.add("Shapes", is_shapes, NONE)
         self.report = Note()
-        self.plot = Plot()
+        self.plot = Plot("The image along each line")
+        self.copy_button = button("Copy as Python", self._copy)
         tools = row(
             button("Draw a line", lambda: self.draw("line")),
             button("Draw a region", lambda: self.draw("ellipse")),
             even=True,
         )
-        rows = {"Image": self.image, "Truth": self.truth, "Shapes": self.shapes, "_": tools}
-        self.copy_button = button("Copy as Python", self._copy)
-        self.lay_out(Form(rows), self.report, self.plot, self.copy_button)
+        layers = Form(self.image, self.truth, self.shapes)
+        self.lay_out(layers, tools, self.report, self.plot, self.copy_button)
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self.measure)
         for layer in self.viewer.layers:
             self.layer_added(layer)
-        for choice in (self.image, self.truth, self.shapes):
-            choice.changed.connect(self._later)
-        self.follow(self.viewer.dims.events.current_step, self._later)
-        self._later()
+        layers.changed.connect(self._measure_soon)
+        self.follow(self.viewer.dims.events.current_step, self._measure_soon)
+        self._measure_soon()
 
     def draw(self, kind: str) -> None:
         """Let the user draw a shape of this `kind` over the image."""
-        if (layer := self.shapes.chosen()) is None:
+        if (layer := self.shapes.value) is None:
             layer = self.viewer.add_shapes(
                 name="Measurements",
                 units=("mm", "mm"),
-                edge_width=0.08,
+                edge_width=_EDGE_WIDTH,
                 edge_color="yellow",
                 face_color="transparent",
             )
@@ -79,86 +61,52 @@ class MeasureWidget(Panel):
     def layer_added(self, layer: Layer) -> None:
         """Turn to a new result, truth or shapes layer."""
         if is_reconstruction(layer):
-            self.image.put(layer)
+            put(self.image, layer)
         elif is_shapes(layer):
-            self.shapes.put(layer)
-        elif layer in truths(self.viewer):
-            self.truth.put(layer)
-        self._later()
+            put(self.shapes, layer)
+        elif is_truth(layer):
+            put(self.truth, layer)
+        self._measure_soon()
 
     def layer_edited(self, layer: Layer) -> None:
         """Measure again."""
-        if layer in (self.image.chosen(), self.truth.chosen(), self.shapes.chosen()):
-            self._later()
+        if layer in (self.image.value, self.truth.value, self.shapes.value):
+            self._measure_soon()
 
     def measure(self) -> None:
         """Measure the frame in view, in the background."""
-        if (layer := self.image.chosen()) is None:
-            self._show(_Report("", {}))
+        if (layer := self.image.value) is None:
+            self._show(Measurement("", {}, "arbitrary"))
             return
         with self.refusals():
             image = image_in_view(self.viewer, layer)
-            other = self.truth.chosen()
+            other = self.truth.value
             truth = None if other in (None, layer) else image_in_view(self.viewer, other)
             shapes = self._drawn()
-            self.jobs.submit(lambda _: _report(image, truth, shapes), self._show, keep_running=True)
+            self.jobs.submit(lambda _: measure(image, truth, shapes), self._show, keep_running=True)
 
-    def _later(self, *_: object) -> None:
+    def _measure_soon(self, _: object = None) -> None:
         if not self._soon.isActive():
-            self._soon.start(100)
+            self._soon.start(_INTERVAL)
 
-    def _drawn(self) -> list[_Shape]:
-        if (layer := self.shapes.chosen()) is None:
-            return []
-        placement = placement_of(layer)
-        return [
-            _Shape(placement.of(vertices), kind)
-            for vertices, kind in zip(layer.data, layer.shape_type, strict=False)
-        ]
+    def _drawn(self) -> list[Shape]:
+        return [] if self.shapes.value is None else shapes_of(self.shapes.value)
 
-    def _show(self, report: _Report) -> None:
-        self.report.setText(report.text)
-        self.plot.draw(report.curves, "mm")
+    def _show(self, measured: Measurement) -> None:
+        self.report.setText(measured.text)
+        curves = {name: (along * MM, values) for name, (along, values) in measured.profiles.items()}
+        self.plot.draw(curves, DISTANCE, AMPLITUDES[measured.unit])
         self.say("")
 
     def _copy(self) -> None:
         with self.refusals():
-            if self.image.chosen() is None:
+            if self.image.value is None:
                 raise PatsrError("There is no image to measure.")
-            lines = ["import napari_patsr as pat", "", f"image = {layer_code(self.image.chosen().name)}"]
-            if self.truth.chosen() is not None:
-                lines.append(f"print(pat.compare(image, {layer_code(self.truth.chosen().name)}))")
+            lines = ["import napari_patsr as pat", "", f"image = {layer_code(self.image.value.name)}"]
+            if self.truth.value is not None:
+                lines.append(f"print(pat.compare(image, {layer_code(self.truth.value.name)}))")
             for vertices, kind in self._drawn():
                 if kind == "line":
-                    lines.append(
-                        "print(pat.fwhm(image, {}, {}))".format(*map(tuple, vertices.round(9).tolist()))
-                    )
+                    start, stop = map(tuple, vertices.round(9).tolist())
+                    lines.append(f"print(pat.fwhm(image, {start}, {stop}))")
             self.copy("\n".join([*lines, ""]))
-
-
-def _report(image: Image, truth: Image | None, shapes: list[_Shape]) -> _Report:
-    lines = []
-    curves = {}
-
-    def add(label: str, value: Callable[[], str]) -> None:
-        try:
-            lines.append(label + value())
-        except PatsrError as error:
-            lines.append(f"{label}{error}")
-
-    def width(name: str, vertices: Floats) -> str:
-        start, stop = map(tuple, vertices)
-        distances, values = profile(image, start, stop)
-        curves[name] = distances * MM, values
-        return f"FWHM {units.SPACING.spell(fwhm(image, start, stop))}"
-
-    if truth is not None:
-        add("", lambda: str(compare(image, truth)))
-    for i, line in enumerate((shape for shape in shapes if shape.kind == "line"), 1):
-        add(f"Line {i}: ", partial(width, f"line {i}", line.vertices))
-    if masks := [shape_mask(*shape, image.grid) for shape in shapes if shape.kind not in ("line", "path")][
-        :2
-    ]:
-        against = "the second" if len(masks) > 1 else "the rest"
-        add(f"First region against {against}: ", lambda: f"CNR {contrast_to_noise(image, *masks):.2f}")
-    return _Report("\n\n".join(lines + [_HINT] * (not shapes)), curves)

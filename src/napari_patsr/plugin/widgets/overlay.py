@@ -2,32 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...analysis.resolution import profile
 from ...core.image import Image
 from ...core.stacks import frames_of
-from ..forms.controls import Form, LayerChoice, button, row
-from ..layers.appearance import AID, MM, SCRIPT, STACK, LayerData, aid_data, layer_data
-from ..layers.conversion import placement_of
-from ..layers.display import (
-    Layer,
-    Viewer,
-    frame_in_view,
-    is_reconstruction,
-    is_shapes,
-    look_at,
-    place,
-)
-from ..state.correction import Outcome
-from .plot import Plot
+from ..forms.layer_choices import LayerChoice
+from ..forms.layout import button, row
+from ..jobs import Jobs
+from ..layers.appearance import MM, LayerData, illustration_data, layer_data
+from ..layers.conversion import shapes_of
+from ..layers.display import frame_in_view, look_at, place
+from ..layers.metadata import ILLUSTRATION, SCRIPT, STACK, Layer, Viewer, is_reconstruction, is_shapes
+from ..state.correction import Outcome, Role
+from .plot import AMPLITUDES, DISTANCE, Plot
 
-_ROLES = ("Input", "Result", "Truth", "Difference")
+_INPUT_OPACITY = 0.6  # a judgement, by eye: the result shows through it
 
 
-class Overlay(Form):
+class Overlay(QWidget):
     """Lays a result over its input and the layer that is chosen as the `truth`.
 
     Attributes
@@ -38,21 +34,21 @@ class Overlay(Form):
         What they show, once they all do.
     """
 
-    def __init__(self, viewer: Viewer, truth: LayerChoice) -> None:
+    def __init__(self, viewer: Viewer, truth: LayerChoice, jobs: Jobs) -> None:
+        super().__init__()
         self._viewer = viewer
         self._truth = truth
-        self.layers: dict[str, Layer] = {}
+        self.layers: dict[Role, Layer] = {}
         self.outcome: Outcome | None = None
-        self.plot = Plot("Along the last line drawn, or else the brightest row")
+        self.plot = Plot("Along the last line drawn, or else the brightest row, at one peak", after=jobs)
         self.flips = {
-            role: button(role, partial(self.flip, role), f"Show the {role.lower()} alone") for role in _ROLES
+            role: button(role, partial(self.flip, role), f"Show the {role.lower()} alone")
+            for role in get_args(Role)
         }
-        super().__init__(
-            {
-                "_": row(*self.flips.values(), button("All", partial(self.flip, None)), even=True),
-                "_p": self.plot,
-            }
-        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(*self.flips.values(), button("All", partial(self.flip, None)), even=True).native)
+        layout.addWidget(self.plot)
         self.hide()
 
     @property
@@ -66,16 +62,17 @@ class Overlay(Form):
             self.layers.pop("Input", None)
         for role in outcome.images:
             data, look, kind = _described(outcome, role)
-            look["metadata"] |= {STACK: outcome.stack, SCRIPT: script} if role == "Result" else {}
+            if role == "Result":
+                look["metadata"] |= {STACK: outcome.stack, SCRIPT: script}
             before = self.layers.get(role)
             self.layers[role] = layer = place(self._viewer, (data, look, kind), before)
             if role == "Result" and layer.name.split(" [")[0] != look["name"]:  # the name carries the verdict
                 layer.name = look["name"]
             if layer is not before or not outcome.stack:  # a slider's frames change together
                 yield
-        first = self.outcome is None
+        is_first = self.outcome is None
         self.outcome = outcome
-        if first and self.result is not None:
+        if is_first and self.result is not None:
             self.flip(None)
             self.flips["Truth"].setEnabled("Truth" in outcome.scaled)
             self.flips["Input"].setEnabled("Input" in self.layers)
@@ -83,16 +80,16 @@ class Overlay(Form):
             self._viewer.layers.selection.active = self.result
             look_at(self._viewer, [self.result])
 
-    def flip(self, role: str | None) -> None:
+    def flip(self, role: Role | None) -> None:
         """Show one of the images alone, or with None the result over the input and the truth."""
-        ours = self.layers | ({} if self._truth.chosen() is None else {"Truth": self._truth.chosen()})
-        wanted = [
-            layer for name, layer in ours.items() if name == role or (not role and name != "Difference")
-        ]
+        ours = dict(self.layers)
+        if self._truth.value is not None:
+            ours["Truth"] = self._truth.value
+        roles = [role] if role else ["Input", "Result", "Truth"]
+        wanted = [layer for name, layer in ours.items() if name in roles]
         for layer in self._viewer.layers:
-            competes = (
-                layer in ours.values() or is_reconstruction(layer) or layer.metadata.get(AID) == "Difference"
-            )
+            is_difference = layer.metadata.get(ILLUSTRATION) == "Difference"
+            competes = layer in ours.values() or is_reconstruction(layer) or is_difference
             if competes and layer.visible != (layer in wanted):
                 layer.visible = layer in wanted
 
@@ -105,30 +102,32 @@ class Overlay(Form):
             role: frames_of(one)(index) if one.axes else one for role, one in self.outcome.scaled.items()
         }
         line = self._line(frames["Result"])
-        curves = {role.lower(): profile(image, *line) for role, image in frames.items()}
-        self.plot.draw({name: (along * MM, values) for name, (along, values) in curves.items()}, "mm")
+        profiles = {role.lower(): profile(image, *line) for role, image in frames.items()}
+        curves = {name: (along * MM, values) for name, (along, values) in profiles.items()}
+        self.plot.draw(curves, DISTANCE, AMPLITUDES["arbitrary"])
 
     def _line(self, result: Image) -> Any:
         for layer in filter(is_shapes, reversed(self._viewer.layers)):
-            if lines := [
-                ends for ends, kind in zip(layer.data, layer.shape_type, strict=False) if kind == "line"
-            ]:
-                return placement_of(layer).of(lines[-1])
+            shapes = shapes_of(layer) if "line" in layer.shape_type else []  # others need no scale
+            if lines := [shape.vertices for shape in shapes if shape.kind == "line"]:
+                return lines[-1]
         y = result.grid.y[result.data.sum(axis=1).argmax()]
         return (result.grid.x[0], y), (result.grid.x[-1], y)
 
 
-def _described(outcome: Outcome, role: str) -> LayerData:
+def _described(outcome: Outcome, role: Role) -> LayerData:
     image = outcome.images[role]
     if role == "Difference":
         limit = float(np.abs(outcome.scaled.get("Truth", outcome.scaled["Result"]).data).max()) or 1
-        colours = {
-            "colormap": "twilight_shifted",
-            "blending": "translucent",
-            "contrast_limits": (-limit, limit),
-        }
-        return aid_data(image, role, **colours, visible=False)
+        return illustration_data(
+            image,
+            role,
+            colormap="twilight_shifted",
+            blending="translucent",
+            contrast_limits=(-limit, limit),
+            visible=False,
+        )
     if role == "Input":
         data, look, kind = layer_data(image, "Before correction")
-        return data, look | {"colormap": "bop blue", "opacity": 0.6}, kind
+        return data, look | {"colormap": "bop blue", "opacity": _INPUT_OPACITY}, kind
     return layer_data(image, over_truth="Truth" in outcome.scaled)

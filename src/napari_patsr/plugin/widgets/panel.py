@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,24 +25,37 @@ from qtpy.QtWidgets import (
 
 from ...core.errors import PatsrError, explained
 from ...kernels.device import device_name
-from ..forms.controls import LayerChoice, Note, button, row
+from ..forms.layer_choices import LayerChoices
+from ..forms.layout import Note, Part, align_labels, button, native, row
+from ..forms.number import NumberBox
 from ..jobs import Jobs
-from ..layers.display import Layer, Viewer, warm_up
+from ..layers.display import warm_up
+from ..layers.metadata import Layer, Viewer
 
+# All judgements.
 _PATIENCE = 250  # ms that a job may take before its progress is shown
+_STEADY = 1.0  # seconds that it must have run before the time left is told
+_MOST_SECONDS = 100  # more are told in minutes
+_BAR_STEPS = 1000
+_ERROR_STYLE = "color: #f0554d;"  # a red that reads on both of napari's themes
+_LEAST_WIDTH = 330  # pixels
+_SCROLL_BAR_WIDTH = 16
+_SIZE_HINT = (340, 640)  # the whole height of the dock in a window of 1366 × 768
 
 
 class Panel(QWidget):
     """A dock widget whose controls scroll above a fixed status line."""
 
-    tells_time = True
+    tells_time = True  # whether to estimate a job's time left
 
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         # napari's menu passes a proxy, which wraps a layer anew each time, so that none is ever itself.
         self.viewer: Viewer = inspect.unwrap(viewer)
         self.jobs = Jobs(self)
+        self.layer_choices = LayerChoices(self.viewer)
         self._docked = False
+        self._sections: list[QWidget] = []
         warm_up(self.viewer)
         self.status = Note()
         self.device = Note()
@@ -50,9 +64,9 @@ class Panel(QWidget):
         self._began = 0.0
         self._left.setWordWrap(False)
         self._bar.setTextVisible(False)
-        self._bar.setRange(0, 1000)  # never Qt's moving bar, which redraws the window without pause
+        self._bar.setRange(0, _BAR_STEPS)  # never Qt's moving bar, which redraws the window without pause
         self.cancel_button = button("Cancel", self._cancel)
-        self._working = row(self._bar, self._left, self.cancel_button)
+        self._working = row(self._bar, self._left, self.cancel_button).native
         self._working.hide()
         self._slow = QTimer(self)
         self._slow.setSingleShot(True)
@@ -71,50 +85,49 @@ class Panel(QWidget):
         emitter.connect(slot)
         self._links.append((emitter, slot))
 
-    def lay_out(self, *parts: QWidget, footer: QWidget | None = None) -> None:
+    def lay_out(self, *parts: Part, footer: QWidget | None = None) -> None:
         """Stack `parts` from the top. With a `footer`, also name the device."""
         body = QWidget()
         column = QVBoxLayout(body)
         column.setContentsMargins(2, 2, 2, 2)
         column.setSpacing(5)
-        for part in parts:
-            column.addWidget(part)
+        self._sections = list(map(native, parts))
+        for section in self._sections:
+            column.addWidget(section)
         column.addStretch(1)
         scroll = QScrollArea()
         scroll.setWidgetResizable(True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(body)
-        scroll.setMinimumWidth(max(body.minimumSizeHint().width() + 16, 330))
+        scroll.setMinimumWidth(max(body.minimumSizeHint().width() + _SCROLL_BAR_WIDTH, _LEAST_WIDTH))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
         layout.addWidget(scroll, 1)
         layout.addWidget(self.status)
         layout.addWidget(self._working)
-        self.say("")
+        for box in self.findChildren(NumberBox):
+            box.refused.connect(self.refuse)
         if footer is not None:
-            layout.addWidget(row(self.device, footer))
+            layout.addWidget(row(self.device, footer).native)
+            self.device.show()
             # Looking for a GPU can take seconds.
             Jobs(self).submit(lambda _: device_name(), self.device.setText)
 
     def sizeHint(self) -> QSize:
         """Ask for the dock's whole height on a laptop."""
-        return QSize(340, 640)
+        return QSize(*_SIZE_HINT)
 
     def showEvent(self, event: QShowEvent | None) -> None:
-        """Join this plugin's other widgets as a tab when first shown: stacked, none would fit a laptop."""
+        """Line up the labels, and join the other widgets when first shown in a dock."""
         super().showEvent(event)
+        for section in self._sections:
+            align_labels(section)
         dock = self.parentWidget()
         window = self.window()
-        if self._docked or not isinstance(dock, QDockWidget) or not isinstance(window, QMainWindow):
-            return
-        self._docked = True
-        others = (panel.parentWidget() for panel in window.findChildren(Panel) if panel is not self)
-        if other := next(
-            (o for o in others if isinstance(o, QDockWidget) and o.isVisible() and not o.isFloating()), None
-        ):
-            window.tabifyDockWidget(other, dock)
-            QTimer.singleShot(0, dock.raise_)
+        if not self._docked and isinstance(dock, QDockWidget) and isinstance(window, QMainWindow):
+            self._docked = True
+            _join_as_tab(dock, window)
 
     def changeEvent(self, event: QEvent | None) -> None:
         """Stop working once closed: napari takes a widget out of its dock, but does not delete it."""
@@ -127,10 +140,10 @@ class Panel(QWidget):
 
     def say(self, text: str, *, error: bool = False) -> None:
         """Put `text` in the status line."""
-        if (text, error) != (self.status.text(), bool(self.status.styleSheet())) or not text:
-            self.status.setStyleSheet("color: #ff7b72;" if error else "")
-            self.status.setText(text)
-            self.status.setVisible(bool(text))
+        style = _ERROR_STYLE if error else ""
+        if style != self.status.styleSheet():  # setting one restyles the label, which a slider cannot afford
+            self.status.setStyleSheet(style)
+        self.status.setText(text)
 
     def refuse(self, error: Exception) -> None:
         """Show why something could not be done."""
@@ -163,10 +176,7 @@ class Panel(QWidget):
         if path is None:
             path, kind = QFileDialog.getSaveFileName(self, title, "", ";;".join(kinds))
             # The dialog has asked about replacing only the name as it was typed.
-            agreed = any(
-                f"*{Path(path).suffix.lower()}" in each.replace(")", " ").replace("(", " ").split()
-                for each in kinds
-            )
+            agreed = Path(path).suffix.lower() in re.findall(r"\*(\.\w+)", " ".join(kinds))
             path = path if agreed or not path else path + kinds.get(kind, next(iter(kinds.values())))
         if path:
             saving = Jobs(self)  # its own, so that no later request replaces it
@@ -181,8 +191,7 @@ class Panel(QWidget):
         """React to a new layer."""
 
     def _on_layers(self, event: Any) -> None:
-        for choice in self.findChildren(LayerChoice):
-            choice.refresh()
+        self.layer_choices.refresh()
         if event.type == "inserted":
             self.layer_added(event.value)
 
@@ -196,7 +205,7 @@ class Panel(QWidget):
 
     def _on_busy(self, busy: bool) -> None:
         if busy:
-            self._left.clear()
+            self._left.setText("")
         else:
             self._slow.stop()
             self._working.hide()
@@ -206,7 +215,22 @@ class Panel(QWidget):
             self._began = time.monotonic()
             if not self._working.isVisible():
                 self._slow.start(_PATIENCE)  # a stream of quick jobs is no long job
-        elif self.tells_time and (spent := time.monotonic() - self._began) > 1:
+        elif self.tells_time and (spent := time.monotonic() - self._began) > _STEADY:
             left = spent * (1 - done) / done
-            self._left.setText(f"{left:.0f} s left" if left < 100 else f"{left / 60:.0f} min left")
-        self._bar.setValue(round(1000 * done))
+            self._left.setText(f"{left:.0f} s left" if left < _MOST_SECONDS else f"{left / 60:.0f} min left")
+        self._bar.setValue(round(_BAR_STEPS * done))
+
+
+def _join_as_tab(dock: QDockWidget, window: QMainWindow) -> None:
+    """Put `dock` with that of another of this plugin's widgets: stacked, none would fit a laptop."""
+    for panel in window.findChildren(Panel):
+        other = panel.parentWidget()
+        if (
+            isinstance(other, QDockWidget)
+            and other is not dock
+            and other.isVisible()
+            and not other.isFloating()
+        ):
+            window.tabifyDockWidget(other, dock)
+            QTimer.singleShot(0, dock.raise_)
+            return

@@ -1,79 +1,110 @@
-"""A small line plot, drawn by Qt itself so that it opens and redraws at once."""
+"""A line plot on matplotlib's canvas."""
 
-from itertools import cycle
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-import numpy as np
-from qtpy.QtCore import QPointF, QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QEvent, QTimer, Signal
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...core.arrays import Floats
+from ...core.image import Unit
+from ..jobs import Jobs
 
-_COLOURS = ("#4fb3ff", "#e066d8", "#5fd068", "#ff9f43")  # first those of an input, a result and a truth
-_TICKS = {0: Qt.AlignmentFlag.AlignLeft, 0.5: Qt.AlignmentFlag.AlignHCenter, 1: Qt.AlignmentFlag.AlignRight}
+if TYPE_CHECKING:
+    from .plot_canvas import PlotCanvas
+
+Curves = dict[str, tuple[Floats, Floats]]
+
+DISTANCE = "Distance (mm)"
+AMPLITUDES: dict[Unit, str] = {
+    "pressure": "Pressure",
+    "arbitrary": "Amplitude (a.u.)",
+    "dB": "Amplitude (dB)",
+    "fraction": "Fraction",
+}
+
+_HEIGHT = 170  # pixels. A judgement: Scan setup with its curve still fits a window 768 pixels high.
+_REDRAW_DELAY = 150  # ms. A judgement: requests within it share one drawing.
 
 
 class Plot(QWidget):
-    """Curves over one axis, with an optional mark. It is hidden while empty, and a click picks an x."""
+    """Named curves on labelled axes, with an optional upright marker. It is hidden while empty.
 
-    picked = Signal(float)
+    matplotlib is slow to import and to draw. So it is imported in the background when there is first
+    something to draw, and drawing waits until the widget's own result is shown.
 
-    def __init__(self, tip: str = "") -> None:
+    Parameters
+    ----------
+    tooltip
+        What the plot shows.
+    after
+        Jobs to wait for.
+    logarithmic
+        Whether the y axis is.
+    """
+
+    picked = Signal(float)  # the x that was clicked on
+
+    def __init__(self, tooltip: str, *, after: Jobs | None = None, logarithmic: bool = False) -> None:
         super().__init__()
-        self.curves: dict[str, tuple[Floats, Floats]] = {}
-        self._unit = ""
-        self._mark: float | None = None
-        self.setFixedHeight(120)
-        self.setToolTip(tip)
+        self.curves: Curves = {}
+        self.canvas: PlotCanvas | None = None
+        self._labels = "", ""
+        self._marker: float | None = None
+        self._after = after
+        self._logarithmic = logarithmic
+        self._importing = Jobs(self)
+        self._soon = QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._redraw)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self.setFixedHeight(_HEIGHT)
+        self.setToolTip(tooltip)
         self.hide()
 
-    def draw(self, curves: dict[str, tuple[Floats, Floats]], unit: str = "") -> None:
-        """Show named `curves`, each (x, y), with x in `unit`."""
+    @property
+    def pending(self) -> bool:
+        """Whether the canvas is yet to catch up."""
+        return self._soon.isActive() or self._importing.running
+
+    def draw(self, curves: Curves, x_label: str = "", y_label: str = "") -> None:
+        """Show `curves` soon. Each is (x, y), in the units that the labels name."""
         self.curves = curves
-        self._unit = unit
+        self._labels = x_label, y_label
         self.setVisible(bool(curves))
-        self.update()
+        self._redraw_soon()
 
     def mark(self, x: float | None) -> None:
-        """Draw an upright line at `x`."""
-        self._mark = x
-        self.update()
+        """Move the marker. That is quick enough to follow a slider."""
+        self._marker = x
+        if self.canvas and self.curves:
+            self.canvas.mark(x)
 
-    def _limits(self, axis: int) -> tuple[float, float]:
-        values = np.concatenate([curve[axis] for curve in self.curves.values()])
-        return float(values.min()), float(np.ptp(values)) or 1.0
+    def changeEvent(self, event: QEvent | None) -> None:
+        """Follow napari's theme."""
+        super().changeEvent(event)
+        if event and event.type() == QEvent.Type.PaletteChange:
+            self._redraw_soon()
 
-    def paintEvent(self, _: QPaintEvent | None) -> None:
-        """Draw the plot."""
-        if not self.curves:
+    def _redraw_soon(self) -> None:
+        if self.curves and not self._soon.isActive():
+            self._soon.start(_REDRAW_DELAY)
+
+    def _redraw(self) -> None:
+        if not self.curves or self._importing.running:
             return
-        left, across = self._limits(0)
-        bottom, up = self._limits(1)
-        line = self.fontMetrics().height()
-        width = self.width() - 1
-        frame = QRectF(0, line + 1, width, self.height() - 2 * line - 3)  # between the names and the axis
-        painter = QPainter(self)
-        indent = 0
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.fillRect(frame, QColor(128, 128, 128, 36))
-        for (name, (x, y)), colour in zip(self.curves.items(), cycle(_COLOURS)):
-            painter.setPen(QPen(QColor(colour), 1))
-            xs = (x - left) / across * width
-            ys = frame.bottom() - 2 - (y - bottom) / up * (frame.height() - 4)
-            painter.drawPolyline(QPolygonF([QPointF(*point) for point in zip(xs, ys, strict=True)]))
-            painter.drawText(QRectF(indent, 0, width, line), Qt.AlignmentFlag.AlignLeft, name)
-            indent += self.fontMetrics().horizontalAdvance(name) + line
-        painter.setPen(QPen(self.palette().windowText().color(), 1, Qt.PenStyle.DashLine))
-        if self._mark is not None:
-            place = (self._mark - left) / across * width
-            painter.drawLine(QPointF(place, frame.top()), QPointF(place, frame.bottom()))
-        for share, side in _TICKS.items():
-            label = f"{left + share * across:.4g}" + f" {self._unit}" * (share == 1)
-            painter.drawText(QRectF(0, frame.bottom() + 1, width, line), side, label)
-        painter.end()
+        if self._after and self._after.running:
+            self._redraw_soon()
+        elif self.canvas is None:
+            self._importing.submit(lambda _: import_module(".plot_canvas", __package__), self._add_canvas)
+        else:
+            self.canvas.plot(self.curves, *self._labels, self.palette())
+            self.canvas.mark(self._marker)
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        """Pick the x under the pointer."""
-        if event and self.curves:
-            left, across = self._limits(0)
-            self.picked.emit(left + event.position().x() / self.width() * across)
+    def _add_canvas(self, _: object) -> None:
+        from .plot_canvas import PlotCanvas
+
+        self.canvas = PlotCanvas(self.picked.emit, logarithmic=self._logarithmic)
+        self._layout.addWidget(self.canvas)
+        self._redraw()

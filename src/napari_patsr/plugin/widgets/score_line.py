@@ -4,7 +4,7 @@ from qtpy.QtCore import QTimer
 
 from ...analysis.scores import compare
 from ...core.image import Image
-from ..forms.controls import Note
+from ..forms.layout import Note
 from ..jobs import Jobs
 
 _PAUSE = 200  # ms; nobody reads numbers faster
@@ -21,7 +21,6 @@ class ScoreLine(Note):
         self._jobs.failed.connect(self._put)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self._start)
-        self.hide()
 
     @property
     def pending(self) -> bool:
@@ -43,4 +42,3 @@ class ScoreLine(Note):
 
     def _put(self, outcome: object) -> None:
         self.setText(str(outcome))
-        self.setVisible(bool(self.text()))

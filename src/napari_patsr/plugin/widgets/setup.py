@@ -2,32 +2,37 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import product
 
-from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QFileDialog, QLineEdit
+from qtpy.QtWidgets import QFileDialog
 
-from ...core import units
-from ...core.channels import parse_channels
-from ...core.errors import PatsrError
-from ...core.provenance import Settings
+from ...calibration.autofocus import AutofocusOptions
+from ...core.acquisition import Acquisition, AcquisitionFields
 from ...core.scan import Scan
-from ...core.units import Range, water_speed
+from ...core.transducer import Transducer
+from ...core.units import water_speed
+from ...io.description import Description, ReadOptions
 from ...io.formats import raw
-from ...io.paths import PathLike
 from ...io.positions import UNITS, read_positions
 from ...io.recording import Recording
 from ...io.rigs import description_in, rig_of
 from ...io.writing import write
-from ..forms.controls import Choice, Form, Note, asking, button, count_box, folded, row
-from ..forms.rig import RigForm
-from ..layers.appearance import FILE
-from ..layers.conversion import scan_of
-from ..layers.display import Layer, Viewer, item_of
-from ..state.preview import Request
-from .imaging import Frame, ImagingPanel
+from ..forms.controls import Choice, control_for, declared, put
+from ..forms.layout import Form, Note, button, folded, row
+from ..forms.options import Controls
+from ..forms.rig import TransducerForm
+from ..layers.metadata import FILE, Layer, Viewer, item_of
+from ..state.options import SetupOptions
+from ..state.preview import Frame
+from ..state.rig import origins
+from .imaging import ImagingPanel
 
 _RIGS = "Rigs (*.json)"
+_RAW_TYPES = {  # a type of one byte has no order, so it comes out once
+    raw.type_named(name, order): name + suffix
+    for (order, suffix), name in product({"<": "", ">": ", big-endian"}.items(), raw.TYPES)
+    if raw.name_of(raw.type_named(name, order))[1] == order
+}
 
 
 class SetupWidget(ImagingPanel):
@@ -36,70 +41,61 @@ class SetupWidget(ImagingPanel):
     _follows_edits = False
 
     def __init__(self, napari_viewer: Viewer) -> None:
-        super().__init__(napari_viewer, RigForm(), asking(units.RADIUS, 0, 3, 0.01))
-        self._others: dict[str, Any] = {}  # what a loaded rig says that no control does
-        self._dead_of_positions: tuple[int, ...] | None = None  # that a loaded rig left out
+        super().__init__(napari_viewer, None)
         self.summary = Note()
-        self.samples = asking(Range(0, 1e7), 0, 1, 1, "The radius, in samples of travel from the laser shot")
-        self.temperature = asking(units.TEMPERATURE, 0, 1, 0.5, "Of the water. Sets the sound speed.")
-        self.transducers = count_box(
-            1, 1, 64, tip="That rotate together, each over a run of the angles in turn"
+        self.radius_in_samples = control_for(declared(SetupOptions, "radius_in_samples"))
+        self.temperature = control_for(declared(SetupOptions, "temperature"))
+        self.leave_out = control_for(declared(ReadOptions, "leave_out", unset="from 0, such as 3, 17, 40-43"))
+        self.transducers = control_for(declared(AutofocusOptions, "transducers", unset="one"))
+        self.position_unit = Choice({unit: unit for unit in UNITS}, tooltip="Of the numbers in that file")
+        self.transducer = TransducerForm(
+            control_for(declared(Transducer, "center_frequency", unset="unknown")),
+            control_for(declared(Acquisition, "waves")),
+            control_for(declared(Acquisition, "phase")),
         )
-        self.dead = QLineEdit()
-        self.dead.setPlaceholderText("from 0, such as 3, 17, 40-43")
-        self.unit = Choice({unit: unit for unit in UNITS}, "Of the numbers in that file")
-        self._main = Form(
-            {"Scan": row(self.scan, button("Open…", self.open_file), button("Folder…", self._open_folder))}
-        )
-        self._ring = Form(
-            {"Radius": self.radius, "In samples": row(self.samples, self.focus_button, even=True)}
-        )
-        more = {"Water": self.temperature, "Leave out": self.dead, "Transducers": self.transducers}
-        positions = row(button("From a file…", self.load_positions), self.unit, even=True)
-        self._more = Form(more | {"Positions": positions, "_": self.detectors_button})
+        dtype = control_for(declared(ReadOptions, "dtype", choices=tuple(_RAW_TYPES), labels=_RAW_TYPES))
+        shape = control_for(declared(ReadOptions, "shape", unset="such as 128 x 2048, or 128 x -1"))
+        self.opening = Controls(ReadOptions, dtype, shape, without=["time_axis", "leave_out"])
 
-        self.dtype = Choice({"Not raw binary": None} | {name: name for name in raw.TYPES})
-        self.order = Choice({"little-endian": "<", "big-endian": ">"})
-        self.shape = QLineEdit()
-        self.variable = QLineEdit()
-        self.header = count_box(0, 0, 2**31 - 1)
-        self.shape.setPlaceholderText("such as 128 x 2048, or 128 x -1")
-        self.variable.setPlaceholderText("which matrix, or which trace of each file")
-        self.header.setSuffix(" bytes")
-        layout = {"Type": row(self.dtype, self.order, even=True), "Shape": self.shape, "Header": self.header}
-        opening = folded("How to open the next file", Form(layout | {"Variable": self.variable}))
-        rigs = row(button("Load a rig…", self.load_rig), button("Save the rig…", self.save_rig), even=True)
-        parts = (
-            self._main,
+        self._in_samples = row(self.radius_in_samples, self.focus_button, even=True)
+        positions = row(button("From a file…", self.load_positions), self.position_unit, even=True)
+        positions.label = "Positions"
+        more = Form(self.temperature, self.leave_out, self.transducers, positions, self.detectors_button)
+        self.lay_out(
+            Form(row(self.scan, button("Open…", self.open_file), button("Folder…", self._open_folder))),
             self.summary,
-            self.rig,
-            self._ring,
+            Form(self.rig.native, self.radius, self._in_samples),
             self.curve,
-            folded("More", self._more),
-            opening,
+            folded("Transducer and waves", self.transducer),
+            folded("More", more),
+            folded("How to open the next file", Form(*self.opening.values())),
+            row(button("Load a rig…", self.load_rig), button("Save the rig…", self.save_rig), even=True),
+            footer=self.copy_button,
         )
-        self.lay_out(*parts, rigs, footer=self.copy_button)
 
-        self.samples.valueChanged.connect(self._on_samples)
-        self.temperature.valueChanged.connect(self._on_temperature)
-        self.dead.editingFinished.connect(self.reconstruct)
-        self.transducers.valueChanged.connect(self._on_transducers)
+        self.radius_in_samples.changed.connect(self._on_samples)
+        self.temperature.changed.connect(self._on_temperature)
+        self.transducers.changed.connect(self._on_transducers)
+        self.leave_out.changed.connect(self._on_option)
+        self.transducer.changed.connect(self._on_option)
         self._load()
 
     def load_positions(self, path: str | None = None) -> None:
         """Take the detectors from a second file, by default one that the user picks."""
         with self.refusals():
             if path := path or QFileDialog.getOpenFileName(self, "The detectors' positions")[0]:
-                self._fill({"detectors": read_positions(path, unit=self.unit.chosen())})
+                self._fill_rig({"detectors": read_positions(path, unit=self.position_unit.value)})
+                self.leave_out.enabled = True
                 self._on_rig()
 
     def load_rig(self, path: str | None = None) -> None:
         """Fill in the controls from a rig file."""
         with self.refusals():
             if path := path or QFileDialog.getOpenFileName(self, "Load a rig", "", _RIGS)[0]:
-                arguments = arguments_of(path)
-                self._fill({"leave_out": (), **arguments})
-                self._fill_layout(arguments)
+                description = description_in(path)
+                options = description.options
+                self.opening.put(replace(options, dtype=options.dtype and _listed_type(options.dtype)))
+                self._fill(description)
                 if self._source is None:
                     self.say("Now open a file, and load the rig again for it.")
                 else:
@@ -108,130 +104,93 @@ class SetupWidget(ImagingPanel):
     def save_rig(self, path: str | None = None) -> None:
         """Store the rig, as it is now."""
         with self.refusals():
-            rig = rig_of(self._request().for_autofocus().raw())
+            rig = rig_of(self._request().settled().raw())
             self.save(partial(write, item=rig), "Save the rig", {_RIGS: ".json"}, path)
 
     def open_file(self, path: str | None = None) -> None:
         """Open a file or a folder in the way that the controls describe."""
         with self.refusals():
-            layout: dict[str, Any] = {"variable": self.variable.text().strip() or None}
-            if dtype := self.dtype.chosen():
-                layout |= {"dtype": raw.type_named(dtype, self.order.chosen()), "header": self.header.value()}
-                layout["shape"] = raw.parse_shape(self.shape.text()) or None
-            self.open(path, **layout)
+            options = self.opening.chosen()
+            self.open(path, options if options.dtype else ReadOptions(variable=options.variable))
 
     def _open_folder(self) -> None:
         if path := QFileDialog.getExistingDirectory(self, "An iThera scan, or one file an angle"):
             self.open_file(path)
 
-    def _fill(self, arguments: dict[str, Any]) -> None:
-        self.radius.put(self.rig.fill(arguments) or self.radius.box.si())
-        with QSignalBlocker(self.transducers):
-            self.transducers.setValue(len(self.rig.offsets) or 1)
-        if "leave_out" in arguments:
-            self._dead_of_positions = tuple(arguments["leave_out"]) or None
-            self.dead.setText(", ".join(map(str, arguments["leave_out"])))
-            self._others = {
-                name: arguments[name] for name in arguments.keys() & {"transducer", "waves", "phase"}
-            }
+    def _source_fields(self) -> AcquisitionFields:
+        source = self._source
+        if isinstance(source, Scan):
+            return source.acquisition.stated()
+        return {} if source is None else source.stated
 
-    def _fill_layout(self, arguments: dict[str, Any]) -> None:
-        dtype, shape, header = (arguments.get(name) for name in ("dtype", "shape", "header"))
-        name, order = raw.name_of(dtype) if dtype else (None, "<")
-        self.dtype.put(name)
-        self.order.put(order)
-        self.shape.setText(" x ".join(map(str, shape or ())))
-        self.header.setValue(header or 0)
+    def _fill_rig(self, stated: AcquisitionFields, time_axis: int | None = None) -> None:
+        put(self.radius, self.rig.fill(stated, time_axis) or self.radius.value)
+        put(self.transducers, len(self.rig.offsets) or None)
+
+    def _fill(self, description: Description) -> None:
+        """Show a description, over what the source itself states."""
+        self._fill_rig(description.stated, description.options.time_axis)
+        stated = self._source_fields() | description.stated
+        self.transducer.fill(stated)
+        masked = stated["detectors"].dead if "detectors" in stated else ()
+        put(self.leave_out, description.options.leave_out or masked)
+        # With other dead channels, such positions would go to the wrong traces.
+        self.leave_out.enabled = not description.lists_working_positions
 
     def _take(self, layer: Layer, source: Scan | Recording) -> None:
         """Go back to the layer's file, if it still shows that, with the rig that it has been given."""
-        read = isinstance(source, Scan) and source is item_of(layer) and layer.metadata.get(FILE)
-        self._source = read or source
-        self.radius.put(self.rig.load(self._source, afresh=True) or 0)
-        self._fill(
-            {"leave_out": (), **(arguments_of(rig_of(source)) if read and isinstance(source, Scan) else {})}
-        )
-        self.temperature.put(0)
-        self.summary.setText(_summary(self._source))
-        self.say("")
+        self._source = source
+        description = Description()
+        if isinstance(source, Scan) and source is item_of(layer) and (file := layer.metadata.get(FILE)):
+            description = description_in(rig_of(source))
+            self._source = source = file
+        put(self.radius, self.rig.load(source, afresh=True))
+        self._fill(description)
+        self.summary.setText(origins(source) if isinstance(source, Recording) else "")
 
     def _load(self) -> None:
         self.summary.setText("")
+        put(self.radius_in_samples, None)
+        put(self.temperature, None)
         super()._load()
 
-    def _request(self) -> Request:
-        if self._source is not None and self.rig.has_radius and not self._settled:
-            self._settled = self.radius.box.si()
-        request = super()._request()
-        kept = request.rig["detectors"].count
-        if (
-            isinstance(request.source, Recording)
-            and self._dead_of_positions not in (None, parse_channels(self.dead.text()))
-            and kept not in (None, *request.source.signals.shape)
-        ):
-            raise PatsrError(
-                "These positions go with the rig's own dead channels. Open the file again to leave "
-                "out others."
-            )
-        others = self._others if isinstance(request.source, Recording) else {}
-        return replace(
-            request, rig={**others, **request.rig, "leave_out": parse_channels(self.dead.text()) or None}
-        )
+    def _description(self) -> Description:
+        rig = super()._description()
+        options = replace(rig.options, leave_out=self.leave_out.value)
+        return Description(rig.stated | self.transducer.stated(), options)
 
-    def _focus_arguments(self) -> dict[str, Any]:
-        return {"transducers": self.transducers.value()} if self.transducers.value() > 1 else {}
+    def _autofocus_options(self) -> AutofocusOptions:
+        return AutofocusOptions(transducers=self.transducers.value)
 
     def _arrange(self) -> None:
-        self._ring.setVisible(self.rig.has_radius)
-        self._more.reveal(self.rig.has_radius, self.transducers)
+        for control in (self.radius, self._in_samples, self.transducers):
+            control.visible = self.rig.has_radius
 
-    def _on_samples(self, samples: float) -> None:
-        with self.refusals():
-            timing = self.rig.timing()
-            self.radius.put(samples * timing["sound_speed"] / timing["sampling_rate"])
-            self._on_rig()
+    def _on_samples(self, samples: float | None) -> None:
+        if samples is not None:
+            with self.refusals():
+                put(
+                    self.radius, samples * self.rig["sound_speed"].value / self.rig["sampling_rate"].require()
+                )
+                self._on_rig()
 
-    def _on_temperature(self, celsius: float) -> None:
-        if celsius:
-            self.rig.sound_speed.setValue(water_speed(celsius))
+    def _on_temperature(self, celsius: float | None) -> None:
+        if celsius is not None:
+            self.rig["sound_speed"].value = water_speed(celsius)
 
-    def _on_transducers(self, count: int) -> None:
+    def _on_transducers(self, count: int | None) -> None:
         self.rig.offsets = ()
-        self.reconstruct(message="Press Autofocus to find each one's radius." * (count > 1))
+        self.reconstruct(message="Press Autofocus to find each one's radius." if (count or 1) > 1 else "")
 
     def _show(self, message: str, frame: Frame) -> None:
-        super()._show(message, frame)
-        self.say(message or str(scan_of(self.scan.chosen())))
-        self.samples.put((frame.request.radius or 0) / frame.raw.sample_length)
+        super()._show(message or str(frame.calibrated), frame)
+        radius = frame.request.radius
+        put(self.radius_in_samples, radius and radius / frame.raw.sample_length)
+        # What the file states can be changed but not withdrawn, so a control that was emptied shows it again.
+        if frame.raw.acquisition.stated().keys() - frame.request.description.stated.keys() - {"time_offset"}:
+            self.transducer.fill(frame.raw.acquisition.stated())
 
 
-def arguments_of(rig: PathLike | Settings) -> dict[str, Any]:
-    """Return the arguments of `read` in a rig."""
-    description = description_in(rig)
-    arguments: dict[str, Any] = {**description.stated, **description.options.arguments()}
-    if "detectors" in arguments:
-        arguments["detectors"] = arguments["detectors"].with_dead(())
-    return arguments
-
-
-def _summary(source: Scan | Recording) -> str:
-    """Say where each value comes from, so that none is a silent guess."""
-    if isinstance(source, Scan):
-        return ""
-    names = {
-        name: name.replace("_", " ") for name in ("detectors", "sampling_rate", "sound_speed", "time_offset")
-    }
-    given = {*source.stated, *["time_offset"] * any(source.first_labels)}
-    stated = [text for name, text in names.items() if name in given]
-    missing = [text for name, text in names.items() if name not in given]
-    needed = [text for text in missing if text in ("detectors", "sampling rate")]
-    needed += ["time axis"] * (source.time_axis() is None)
-    parts = {
-        "The file gives": stated,
-        "Defaults": [text for text in missing if text not in needed],
-        "Asked below": needed,
-    }
-    shape = " × ".join(map(str, source.signals.shape))
-    return " ".join(
-        [f"{shape}.", *(f"{label}: {', '.join(items)}." for label, items in parts.items() if items)]
-    )
+def _listed_type(dtype: str) -> str:
+    """Return a rig's type of raw binary as the list spells it."""
+    return raw.type_named(*raw.name_of(dtype))
