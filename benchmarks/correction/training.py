@@ -4,7 +4,7 @@ import tempfile
 import time
 
 import napari_patsr as pat
-from napari_patsr.learning.data.examples import Source
+from napari_patsr.learning.data.examples import ExampleSource
 
 from ..timing import median_time, spell
 
@@ -17,7 +17,7 @@ def page(options):
             folder, rounds=3, progress=lambda update: ends.setdefault(len(update.losses), time.perf_counter())
         )
     recipe = pat.RECIPES["fine-tune"][""]
-    making, round_ = median_time(Source(recipe).training, 3, 0), (ends[3] - ends[1]) / 2
+    making, round_ = median_time(ExampleSource(recipe).training, 3, 0), (ends[3] - ends[1]) / 2
     return [
         "# Speed of training",
         f'On the {pat.device_name()}, a round of "fine-tune" takes {spell(round_)} '

@@ -11,7 +11,7 @@ from helpers import error
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
-from napari_patsr.learning.data.examples import Source
+from napari_patsr.learning.data.examples import ExampleSource
 
 RADII = {"a.npy": 11.5e-3, "day 2/a.npy": 12e-3, "day 2/b.npy": 12.5e-3, "z.npy": 13e-3}
 
@@ -82,7 +82,12 @@ def test_a_cluster_survives_a_killed_worker_and_makes_the_same_examples(study, t
         assert_whole(
             pat.run_batch("steps.json", "in", "out", scheduler=cluster.scheduler_address, progress=kill)
         )
-        assert error(Source(tiny, client=client).training(1).inputs, Source(tiny).training(1).inputs) < 1e-4
+        assert (
+            error(
+                ExampleSource(tiny, client=client).training(1).inputs, ExampleSource(tiny).training(1).inputs
+            )
+            < 1e-4
+        )
 
 
 def test_settings_that_cannot_run_are_refused_first(study, tmp_path):

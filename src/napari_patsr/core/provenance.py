@@ -62,18 +62,17 @@ class Settings:
 
     def without_folders(self, *, but_models: bool = False) -> "Settings":
         """Return these settings with bare file names, for a file that may be passed on."""
-        return Settings(
-            tuple(
-                Step(
-                    function,
-                    {
-                        k: PureWindowsPath(v).name if k == "path" or (k == "model" and not but_models) else v
-                        for k, v in arguments.items()
-                    },
-                )
-                for function, arguments in self.steps
+        shorten = {"path": lambda path: PureWindowsPath(path).name}
+        if not but_models:
+            shorten["model"] = without_model_folder
+        steps = (
+            Step(
+                function,
+                {name: shorten[name](value) if name in shorten else value for name, value in given.items()},
             )
+            for function, given in self.steps
         )
+        return Settings(tuple(steps))
 
     def to_json(self, indent: int | None = None) -> str:
         """Return the settings as versioned JSON."""
@@ -120,6 +119,12 @@ class Settings:
             lines.append(f"{gives} = pat.{function}({', '.join(words)}){part}")
             last = gives
         return "\n".join(["import napari_patsr as pat", "", *lines, ""])
+
+
+def without_model_folder(model: str) -> str:
+    """Strip the folders above a model's. It stays a path, as a bare name would mean a stored model."""
+    name = PureWindowsPath(model).name
+    return model if name == model else f"./{name}"
 
 
 Result = TypeVar("Result", "Scan", "Image")

@@ -11,20 +11,27 @@ from .units import RADIUS
 class Report:
     """The label on a corrected image.
 
-    Attributes
+    Parameters
     ----------
     verdict
-        "consistent": a network's answer that agrees with the data, as far as the detectors can hear.
-        "unchecked": a network's answer that was not compared with any.
-        "physical": no network's answer, but the best physical reconstruction.
+        "consistent": a network's prediction that agrees with what the detectors recorded.
+        "unchecked": a network's prediction that was not compared with any data.
+        "physical": no prediction, but the best physical reconstruction.
+    model
+        The name of the model that made the image, or that was turned down.
     reason
-        Why the answer is unchecked, or why none was handed over.
+        Why the prediction is unchecked, or why none was handed over.
     family, probability
         What a classifier took the object for.
     consistency
-        The correlation between the simulated answer and the data; of a stack, the lowest.
+        The correlation between the simulated prediction and the data; of a stack, the lowest.
     radius, sound_speed
-        What refocusing found, where it ran.
+        What refocusing found, where it ran, in metres and in metres a second.
+
+    Examples
+    --------
+    >>> print(pat.Report("consistent", "focused", consistency=0.98, radius=43.75e-3))
+    Corrected by the model 'focused' at a radius of 43.75 mm; consistent with the data (0.98).
     """
 
     verdict: str

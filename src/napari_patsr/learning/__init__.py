@@ -1,4 +1,4 @@
-"""Networks that correct an image: their data, training, cards and check.
+"""Learned correction: networks, their training data, training, inference and the model store.
 
-Keras takes seconds to import, so only `fitting` does, and the rest import that when they come to train.
+Keras takes seconds to import, so only `training.fitting` does, and the rest import that when they need it.
 """

@@ -1,10 +1,18 @@
 """The options of `train`."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated
 
 from ..core.options import Option, Options
 from ..core.units import Range
+
+MINUTES = Range(0.01, 1e6)
+
+
+def as_text(value: object) -> object:
+    """Return a path as the text that an option holds. Anything else is left for the option to judge."""
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,7 @@ class TrainingOptions(Options):
         Option(
             "Minutes",
             "Train for about this long",
-            Range(0.01, 1e6),
+            MINUTES,
             noun="number of minutes",
             unset="no limit",
         ),

@@ -6,13 +6,17 @@ from typing import get_args
 from ..core.choices import Family
 from ..core.errors import PatsrError, check_choice
 from ..core.serialisation import storable
-from ..core.units import Range, check_count
-from ..phantoms.random_objects import MASKS, OTHER
-from .networks.architecture import DUNET, SIDE, UNET, UNETC, Architecture
+from ..core.units import check_count
+from ..phantoms.random_objects import MASKS, OTHER, SIDE
+from .networks.architecture import DUNET, UNET, UNETC, Architecture
+from .options import MINUTES
 from .rigs import LINE, Rig
 
 AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"
 FAMILIES: tuple[str, ...] = get_args(Family)
+_MUTUAL_INFORMATION = "mse+mi"
+_MOST_MASK_ROWS = 16_384  # a square mask of that many takes a gigabyte to scale
+_DRIVE_ROWS = 584  # of a mask in DRIVE, the limited-view paper's data
 
 
 @storable
@@ -20,10 +24,13 @@ FAMILIES: tuple[str, ...] = get_args(Family)
 class Recipe:
     """What to train, on what, and for how long.
 
-    A run is a series of rounds. Each makes new examples, trains on them, validates and saves a checkpoint.
+    A run is a series of rounds. Each makes new examples, trains an epoch on them, validates and saves a
+    checkpoint.
 
     Parameters
     ----------
+    architecture
+        The network.
     rig
         What the scans are simulated on; None for a model trained on pairs of images.
     families
@@ -34,24 +41,43 @@ class Recipe:
         Made for each round.
     passes
         Over them in a round, each under another flip or quarter turn where the rig allows.
-        For a recurrent network, the mean number of steps on each; in use it takes twice as many.
+        For an unrolled network, the mean number of steps on each; in use it takes twice as many.
+    batch
+        The examples in one step of the optimiser.
     rounds, minutes
         The run ends at whichever comes first. A limit in minutes makes it depend on the machine.
     loss
         "relative" is each image's L2 error over its truth's norm; "log" the logarithm of its squared
         error, with a little absolute error; "mae" and "mse" the usual means. "mse+mi" adds the limited-view
         paper's mutual information with an autoencoder.
+    learning_rate
+        At its highest.
     decay
-        Whether the learning rate warms up and then falls to zero.
+        Whether the learning rate warms up and then falls to zero. With that come weight decay, clipped
+        gradients and, on a GPU, mixed precision.
     patience
         Stop after so many rounds without a better validation loss, and keep the best.
     start_from
-        A model to fine-tune.
+        The name or the folder of a model to fine-tune, of the same architecture.
+    seed
+        Fixes the examples and the first weights.
     optimizer
         "adam", or "muon", which learns far more in a short run.
     mask_rows
         Scale masks to so many rows, and cut patches that are 4 to 25 % bright, as the limited-view
         benchmark does.
+
+    References
+    ----------
+    Jordan et al., "Muon: An optimizer for hidden layers in neural networks" (2024).
+
+    Examples
+    --------
+    >>> architecture = pat.Architecture("dunet", (16, 32, 64), fold=2)
+    >>> recipe = pat.Recipe(architecture, pat.Rig(radius_error=0.1), rounds=10)
+    >>> recipe.steps_a_round
+    256
+    >>> pat.train("mine", recipe)  # doctest: +SKIP
     """
 
     architecture: Architecture
@@ -77,14 +103,14 @@ class Recipe:
             check_count(f"number of {name}", getattr(self, name))
         check_count("number of images in a batch", self.batch, 2)
         check_count("seed", self.seed, 0)
-        check_choice("loss", self.loss, ("relative", "log", "mae", "mse", "mse+mi"))
+        check_choice("loss", self.loss, ("relative", "log", "mae", "mse", _MUTUAL_INFORMATION))
         check_choice("optimizer", self.optimizer, ("adam", "muon"))
         if self.mask_rows is not None:
-            check_count("number of rows for masks", self.mask_rows, SIDE, 16_384)
-        if self.loss == "mse+mi" and self.architecture.network != "dudounet":
-            raise PatsrError('The loss "mse+mi" is for the network "dudounet" alone.')
+            check_count("number of rows for masks", self.mask_rows, SIDE, _MOST_MASK_ROWS)
+        if self.needs_auxiliary and not self.architecture.network_class.has_latent:
+            raise PatsrError(f'The loss {self.loss!r} is for a network with a latent, such as "dudounet".')
         if self.minutes is not None:
-            Range(0.01, 1e6).check("number of minutes", self.minutes)
+            MINUTES.check("number of minutes", self.minutes)
         for family in self.families:
             check_choice("family", family, (*FAMILIES, OTHER, MASKS))
         if self.batch > self.examples or not self.families:
@@ -92,13 +118,22 @@ class Recipe:
 
     @property
     def steps(self) -> int:
-        """How many steps a recurrent network takes in use."""
+        """How many steps an unrolled network takes in use."""
         return 2 * self.passes
 
+    @property
+    def steps_a_round(self) -> int:
+        """How many steps the optimiser takes in a round."""
+        return self.passes * (self.examples // self.batch)
 
-storable(Architecture)
-storable(Rig)
+    @property
+    def needs_auxiliary(self) -> bool:
+        """Whether the loss needs a trained autoencoder, in the subfolder "auxiliary"."""
+        return self.loss == _MUTUAL_INFORMATION
 
+
+# The named recipes. The paper's are its section 3.3.3. In the others, sizes and rates are judgements; the
+# cards of the shipped models and docs/results hold what they achieve.
 _WRONG = Rig(radius_error=0.16)
 _FOCUSED = Recipe(
     Architecture("dunet", (32, 64, 96, 96, 96), 2, view="equalised"), Rig(varied=True), (*FAMILIES, OTHER)
@@ -131,7 +166,7 @@ _RECURRENT = Recipe(
     loss="log",
     learning_rate=1e-3,
     optimizer="muon",
-    mask_rows=584,
+    mask_rows=_DRIVE_ROWS,
 )
 _DUDOUNET = replace(
     _RECURRENT,
@@ -142,7 +177,7 @@ _DUDOUNET = replace(
     passes=2,
     batch=8,
     rounds=120,
-    loss="mse+mi",
+    loss=_MUTUAL_INFORMATION,
 )
 # The limited-view paper's Table 1: the same 1,500 patches every round, for the same number of steps.
 _TABLE = replace(
@@ -163,14 +198,13 @@ def _with_auxiliary(recipe: Recipe) -> dict[str, Recipe]:
     widths = recipe.architecture.widths
     shape = Architecture("autoencoder", (*(w // 2 for w in widths[:-1]), widths[-1]), 2, view="truth")
     auxiliary = replace(recipe, architecture=shape, loss="mse", rounds=3)
-    return {AUXILIARY: auxiliary, "": replace(recipe, loss="mse+mi")}
+    return {AUXILIARY: auxiliary, "": replace(recipe, loss=_MUTUAL_INFORMATION)}
 
 
 def _table(network: str, view: str = "dual") -> Recipe:
     return replace(_TABLE, architecture=Architecture(network, (16, 24, 48, 64), 2, view=view))
 
 
-# Each recipe's parts, by the subfolder that they go in. A classifier's specialists lie under it.
 RECIPES: dict[str, dict[str, Recipe]] = {
     "fine-tune": {
         "": replace(_FOCUSED, examples=64, batch=8, rounds=20, learning_rate=4e-4, start_from="focused")
@@ -212,3 +246,14 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     "table-dudounet": {"": _table("dudounet")},
     "table-dudounet-mi": _with_auxiliary(_table("dudounet")),
 }
+"""The recipes that `train` knows by name. docs/models.md tells what each is for.
+
+Each is a dict of its parts, by the subfolder that they are stored in: "" is the model itself, a family is a
+classifier's specialist, and "auxiliary" is an autoencoder that is trained first. To change one::
+
+    recipe = dataclasses.replace(pat.RECIPES["dunet"][""], rounds=10)
+"""
+
+# What takes a recipe's place for a scan with a limited view, and a model's as the start for pairs of images.
+FOR_LIMITED_VIEW = {"fine-tune": "fine-tune-line"}
+START_FOR_PAIRS = {"focused": "dunet"}

@@ -1,30 +1,34 @@
 """Correcting a scan or an image with a trained network."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from ..calibration.autofocus import autofocus
-from ..calibration.cleaning import clean
+from ..calibration.cleaning import ensure_clean
 from ..calibration.manual import calibrate
-from ..calibration.sound_speed import retimed, speed_error
+from ..calibration.sound_speed import retimed
 from ..core.choices import Device
 from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.options import Option, Options
+from ..core.planes import Index
 from ..core.progress import Progress, ignore, part_of
 from ..core.provenance import with_settings
 from ..core.report import Report
 from ..core.scan import Scan, require_scan
-from ..core.stacks import frames_of, lazy_image, representative
+from ..core.stacks import frames_of, lazy_image
 from ..io.paths import PathLike
 from ..kernels.device import memory_guard
 from ..learning.inference.errors import UnsuitableModelError
-from ..learning.inference.model import Model
-from ..learning.inference.prediction import answer_image, answer_scan
-from ..signals.artefacts import typical_frame
-from ..signals.spectrum import with_assumed_transducer
+from ..learning.inference.model import FocusedScan, Model
+from ..learning.inference.prediction import image_from_image, image_from_scan
+from ..learning.inference.registry import load_model
+from ..learning.options import as_text
+from ..learning.store.catalogue import reference_to
 from .reconstruction import reconstruct
+
+_FOCUS_SHARE = 0.1  # of the progress, for cleaning and focusing
 
 
 @dataclass(frozen=True)
@@ -56,144 +60,172 @@ def correct(
 ) -> Image:
     """Correct a scan, or a back-projected image, with a trained network.
 
-    The result's `report` says what it is. With no `model` named, an answer that fails the check gives
-    way to the best physical reconstruction, which for a limited view is "tv"; a named model raises instead.
+    With no `model` named, a prediction that fails the check gives way to the best physical reconstruction,
+    which for a limited view is "tv". A named model raises instead.
 
     Parameters
     ----------
+    source
+        A scan, raw or clean, or a ring's delay-and-sum image. Leading axes are kept.
     model
         A name from `models`, or a model's folder. By default "recurrent" for a limited view (a line, or
         an arc of 180° or less), "focused" for another scan that is refocused, and otherwise "unetc+dunet".
+        The result's settings add a digest to a model of your own, as in ``"my-rig@3f2a9c1d0b7e"``. Given
+        like that, a model with other weights is refused.
     grid
         Where to put pixels. By default an image's own grid, or the model's pixels on the scan's field.
     refocus
         Whether to find a ring's radius first, or to refine a limited view's sound speed. Without that,
         this is the papers' methods alone.
     check
-        Whether to withhold an answer that contradicts the scan, or comes from a model that does not
-        suit it. What the detectors cannot hear cannot be checked.
+        Whether to withhold a prediction that contradicts the scan, or comes from a model that does not
+        suit it. What the detectors did not record cannot be checked.
     lazy
         Whether a scan's frames are to be a Dask array, each corrected when it is asked for. The report is
         then the first frame's, and a later frame that fails the check raises.
     device
         "auto", "cpu" or "cuda".
     progress
-        Called with the fraction done.
+        Called with the fraction done. An exception raised in it stops the work.
+
+    Returns
+    -------
+    Image
+        Of shape ``(..., row, column)``. Its `report` tells whether it is a checked prediction, an unchecked
+        one or the physical reconstruction.
+
+    References
+    ----------
+    The scanning-radius paper (Optica Publishing Group, 2023), for "dunet" and "unetc+dunet". The
+    limited-view paper (Zhang, Lan, Yang, Guo, Gao and Gao), for "dudounet". See docs/models.md.
+
+    Examples
+    --------
+    >>> truth = pat.phantom("vasculature", 77)
+    >>> scan = pat.simulate(truth, transducer=pat.Transducer(2.25e6), snr=45, seed=0)
+    >>> image = pat.correct(pat.calibrate(scan, radius=48e-3), grid=truth.grid)
+    >>> image.report.verdict, pat.compare(image, truth).correlation > 0.97
+    ('consistent', True)
     """
+    options = CorrectionOptions.checked(model=as_text(model), refocus=refocus, check=check)
     if not isinstance(source, Image):
         require_scan(source)
     if grid is not None:
         check_type("grid", grid, Grid)
         grid.require_fit()
-    if isinstance(source, Scan) and not source.detectors.has_opposing_views:
-        network = Model.named(model or "recurrent")
-    else:
-        network = Model.named(model or ("focused" if refocus and isinstance(source, Scan) else "unetc+dunet"))
+    loaded = load_model(model or _default_model(source, options))
+    recorded = options.arguments() | {"model": reference_to(model) if model else None}
     progress = progress or ignore
     with memory_guard():
         if isinstance(source, Image):
-            image = answer_image(source, network, grid or source.grid, device)
+            image = image_from_image(loaded, source.linear(), grid or source.grid, device)
         else:
-            # A model with a medium knows its rig, and tissue would mislead the search.
-            job = _Job(network, grid, refocus and network.medium is None, check, lazy, device, progress)
-            image = job.run(source, fall_back=model is None)
+            image = _ScanCorrection(loaded, grid, options, lazy, device, progress).run(source)
     progress(1)
-    off = {name: False for name, value in (("refocus", refocus), ("check", check)) if not value}
-    return with_settings(
-        image, source.settings.then("correct", model=model and str(model), grid=image.grid, **off)
-    )
+    record = source.settings.then("correct", model=recorded.pop("model"), grid=image.grid, **recorded)
+    return with_settings(image, record)
 
 
-class _Views(NamedTuple):
-    """A clean scan in focus and as a network is shown it, with the radius found or why none was."""
+def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
+    if isinstance(source, Image):
+        return "unetc+dunet"
+    if not source.detectors.has_opposing_views:
+        return "recurrent"
+    return "focused" if options.refocus else "unetc+dunet"
 
-    focused: Scan
-    shown: Scan
+
+class _Focus(NamedTuple):
+    """A clean scan, with the radius that refocusing found or why it found none."""
+
+    scan: FocusedScan
     radius: float | None = None
-    trouble: str | None = None
+    failure: str | None = None
 
 
 @dataclass(frozen=True)
-class _Job:
+class _ScanCorrection:
     """The correction of a scan, with the arguments of `correct`."""
 
     model: Model
     grid: Grid | None
-    refocus: bool
-    check: bool
+    options: CorrectionOptions
     lazy: bool
     device: Device
     progress: Progress
 
-    def run(self, scan: Scan, *, fall_back: bool) -> Image:
-        views = self._views(scan)
-        if self.model.limited:  # which is checked against what it is shown
-            views = views._replace(shown=(banded := with_assumed_transducer(views.shown)), focused=banded)
-        self.progress(0.1)
+    def run(self, scan: Scan) -> Image:
+        focus = self._focus(scan)
+        focus = focus._replace(scan=self.model.prepared(focus.scan))
+        self.progress(_FOCUS_SHARE)
+        rest = part_of(self.progress, _FOCUS_SHARE, 1)
         try:
-            if self.check:
-                self._require_fit(views)
-            return self._answer(views)
+            if self.options.check:
+                self._require_compatible(focus)
+            return self._predict(focus, rest)
         except UnsuitableModelError as error:
-            if not fall_back:
+            if self.options.model:
                 raise
-            report = Report("physical", self.model.name, str(error), radius=views.radius)
-        how: dict[str, Any] = {"grid": self.grid, "lazy": self.lazy, "device": self.device}
-        how["method"] = "auto" if scan.detectors.has_opposing_views else "tv"
-        return replace(
-            reconstruct(views.focused, **how, progress=part_of(self.progress, 0.1, 1)), report=report
+            report = Report("physical", self.model.name, str(error), radius=focus.radius)
+        method = "auto" if scan.detectors.has_opposing_views else "tv"
+        physical = reconstruct(
+            focus.scan.in_focus,
+            grid=self.grid,
+            method=method,
+            lazy=self.lazy,
+            device=self.device,
+            progress=rest,
         )
+        return replace(physical, report=report)
 
-    def _views(self, scan: Scan) -> _Views:
-        trouble = None
-        wanted = self.refocus or self.check or scan.phase is None
-        if wanted and scan.detectors.has_opposing_views and self.model.medium is None:
+    def _focus(self, scan: Scan) -> _Focus:
+        refocus = self.options.refocus
+        failure = None
+        needed = refocus or self.options.check or scan.phase is None
+        # A model with a medium knows its rig, and tissue would mislead the search.
+        if needed and scan.detectors.has_opposing_views and self.model.medium is None:
             try:
-                focus = autofocus(scan, device=self.device)
+                found = autofocus(scan, device=self.device)
             except PatsrError as error:
-                trouble = str(error) if self.refocus else None
+                failure = str(error) if refocus else None
             else:
-                if self.refocus:
-                    return _Views(focus.scan, focus.scan, focus.radius)
-                return _Views(focus.scan, calibrate(focus.scan, detectors=scan.detectors))
-        scan = scan if scan.cleaned else clean(scan, device=self.device)
-        return _Views(scan, scan, trouble=trouble)
+                if refocus:
+                    return _Focus(FocusedScan(found.scan, found.scan), found.radius)
+                return _Focus(FocusedScan(calibrate(found.scan, detectors=scan.detectors), found.scan))
+        scan = ensure_clean(scan, device=self.device)
+        return _Focus(FocusedScan(scan, scan), failure=failure)
 
-    def _require_fit(self, views: _Views) -> None:
-        rig = self.model.card.recipe.rig
-        name = self.model.name
-        if rig and (incompatibility := rig.incompatibility(views.focused)):
+    def _require_compatible(self, focus: _Focus) -> None:
+        if incompatibility := self.model.incompatibility(focus.scan.in_focus):
             raise UnsuitableModelError(
-                f"The model {name!r} does not suit this scan: {incompatibility}. Train one for the scan."
+                f"The model {self.model.name!r} does not suit this scan: {incompatibility}. "
+                "Train one for the scan."
             )
-        if views.trouble:
-            raise UnsuitableModelError(views.trouble)
+        if focus.failure:
+            raise UnsuitableModelError(focus.failure)
 
-    def _answer(self, views: _Views) -> Image:
-        focused, shown, radius, _ = views
+    def _predict(self, focus: _Focus, progress: Progress) -> Image:
         model = self.model
-        device = self.device
-        grid = self.grid or model.field(shown)
-        slip = 0.0
-        if model.limited:
-            typical = representative(shown, typical_frame(shown))
-            if self.refocus and not shown.detectors.has_opposing_views:
-                slip = speed_error(typical, model.field(shown), device)
-            working = model.limited_grid_for(grid, retimed(typical, slip), device)
-        else:
-            working = model.grid_for(grid)
+        given, in_focus = focus.scan
+        grid = self.grid or model.default_grid(given)
+        refocus = self.options.refocus and model.medium is None
+        plan = model.plan(given, grid, self.device, refocus=refocus)
+        sound_speed = given.sound_speed * (1 + plan.speed_error) if plan.speed_error else None
 
-        def answer(seen: Scan, sharp: Scan | None, progress: Progress = ignore) -> Image:
+        def image_of(scan: FocusedScan, progress: Progress) -> Image:
             nonlocal model
-            seen = retimed(seen, slip)
-            image = answer_scan(seen, sharp or seen, model, working, grid, self.check, device, progress)
+            scan = scan.map(lambda one: retimed(one, plan.speed_error))
+            image = image_from_scan(
+                model, scan, plan.grid, grid, check=self.options.check, device=self.device, progress=progress
+            )
             assert image.report is not None
             model = replace(model, family=image.report.family)  # one specialist serves a stack
-            speed = shown.sound_speed * (1 + slip) if slip else None
-            return replace(image, report=replace(image.report, radius=radius, sound_speed=speed))
+            return replace(image, report=replace(image.report, radius=focus.radius, sound_speed=sound_speed))
 
         if not self.lazy:
-            return answer(shown, None if focused is shown else focused, self.progress)
-        frame = frames_of(shown)
-        in_focus = None if focused is shown else frames_of(focused)
-        return lazy_image(shown, lambda index: answer(frame(index), in_focus(index) if in_focus else None))
+            return image_of(focus.scan, progress)
+        readers = {scan: frames_of(scan) for scan in (given, in_focus)}
+
+        def image_at(index: Index) -> Image:
+            return image_of(focus.scan.map(lambda scan: readers[scan](index)), ignore)
+
+        return lazy_image(given, image_at)

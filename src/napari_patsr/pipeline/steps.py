@@ -11,6 +11,7 @@ from ..core.image import Image
 from ..core.provenance import Maps, Settings
 from ..core.scan import Scan
 from ..core.steps import Step
+from ..learning.store.catalogue import require_unambiguous
 from ..reconstruction.registry import every_option
 
 
@@ -78,6 +79,8 @@ def _require_replayable(step: Step) -> None:
         raise PatsrError(
             f"The step {step.function!r} takes no {', '.join(sorted(unknown))}. Correct the settings."
         )
+    if model := step.arguments.get("model"):
+        require_unambiguous(model)
     if any(isinstance(value, Maps) for value in step.arguments.values()):
         raise PatsrError("These settings need a medium, which settings do not hold. Use a Python script.")
 

@@ -9,11 +9,20 @@ import skimage
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
 from ...io.pictures import read_image
-from ...phantoms.random_objects import Maker, centred, shading
-from ..networks.architecture import SIDE
+from ...phantoms.random_objects import SIDE, shading
+from .patches import patch_of, split
 
 _PICTURES = (".png", ".gif", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".npy")
 _BRIGHT = (0.04, 0.25)  # the share of a benchmark patch that is vessel
+_MOST_TRIES = 10_000  # to find such a patch, after which the masks are taken to have none
+_ANY_PIXEL_SIZE = 1e-4  # `read_image` needs one, and a mask's pixels have none
+
+# How the patches of a varied rig vary. These are judgements, which "recurrent" was trained with.
+_RESCALED_SHARE = 0.35
+_SCALES = (0.8, 1.6)
+_BINARY_SHARE = 0.4  # of the rescaled patches, which get hard edges
+_BINARY_THRESHOLD = 0.4  # of their peak
+_SHADED_SHARE = 0.12
 
 
 def pictures_in(folder: str | Path, rows: int | None = None) -> list[Floats]:
@@ -28,7 +37,7 @@ def pictures_in(folder: str | Path, rows: int | None = None) -> list[Floats]:
 
 @lru_cache(maxsize=64)
 def _picture(file: Path, rows: int | None, _changed: int) -> Floats:
-    plane = np.nan_to_num(read_image(file, 1e-4).data).clip(0)
+    plane = np.nan_to_num(read_image(file, _ANY_PIXEL_SIZE).data).clip(0)
     plane = plane.reshape(-1, *plane.shape[-2:])[0]
     if not plane.any():
         raise PatsrError(f"{file.name}: It is blank. Remove it from the folder.")
@@ -41,24 +50,15 @@ def _picture(file: Path, rows: int | None, _changed: int) -> Floats:
 
 def vessel_patch(pictures: list[Floats], rng: np.random.Generator, side: int = SIDE) -> Floats:
     """Return a random square of one of `pictures` that is 4 to 25 % bright."""
-    for _ in range(10_000):
+    for _ in range(_MOST_TRIES):
         picture = pictures[rng.integers(len(pictures))]
         top, left = (rng.integers(max(length - side, 0) + 1) for length in picture.shape)
         patch: Floats = picture[top : top + side, left : left + side] / np.float32(255)
         if _BRIGHT[0] <= patch.mean() <= _BRIGHT[1]:
             return patch
-    raise PatsrError("No patch of these masks is 4 to 25 % bright. Vessels must be bright on a dark ground.")
-
-
-def patch_of(planes: list[Floats], rng: np.random.Generator) -> list[Floats]:
-    """Cut the same random training-sized patch from `planes`, around something bright in the last."""
-    rows, columns = np.nonzero(planes[-1] > 0)
-    pick = rng.integers(len(rows))
-    window = []
-    for length, place in zip(planes[-1].shape, (rows[pick], columns[pick]), strict=True):
-        start = np.clip(place - rng.integers(SIDE), 0, max(length - SIDE, 0))
-        window.append(slice(start, start + SIDE))
-    return [centred(plane[tuple(window)]) for plane in planes]
+    raise PatsrError(
+        "No patch of these masks is 4 to 25 % bright. Vessels must be bright on a dark background."
+    )
 
 
 class Masks:
@@ -71,21 +71,25 @@ class Masks:
         self._pictures = pictures_in(folder, rows)
         self._scaled = rows is not None
 
-    def maker(self, *, validation: bool, varied: bool) -> Maker:
-        """Return a maker of random patches, which may be `varied` in size, edges and brightness."""
-        chosen = [picture for i, picture in enumerate(self._pictures) if (i % 10 == 0) == validation]
+    def patch(self, rng: np.random.Generator, *, validation: bool, varied: bool) -> Floats:
+        """Return a random patch, flipped and turned, and perhaps `varied` in size, edges and brightness."""
+        pictures = [self._pictures[i] for i in split(len(self._pictures), validation=validation)]
+        if not self._scaled:
+            (patch,) = patch_of([pictures[rng.integers(len(pictures))]], rng)
+        elif varied:
+            patch = _varied_patch(pictures, rng)
+        else:
+            patch = vessel_patch(pictures, rng)
+        flipped = patch[:, :: rng.choice((1, -1))]
+        return np.rot90(flipped / np.float32(patch.max()), int(rng.integers(4)))
 
-        def patch(rng: np.random.Generator) -> Floats:
-            if not self._scaled:
-                (cut,) = patch_of([chosen[rng.integers(len(chosen))]], rng)
-            elif varied and rng.random() < 0.35:
-                cut = vessel_patch(chosen, rng, round(SIDE * rng.uniform(0.8, 1.6)))
-                cut = skimage.transform.resize(cut, (SIDE, SIDE), anti_aliasing=False)
-                cut = (cut > 0.4 * cut.max()).astype(np.float32) if rng.random() < 0.4 else cut
-            else:
-                cut = vessel_patch(chosen, rng)
-            if self._scaled and varied and rng.random() < 0.12:
-                cut = cut * shading(rng)
-            return np.rot90(cut[:, :: rng.choice((1, -1))] / np.float32(cut.max()), int(rng.integers(4)))
 
-        return patch
+def _varied_patch(pictures: list[Floats], rng: np.random.Generator) -> Floats:
+    if rng.random() < _RESCALED_SHARE:
+        patch = vessel_patch(pictures, rng, round(SIDE * rng.uniform(*_SCALES)))
+        patch = skimage.transform.resize(patch, (SIDE, SIDE), anti_aliasing=False)
+        if rng.random() < _BINARY_SHARE:
+            patch = (patch > _BINARY_THRESHOLD * patch.max()).astype(np.float32)
+    else:
+        patch = vessel_patch(pictures, rng)
+    return patch * shading(rng) if rng.random() < _SHADED_SHARE else patch

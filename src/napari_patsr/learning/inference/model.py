@@ -1,143 +1,145 @@
-"""A stored model at work: the grid that it needs, and its answers."""
+"""The interface of every model: the grid that it works on, and its prediction for a scan."""
 
-import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, require_finite
+from ...core.arrays import Floats
 from ...core.choices import Device
 from ...core.errors import PatsrError
 from ...core.grid import Grid
+from ...core.image import Image, Unit
 from ...core.medium import Medium
 from ...core.progress import Progress
-from ...core.report import Report
 from ...core.scan import Scan
-from ...io.paths import PathLike
-from ...kernels.device import Backend
-from ...phantoms.random_objects import centred
-from ...reconstruction.field_of_view import covering, default_grid, widened
-from ...reconstruction.iterative.problem import InverseProblem
-from ...reconstruction.iterative.working_grid import explains
-from ...signals.spectrum import assumed_transducer
-from ..networks.architecture import LIMITED_VIEWS, SIDE
-from ..store.cards import Card, load_medium, model_card
-from ..store.catalogue import find_model
-from .runtime import predict
-from .unrolled import iterate
+from ...reconstruction.field_of_view import default_grid
+from ..networks.architecture import Architecture
+from ..networks.inputs import Frames, NetworkInput
+from ..store.cards import Card
 
-_MOST_PIXELS = 2048**2
+# Judgements: a default field is a whole number of the shipped networks' strides, and never tiny.
+_FIELD_MULTIPLE = 32
+_FEWEST_PIXELS = 64
+_MOST_PIXELS = 2048**2  # of a working grid: a judgement of what a laptop's memory holds
+
+
+class FocusedScan(NamedTuple):
+    """A clean scan as the model is `given` it, and the same signals `in_focus`, for the check."""
+
+    given: Scan
+    in_focus: Scan
+
+    def map(self, change: Callable[[Scan], Scan]) -> "FocusedScan":
+        """Apply a `change` to both, and only once where they are the same."""
+        given = change(self.given)
+        return FocusedScan(given, given if self.in_focus is self.given else change(self.in_focus))
+
+
+class Plan(NamedTuple):
+    """What is settled once for a stack: the working grid, and the share by which the sound speed is low."""
+
+    grid: Grid
+    speed_error: float = 0.0
+
+
+class Prediction(NamedTuple):
+    """A model's images, ``(frame, row, column)`` on its working grid.
+
+    Attributes
+    ----------
+    unit
+        None if they are yet to be scaled to the data.
+    family, probability
+        What a classifier took the object for.
+    frames
+        The whole scan, if the model has it transformed already, to spare the check that work.
+    """
+
+    images: Floats
+    unit: Unit | None = None
+    family: str | None = None
+    probability: float | None = None
+    frames: Frames | None = None
 
 
 @dataclass(frozen=True)
-class Model:
-    """A model's name, folder and card, the tissue that it was trained in, and any class that is settled."""
+class Model(ABC):
+    """A stored model at work. List a new kind in registry.py.
 
-    name: str
+    Attributes
+    ----------
+    network_inputs
+        Those that this kind of model makes. They decide which kind runs a stored network.
+    medium
+        The tissue that it was trained in, if any.
+    family
+        For a classifier, the class of the object, once that is settled.
+    """
+
+    network_inputs: ClassVar[tuple[NetworkInput, ...]]
+
     folder: Path
     card: Card
     medium: Medium | None
     family: str | None = None
 
-    @classmethod
-    def named(cls, model: PathLike) -> "Model":
-        """Find a model by its name or its folder."""
-        folder = find_model(model)
-        found = cls(folder.name, folder, model_card(folder), load_medium(folder))
-        if found.view == "truth":
-            raise PatsrError(f"The model {found.name!r} is an auxiliary autoencoder, and corrects nothing.")
-        return found
+    @property
+    def name(self) -> str:
+        """What a report calls the model."""
+        return self.folder.name
 
     @property
-    def view(self) -> str:
-        """What the network is shown."""
-        return self.card.recipe.architecture.view
+    def architecture(self) -> Architecture:
+        """Of its network."""
+        return self.card.recipe.architecture
 
-    @property
-    def limited(self) -> bool:
-        """Whether this is a model for limited views."""
-        return self.view in LIMITED_VIEWS
+    def incompatibility(self, scan: Scan) -> str | None:
+        """Return why the model does not suit a clean `scan`, if it does not."""
+        rig = self.card.recipe.rig
+        return rig.incompatibility(scan) if rig else None
 
-    def field(self, scan: Scan) -> Grid:
+    def default_grid(self, scan: Scan) -> Grid:
         """Return the field that the model was trained on, or for many rigs' model all that `scan` sees."""
         rig = self.card.recipe.rig
-        seen = default_grid(scan)
-        if rig and rig.detectors.line and scan.detectors.line:
-            moved = np.add(rig.grid.center, scan.detectors.line.center) - rig.detectors.line.center
-            return replace(rig.grid, center=tuple(moved.round(12)))
+        if rig and (trained := rig.detectors.line) and (line := scan.detectors.line):
+            center = np.add(rig.grid.center, line.center) - trained.center
+            return replace(rig.grid, center=tuple(center.round(12)))
         if rig and not rig.varied:
             return rig.grid
-        pixels = max(round(seen.shape[0] * seen.pixel_size / self.card.pixel_size / 32) * 32, 64)
+        seen = default_grid(scan)
+        across = seen.shape[0] * seen.pixel_size / self.card.pixel_size
+        pixels = max(round(across / _FIELD_MULTIPLE) * _FIELD_MULTIPLE, _FEWEST_PIXELS)
         return Grid((pixels, pixels), self.card.pixel_size, seen.center)
 
-    def grid_for(self, asked: Grid) -> Grid:
-        """Return a grid of the network's own pixels that covers `asked`, and shares its centres if it can."""
-        pixel_size = self.card.pixel_size
-        architecture = self.card.recipe.architecture
-        stride = max(architecture.stride, 64 if architecture.network == "unetc" else 32)
-        needed = [math.ceil(length * asked.pixel_size / pixel_size - 1e-6) for length in asked.shape]
-        rows, columns = _allowed(*(max(-(-length // stride) * stride, SIDE) for length in needed))
-        y, x = (
-            center + length % 2 * pixel_size / 2
-            for center, length in zip(asked.center[::-1], needed, strict=True)
+    def prepared(self, scan: FocusedScan) -> FocusedScan:
+        """Return a scan with whatever the model assumes of its acquisition."""
+        return scan
+
+    @abstractmethod
+    def plan(self, scan: Scan, grid: Grid, device: Device, *, refocus: bool) -> Plan:
+        """Settle how to work on a `prepared` scan, for an image on `grid`."""
+
+    @abstractmethod
+    def predict(self, scan: Scan, grid: Grid, device: Device, progress: Progress) -> Prediction:
+        """Return the images of a `prepared` scan, on the `grid` of its plan."""
+
+    def predict_from_image(self, image: Image, grid: Grid, device: Device) -> tuple[Prediction, Grid]:
+        """Return the correction of a back-projection, and its working grid, which covers `grid`."""
+        raise PatsrError(
+            f"The model {self.name!r} needs the scan itself. "
+            'For a back-projection from a ring, "unetc+dunet" does not.'
         )
-        return Grid((rows, columns), pixel_size, (x, y))
-
-    def limited_grid_for(self, asked: Grid, scan: Scan, device: Device) -> Grid:
-        """Return the field, on the centres of `asked` if it can be, widened for any sources outside."""
-        grid = self.field(scan)
-        stride = self.card.recipe.architecture.stride
-        size = grid.pixel_size
-        shift = np.zeros(2)
-        if math.isclose(asked.pixel_size, size, rel_tol=1e-6):
-            shift = (np.subtract(asked.corner, grid.corner) / size + 0.5001) % 1 - 0.5001
-            shift[0] = round(2 * shift[0]) / 2  # which keeps a line's operator a convolution
-        grid = replace(grid, center=tuple((grid.center + shift * size).round(12)))
-        if assumed_transducer(scan).center_frequency is not None:
-            top = grid.y[0] if (scan.detectors.line is not None) else -math.inf
-            grid = covering(grid, (asked.x[0], max(asked.y[0], top)), (asked.x[-1], asked.y[-1]))
-        elif not explains(scan, grid, device):
-            grid = widened(scan, grid, beyond=True)
-        # Rows are added away from a line, and columns on both sides.
-        down, across = (-length % stride for length in grid.shape)
-        center = np.add(grid.center, np.multiply((across % 2, down), size / 2)).round(12)
-        return Grid(_allowed(grid.shape[0] + down, grid.shape[1] + across), size, tuple(center))
-
-    def answer(self, inputs: Floats, backend: Backend, *, mirror: bool = False) -> tuple[Floats, Report]:
-        """Return the network's images, averaged with those of the `mirror` images if asked.
-
-        One specialist serves a whole stack.
-        """
-        folder = self.folder
-        report = Report("unchecked", self.name)
-        if self.card.recipe.architecture.network == "unetc":
-            chances = predict(folder, backend, [centred(inputs, (1, 2))])[0].mean(axis=0)
-            families = self.card.recipe.families
-            family = self.family or families[int(chances.argmax())]
-            folder = find_model(folder / family)
-            report = replace(report, family=family, probability=float(chances[families.index(family)]))
-        shown = np.concatenate([inputs, inputs[:, :, ::-1]]) if mirror else inputs
-        answers = predict(folder, backend, [shown])[0][..., 0]
-        if mirror:
-            answers = (answers[: len(inputs)] + answers[len(inputs) :, :, ::-1]) / 2
-        require_finite("model's answer", answers)
-        return answers, report
-
-    def iterate(self, misfit: InverseProblem, progress: Progress) -> Floats:
-        """Return a recurrent network's images."""
-        recipe = self.card.recipe
-        network = partial(predict, self.folder, misfit.backend)
-        answers = iterate(misfit, recipe.architecture, network, recipe.steps, progress)
-        require_finite("model's answer", answers)
-        return answers
 
 
-def _allowed(rows: int, columns: int) -> tuple[int, int]:
+def working_grid(rows: int, columns: int, pixel_size: float, center: tuple[float, float]) -> Grid:
+    """Return a grid for a network to work on, or refuse one that is too large."""
     if rows * columns > _MOST_PIXELS:
         raise PatsrError(
-            f"The field is too large: the model would need {rows:,} × {columns:,} of its own "
-            "pixels. Ask for a smaller one."
+            f"The field is too large: the model would need {rows:,} × {columns:,} of its own pixels. "
+            "Ask for a smaller one."
         )
-    return rows, columns
+    return Grid((rows, columns), pixel_size, center)

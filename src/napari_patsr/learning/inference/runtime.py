@@ -1,56 +1,43 @@
-"""Running a stored model."""
+"""Running a stored network, without Keras."""
 
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Array, Floats, to_numpy
-from ...io.formats.npy import load_arrays
+from ...core.arrays import Floats, to_numpy
+from ...core.errors import PatsrError
 from ...io.paths import file_errors
 from ...kernels.device import Backend
-from ..networks.architecture import Architecture
-from ..networks.array_layers import Direct, folded
-from ..networks.registry import connect
-from ..recipes import Recipe
-from ..store.cards import WEIGHTS, model_card
-from ..store.catalogue import CARD
+from ..networks.array_layers import ArrayLayers
+from ..networks.network import Network
+from ..store.arrays import load_weights
+from ..store.cards import model_card
+from ..store.catalogue import CARD, WEIGHTS, stamp_of
 
-_BRANCHED = ("recurrent", "dudounet", "ynet", "deunet")
+_BYTES_A_PIXEL = 512  # of a network's features, for sizing a batch: a judgement
 
 
-def load_weights(folder: Path, architecture: Architecture) -> list[Floats]:
-    """Return a model's weights, in the order in which its layers are made."""
-    stored = load_arrays(folder / WEIGHTS)
+def run_network(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats]:
+    """Return the outputs of the network in `folder` for `inputs`, each ``(frame, row, column, channel)``."""
     with file_errors(folder / WEIGHTS):
-        weights: list[Floats] = [array.astype(np.float32) for array in stored.values()]
-        # Versions 1 and 2 kept Keras's order, which differs where a network has branches.
-        if "made 0000" not in stored and architecture.network in _BRANCHED:
-            from ..training.fitting.keras_layers import build
-
-            (network := build(architecture)).model.set_weights(weights)
-            return network.weights()
-        return weights
-
-
-def predict(folder: Path, backend: Backend, inputs: list[Floats]) -> list[Floats]:
-    """Return a model's outputs for `inputs`, each ``(frame, row, column, channel)``."""
-    recipe, layers = _loaded(folder, backend, (folder / CARD).stat().st_mtime_ns)
+        stamps = stamp_of(folder / CARD), stamp_of(folder / WEIGHTS)
+    network, layers = _loaded(folder, backend, stamps)
     frames, rows, columns, _ = inputs[0].shape
-    at_once = backend.frames_at_once(512 * rows * columns)
+    at_once = backend.frames_at_once(_BYTES_A_PIXEL * rows * columns)
     parts = []
     for first in range(0, frames, at_once):
-        some = [backend.take(np.asarray(array[first : first + at_once], np.float32)) for array in inputs]
-        make = Direct(layers, backend)
-        parts.append(list(map(to_numpy, connect(some, recipe.architecture, make, len(recipe.families)))))
-        make.require_finished()
+        batch = [backend.take(np.asarray(array[first : first + at_once], np.float32)) for array in inputs]
+        try:
+            parts.append([to_numpy(output) for output in network.outputs(layers, batch)])
+            layers.require_all_used()
+        except PatsrError as error:
+            raise PatsrError(f"{folder.name}/{WEIGHTS}: {error}") from error
     return [np.concatenate(output) for output in zip(*parts, strict=True)]
 
 
 @lru_cache(maxsize=8)
-def _loaded(folder: Path, backend: Backend, _changed: int) -> tuple[Recipe, list[tuple[Array, Array]]]:
+def _loaded(folder: Path, backend: Backend, _stamps: object) -> tuple[Network, ArrayLayers]:
     recipe = model_card(folder).recipe
-    weights = load_weights(folder, recipe.architecture)
-    with file_errors(folder / WEIGHTS):
-        layers = [(backend.take(kernel), backend.take(bias)) for kernel, bias in folded(weights)]
-    return recipe, layers
+    network = recipe.architecture.network_class(recipe.architecture, len(recipe.families))
+    return network, ArrayLayers(load_weights(folder), backend)

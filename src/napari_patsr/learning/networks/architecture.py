@@ -3,20 +3,18 @@
 from dataclasses import dataclass
 
 from ...core.errors import PatsrError, check_choice
+from ...core.serialisation import storable
 from ...core.units import check_count
+from ...phantoms.random_objects import SIDE
+from .inputs import NetworkInput
+from .network import Network
+from .registry import NETWORKS
 
-SIDE = 128  # pixels along each side of a training image
-CHANNELS = {"das": 1, "equalised": 2, "line": 1, "dual": 2, "truth": 1, "misfit": 9}  # of each view
-LIMITED_VIEWS = ("line", "dual", "misfit")
-# The views that each network can be shown.
-_VIEWS = {
-    **dict.fromkeys(("dunet", "unetc", "unet", "plain-unet"), ("das", "equalised", "line", "dual")),
-    **dict.fromkeys(("dudounet", "ynet", "deunet"), ("dual",)),
-    "autoencoder": ("truth",),
-    "recurrent": ("misfit",),
-}
+_FEWEST_FEATURES = 4  # a dense block's layers each add a quarter of its width
+_MOST_FEATURES = 1024  # twice the widest level of either paper
 
 
+@storable
 @dataclass(frozen=True)
 class Architecture:
     """A network's kind and size.
@@ -26,16 +24,27 @@ class Architecture:
     network
         "dunet" is the radius paper's dense U-Net, "unetc" its classifier, and "unet" Davoudi's U-Net.
         "dudounet" is the limited-view paper's network, "autoencoder" its auxiliary, and "plain-unet", "ynet"
-        and "deunet" its comparisons. "recurrent" iterates around the forward operator.
+        and "deunet" its comparisons. "recurrent" is unrolled: it iterates around the forward operator.
     widths
         The features that enter each level, from the finest to the bridge.
     fold
-        The first layer's stride. At 2, no layer runs at full size, which is four times as fast.
+        The first layer's stride: 1, 2 or 4. At 2, no layer runs at full size, which is four times as fast.
     dropout
-        In each dense block.
+        The rate in each dense block of "dunet".
     view
-        What the network is shown: "das", as in the radius paper, or "equalised"; a line's delay-and-sum
-        image alone ("line") or with its k-space image ("dual"); "truth"; or the "misfit" of its last answer.
+        The network input. For a ring, "das", as in the radius paper, or "equalised". For a line, its
+        delay-and-sum image alone ("line") or with its k-space image ("dual"). "truth" is the autoencoder's,
+        and "misfit" the unrolled network's: its last image, and what that leaves of the data.
+
+    References
+    ----------
+    Davoudi, Deán-Ben and Razansky, Nat. Mach. Intell. 1, 453 (2019), for "unet". docs/models.md tells how
+    the two papers' networks were read.
+
+    Examples
+    --------
+    >>> pat.Architecture("dunet", (16, 32, 64), fold=2, view="equalised").stride
+    8
     """
 
     network: str
@@ -45,14 +54,26 @@ class Architecture:
     view: str = "das"
 
     def __post_init__(self) -> None:
-        check_choice("network", self.network, _VIEWS)
-        check_choice(f"view for {self.network!r} named", self.view, _VIEWS[self.network])
+        check_choice("network", self.network, NETWORKS)
+        check_choice(f"input for {self.network!r} named", self.view, self._network_inputs())
         check_choice("fold", self.fold, (1, 2, 4))
-        object.__setattr__(
-            self, "widths", tuple(check_count("width", width, 4, 1024) for width in self.widths)
-        )
-        if len(self.widths) < 2 or self.stride > SIDE // 2:
-            raise PatsrError(f"A network needs 2 to 7 levels, fewer if it is folded, not {len(self.widths)}.")
+        widths = tuple(check_count("width", width, _FEWEST_FEATURES, _MOST_FEATURES) for width in self.widths)
+        object.__setattr__(self, "widths", widths)
+        if len(widths) < 2 or self.stride > SIDE // 2:
+            raise PatsrError(f"A network needs 2 to 7 levels, fewer if it is folded, not {len(widths)}.")
+
+    def _network_inputs(self) -> dict[str, NetworkInput]:
+        return {one.name: one for one in self.network_class.network_inputs}
+
+    @property
+    def network_class(self) -> type[Network]:
+        """What `network` names."""
+        return NETWORKS[self.network]
+
+    @property
+    def network_input(self) -> NetworkInput:
+        """What `view` names."""
+        return self._network_inputs()[self.view]
 
     @property
     def stride(self) -> int:

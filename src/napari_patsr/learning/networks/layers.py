@@ -7,7 +7,7 @@ Tensor = Any  # (frame, row, column, feature)
 
 
 class Layers(ABC):
-    """Applies layers. A model's weights are stored in the order of these calls.
+    """Applies layers. One that has weights has a name of its own, under which they are stored.
 
     Attributes
     ----------
@@ -19,12 +19,24 @@ class Layers(ABC):
 
     @abstractmethod
     def convolve(
-        self, x: Tensor, width: int, size: int, stride: int = 1, *, up: bool = False, kind: str = "relu"
+        self,
+        name: str,
+        x: Tensor,
+        width: int,
+        size: int,
+        stride: int = 1,
+        *,
+        up: bool = False,
+        batch_norm: bool = False,
+        relu: bool = True,
     ) -> Tensor:
-        """Convolve, then apply nothing ("linear"), a ReLU ("relu"), or batch norm and a ReLU ("normal")."""
+        """Convolve to `width` features, with a kernel of `size` pixels a side.
+
+        The `stride` shrinks the image, or with `up` enlarges it, as a transposed convolution does.
+        """
 
     @abstractmethod
-    def classify(self, x: Tensor, classes: int) -> Tensor:
+    def classify(self, name: str, x: Tensor, classes: int) -> Tensor:
         """Connect every feature to each class, and return their probabilities."""
 
     @abstractmethod
@@ -46,7 +58,7 @@ class Layers(ABC):
     def sigmoid(self, x: Tensor) -> Tensor:
         """Apply the logistic function."""
 
-    def dropout(self, x: Tensor, rate: float) -> Tensor:
+    def dropout(self, name: str, x: Tensor, rate: float) -> Tensor:
         """Drop features, if training."""
         return x
 
@@ -58,17 +70,21 @@ class Layers(ABC):
         """Concatenate features."""
         return self.xp.concatenate(features, axis=-1)
 
-    def twice(self, x: Tensor, width: int) -> Tensor:
+    def twice(self, name: str, x: Tensor, width: int) -> Tensor:
         """Apply two 3 × 3 convolutions, each with its ReLU."""
-        return self.convolve(self.convolve(x, width, 3), width, 3)
+        x = self.convolve(f"{name}.first", x, width, 3)
+        return self.convolve(f"{name}.second", x, width, 3)
 
-    def stem(self, x: Tensor, width: int, fold: int, kind: str) -> Tensor:
-        """Apply the first convolution, which shrinks the image by `fold`."""
-        return self.convolve(x, width, 3 if fold == 1 else 2 * fold, fold, kind=kind)
+    def stem(
+        self, name: str, x: Tensor, width: int, fold: int, *, batch_norm: bool = False, relu: bool = True
+    ) -> Tensor:
+        """Apply a first convolution, which shrinks the image by `fold`."""
+        size = 3 if fold == 1 else 2 * fold
+        return self.convolve(name, x, width, size, fold, batch_norm=batch_norm, relu=relu)
 
-    def head(self, x: Tensor, fold: int) -> Tensor:
-        """Apply the last convolution, to one feature at full size."""
-        return self.precise(self.convolve(x, 1, fold, fold, up=fold > 1, kind="linear"))
+    def head(self, name: str, x: Tensor, fold: int) -> Tensor:
+        """Apply a last convolution, to one feature at full size."""
+        return self.precise(self.convolve(name, x, 1, fold, fold, up=fold > 1, relu=False))
 
 
 def coarse_kernel(kernel: Tensor, stride: int, xp: Any) -> Tensor:

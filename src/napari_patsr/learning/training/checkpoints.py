@@ -1,20 +1,24 @@
 """A training run's folder: what it was asked to do, and its last good checkpoint."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Floats
 from ...core.serialisation import decode, encode, require_version, storable
 from ...io.formats.npy import load_arrays, save_arrays
 from ...io.paths import file_errors
+from ..networks.weights import Weights
 from ..recipes import Recipe
+from ..store.migration import in_order
 
-VERSION = 2
+VERSION = 3
 CHECKPOINT = "checkpoint.npz"
 PAIRS = "pairs.npz"
+
+_FIRST_WITH_NAMES = 3
 
 
 @storable
@@ -28,7 +32,7 @@ class Run:
         The training and the validation loss of each round.
     seconds, data_seconds
         Spent on the rounds, and on making their examples.
-    caution
+    rate_factor
         What the learning rate is multiplied by. It halves when a round ends in NaNs.
     """
 
@@ -39,7 +43,7 @@ class Run:
     losses: tuple[tuple[float, float], ...] = ()
     seconds: float = 0.0
     data_seconds: float = 0.0
-    caution: float = 1.0
+    rate_factor: float = 1.0
     credit: str = ""
 
     def done(self, rounds: float = 0, seconds: float = 0) -> float:
@@ -67,23 +71,53 @@ class Run:
         )
 
 
-def save_checkpoint(folder: Path, run: Run, state: list[Floats], best: list[Floats]) -> None:
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """All that a run needs to go on.
+
+    Attributes
+    ----------
+    state
+        Of the network and its optimiser. It is empty before the first round.
+    best
+        The weights with the best validation loss, for a recipe with patience.
+    version
+        Of the file that it came from.
+    """
+
+    run: Run
+    state: Weights
+    best: Weights
+    version: int = VERSION
+
+    def named(self, state_names: Iterable[str], weight_names: Iterable[str]) -> "Checkpoint":
+        """Name the arrays of versions 1 and 2, which kept them only in Keras's order."""
+        if self.version >= _FIRST_WITH_NAMES:
+            return self
+        state = self.state and in_order(state_names, list(self.state.values()))
+        best = self.best and in_order(weight_names, list(self.best.values()))
+        return Checkpoint(self.run, state, best)
+
+
+def save_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     """Replace the checkpoint, whole or not at all."""
-    arrays = {f"state {i}": array for i, array in enumerate(state)} | {
-        f"best {i}": array for i, array in enumerate(best)
-    }
-    save_arrays(
-        folder / CHECKPOINT, {"run": np.array(json.dumps({"version": VERSION} | encode(run)))} | arrays
-    )
+    arrays = {"run": np.array(json.dumps({"version": checkpoint.version} | encode(checkpoint.run)))}
+    arrays |= {f"state {name}": array for name, array in checkpoint.state.items()}
+    arrays |= {f"best {name}": array for name, array in checkpoint.best.items()}
+    save_arrays(folder / CHECKPOINT, arrays)
 
 
-def load_checkpoint(folder: Path) -> tuple[Run, list[Floats], list[Floats]]:
-    """Return what `save_checkpoint` was given."""
+def load_checkpoint(folder: Path) -> Checkpoint:
+    """Return a checkpoint of any version."""
     arrays = load_arrays(folder / CHECKPOINT)
     with file_errors(folder / CHECKPOINT):
         stored = json.loads(str(arrays["run"]))
-        require_version("The checkpoint", stored.pop("version"), VERSION)
-        state, best = (
-            [array for name, array in arrays.items() if name.startswith(kind)] for kind in ("state", "best")
-        )
-        return decode(stored), state, best
+        version = stored.pop("version")
+        require_version("The checkpoint", version, VERSION)
+        if version < _FIRST_WITH_NAMES:
+            stored["rate_factor"] = stored.pop("caution")
+        return Checkpoint(decode(stored), _section(arrays, "state "), _section(arrays, "best "), version)
+
+
+def _section(arrays: Weights, prefix: str) -> Weights:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}

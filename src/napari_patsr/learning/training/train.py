@@ -10,16 +10,22 @@ from ...core.errors import PatsrError, check_choice
 from ...core.grid import Grid
 from ...core.image import Image
 from ...core.medium import Medium
+from ...core.options import options_of
 from ...core.progress import ignore
 from ...core.scan import Scan
 from ...io.paths import PathLike
-from ..recipes import AUXILIARY, RECIPES, Recipe
+from ..options import TrainingOptions, as_text
+from ..recipes import AUXILIARY, FOR_LIMITED_VIEW, RECIPES, Recipe
 from ..store.catalogue import CARD, is_name, shipped_folder, user_folder
 from .checkpoints import CHECKPOINT
-from .prepare import Data, prepare_run
+from .prepare import TrainingData, prepare_run
 from .trainer import finish
 from .update import Update
-from .worker import finish_apart
+from .worker import finish_in_worker
+
+_CLASSIFIER = "classifier"  # the name of the part that lies in the model's own folder
+_NO_ROUND_LIMIT = 10**6
+_LIMITS = ("rounds", "minutes", "seed")  # the options that take the place of a recipe's fields
 
 
 def train(
@@ -41,7 +47,7 @@ def train(
     separate: bool = False,
     progress: Callable[[Update], object] | None = None,
 ) -> Path:
-    """Train a model, and return its folder.
+    """Train a model: by default, fine-tune the shipped one for a scan's rig.
 
     Parameters
     ----------
@@ -49,7 +55,7 @@ def train(
         A plain name puts the model with the user's others, where `correct` and the widget find it.
         A path is its folder.
     recipe
-        A `Recipe`, or the name of one. "fine-tune" adapts the default model; the rest start afresh.
+        A `Recipe`, or a name from `RECIPES`. "fine-tune" adapts the default model; the rest start afresh.
     scan, grid
         Train for this scan's geometry, sampling and band, and for this field and pixel size.
     masks
@@ -74,30 +80,37 @@ def train(
     progress
         Called with an `Update` as the run goes. An exception raised in it stops the run, which can
         be resumed.
+
+    Returns
+    -------
+    Path
+        The model's folder.
+
+    References
+    ----------
+    docs/models.md gives each recipe's source, and how the two papers' training was read.
+
+    Examples
+    --------
+    >>> ring = pat.Ring(18e-3, 32)
+    >>> scan = pat.simulate(pat.phantom("vasculature"), ring, transducer=pat.Transducer(2.25e6))
+    >>> folder = pat.train("my-rig", scan=scan, minutes=3)  # doctest: +SKIP
+    >>> image = pat.correct(scan, model="my-rig")  # doctest: +SKIP
     """
+    custom = recipe if isinstance(recipe, Recipe) else None
+    options = TrainingOptions.among(
+        locals() | {"recipe": "<custom>" if custom else recipe, "masks": as_text(masks)}
+    )
     folder = run_folder(name)
     if not resume:
-        asked: dict[str, Any] = {"rounds": rounds, "minutes": minutes, "seed": seed}
-        asked = {option: value for option, value in asked.items() if value is not None}
-        limits: dict[str, Any] = ({"rounds": 10**6} if minutes else {}) | asked
-        if recipe == "fine-tune" and isinstance(scan, Scan) and not scan.detectors.has_opposing_views:
-            recipe = "fine-tune-line"
-        parts = {
-            subfolder: one if subfolder == AUXILIARY and not part else replace(one, **limits)
-            for subfolder, one in _parts(recipe, part).items()
-        }
-        data = Data(scan, grid, masks, pairs, medium)
-        prepare_run(
-            folder,
-            parts,
-            data,
-            _command(name, recipe, ({"part": part} if part else {}) | asked, data),
-            credit,
-        )
-    waiting = unfinished(folder) if part is None else [folder / _subfolder(part)]
+        if isinstance(scan, Scan) and not scan.detectors.has_opposing_views:
+            options = replace(options, recipe=FOR_LIMITED_VIEW.get(options.recipe, options.recipe))
+        data = TrainingData(scan, grid, options.masks, pairs, medium)
+        prepare_run(folder, _parts(options, custom), data, _command(name, options, data), options.credit)
+    waiting = unfinished(folder) if options.part is None else [folder / _subfolder(options.part)]
     if not waiting or not all((one / CHECKPOINT).is_file() for one in waiting):
         raise PatsrError(f"There is no unfinished run in {folder} to resume.")
-    (finish_apart if separate else finish)(folder, waiting, scheduler, progress or ignore)
+    (finish_in_worker if separate else finish)(folder, waiting, scheduler, progress or ignore)
     return folder
 
 
@@ -118,23 +131,41 @@ def unfinished(folder: Path) -> list[Path]:
     ]
 
 
-def _command(name: PathLike, recipe: str | Recipe, options: dict[str, Any], data: Data) -> str:
+def _given(options: TrainingOptions, names: Sequence[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _command(name: PathLike, options: TrainingOptions, data: TrainingData) -> str:
     """Return the command for the card. That may be passed on, so it names no file."""
     place = shlex.quote(str(name) if is_name(name) else f"./{run_folder(name).name}")
-    options = {"recipe": recipe if isinstance(recipe, str) else "<custom>"} | options
-    options |= {one: f"<{one}>" for one in ("scan", "masks", "pairs") if getattr(data, one) is not None}
-    return " ".join(["patsr train", place, *(f"--{option} {value}" for option, value in options.items())])
+    declared = options_of(TrainingOptions)
+    given = _given(options, ("recipe", "part", *_LIMITS))
+    words = [f"{declared[option].flag} {value}" for option, value in given.items()]
+    words += [
+        f"--{source} <{source}>" for source in ("scan", "masks", "pairs") if getattr(data, source) is not None
+    ]
+    return " ".join(["patsr train", place, *words])
 
 
 def _subfolder(part: str) -> str:
-    return "" if part == "classifier" else part
+    return "" if part == _CLASSIFIER else part
 
 
-def _parts(recipe: str | Recipe, part: str | None) -> dict[str, Recipe]:
-    if isinstance(recipe, Recipe):
-        return {_subfolder(part or ""): recipe}
-    check_choice("recipe", recipe, RECIPES)
-    if part is None:
-        return RECIPES[recipe]
-    check_choice("part", part, [name or "classifier" for name in RECIPES[recipe]])
-    return {_subfolder(part): RECIPES[recipe][_subfolder(part)]}
+def _parts(options: TrainingOptions, custom: Recipe | None) -> dict[str, Recipe]:
+    """Return the recipes to train, by subfolder, with the user's limits."""
+    limits = _given(options, _LIMITS)
+    if options.minutes:
+        limits.setdefault("rounds", _NO_ROUND_LIMIT)
+    if custom:
+        return {_subfolder(options.part or ""): replace(custom, **limits)}
+    check_choice("recipe", options.recipe, RECIPES)
+    parts = RECIPES[options.recipe]
+    if options.part is not None:
+        check_choice("part", options.part, [subfolder or _CLASSIFIER for subfolder in parts])
+        subfolder = _subfolder(options.part)
+        return {subfolder: replace(parts[subfolder], **limits)}
+    # An autoencoder keeps its own few rounds, unless it is asked for alone.
+    return {
+        subfolder: one if subfolder == AUXILIARY else replace(one, **limits)
+        for subfolder, one in parts.items()
+    }

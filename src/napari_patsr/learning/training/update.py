@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ...core.arrays import Floats
 
+UPDATE_SECONDS = 0.2  # between updates while nothing else happens: a judgement of what looks alive
+
 
 @dataclass(frozen=True, eq=False)
 class Update:
@@ -15,12 +17,16 @@ class Update:
         The specialist in training, or "" for the model itself.
     done
         The fraction of this part.
+    seconds_left
+        An estimate, once there is one.
     device
         What Keras runs on, or "" until it has loaded.
     losses
         The training and the validation loss of each round so far.
     preview
-        ``(3, row, column)``: a validation input, the latest answer to it, and its truth.
+        ``(3, row, column)``: a validation input, the latest prediction for it, and its truth.
+    pixel_size
+        Of the preview, in metres.
     """
 
     part: str
@@ -35,7 +41,6 @@ class Update:
         if not self.device:
             return "Loading Keras…"
         left = f", {self.seconds_left / 60:.1f} min left" if self.seconds_left else ""
-        part = f" of the {self.part} network" * bool(self.part)
-        return (
-            f"{len(self.losses)} round{'s' * (len(self.losses) != 1)}{part} done on the {self.device}{left}"
-        )
+        part = f" of the {self.part} network" if self.part else ""
+        rounds = "1 round" if len(self.losses) == 1 else f"{len(self.losses)} rounds"
+        return f"{rounds}{part} done on the {self.device}{left}"

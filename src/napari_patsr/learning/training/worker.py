@@ -1,4 +1,4 @@
-"""A run in a process of its own. Importing Keras and tracing a network hold Python's lock for a second.
+"""A run in a worker process. Importing Keras and tracing a network hold Python's lock for a second.
 
 The process sends its latest `Update` a few times a second, and last of all None or its refusal.
 """
@@ -14,12 +14,13 @@ from pathlib import Path
 
 from ...core.errors import PatsrError, explained
 from .trainer import finish
-from .update import Update
+from .update import UPDATE_SECONDS, Update
 
-_STARTING = Update("", 0, None, "", (), None, 0)
+_LOADING = Update("", 0, None, "", (), None, 0)
+_NICENESS = 10  # so that the window goes first; it is the default of the command `nice`
 
 
-def finish_apart(
+def finish_in_worker(
     folder: Path, parts: list[Path], scheduler: str | None, progress: Callable[[Update], object]
 ) -> None:
     """Do what `finish` does. An exception raised in `progress` ends the process."""
@@ -39,8 +40,8 @@ def finish_apart(
 
 def _serve(scheduler: str, folder: str, *parts: str) -> None:
     if hasattr(os, "nice"):
-        os.nice(10)  # the window goes first
-    latest = [_STARTING]
+        os.nice(_NICENESS)
+    latest = [_LOADING]
 
     def keep(update: Update) -> None:
         latest[0] = update
@@ -57,7 +58,7 @@ def _serve(scheduler: str, folder: str, *parts: str) -> None:
 
         run = pool.submit(finish, Path(folder), list(map(Path, parts)), scheduler or None, keep)
         while not run.done():
-            wait([run], 0.2)
+            wait([run], UPDATE_SECONDS)
             send(latest[0])
         if (error := run.exception()) and not isinstance(error, PatsrError):
             traceback.print_exception(error)

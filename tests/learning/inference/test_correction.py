@@ -142,9 +142,36 @@ def test_a_model_cannot_bring_code_or_a_later_format(vessels, tmp_path):
             pat.model_card(folder)
 
 
-def test_a_blank_answer_contradicts_the_data(vessels, monkeypatch):
+def test_a_blank_prediction_contradicts_the_data(vessels, monkeypatch):
     monkeypatch.setattr(
-        "napari_patsr.learning.inference.model.predict", lambda _, __, inputs: [0 * inputs[0]]
+        "napari_patsr.learning.inference.post_processing.run_network", lambda _, __, inputs: [0 * inputs[0]]
     )
     assert "contradicts" in pat.correct(vessels[1]).report.reason
     assert not pat.correct(vessels[1], check=False).data.any()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"), [({"model": 3}, "model cannot be 3"), ({"check": "perhaps"}, "check cannot be")]
+)
+def test_the_keywords_are_checked(vessels, keywords, words):
+    with pytest.raises(pat.PatsrError, match=words):
+        pat.correct(vessels[1], **keywords)
+
+
+def test_an_auxiliary_network_corrects_nothing(vessels):
+    with pytest.raises(pat.PatsrError, match="corrects nothing"):
+        pat.correct(vessels[1], model=pat.models()["dudounet"] / "auxiliary")
+
+
+def test_an_image_in_decibels_is_corrected_as_its_amplitudes(vessels):
+    truth, scan = vessels
+    image = pat.reconstruct(scan, grid=truth.grid, method="das", decibels=60)
+    assert np.array_equal(pat.correct(image).data, pat.correct(image.linear()).data)
+
+
+def test_a_lazy_stack_that_is_not_refocused_is_the_eager_one(vessels):
+    truth, scan = vessels
+    stack = off_by(bare(scan, [scan.signals, scan.signals / 2]), 0.05)
+    eager, lazy = (pat.correct(stack, grid=truth.grid, refocus=False, lazy=lazy) for lazy in (False, True))
+    assert (lazy.report.verdict, lazy.report.family) == ("consistent", "vasculature")
+    assert error(lazy.data.compute(), eager.data) < 0.01  # a lazy frame's gain is fitted alone

@@ -4,12 +4,16 @@ import numpy as np
 import psutil
 import pytest
 import skimage.io
+from helpers import error
 
 import napari_patsr as pat
 from napari_patsr.io.formats.npy import load_arrays
-from napari_patsr.learning.data.examples import Source
+from napari_patsr.learning.data.examples import ExampleSource
+from napari_patsr.learning.data.masks import pictures_in, vessel_patch
+from napari_patsr.learning.store.arrays import load_medium
 from napari_patsr.learning.training.checkpoints import load_checkpoint
 from napari_patsr.learning.training.fitting.fitter import Fitter
+from napari_patsr.learning.training.fitting.losses import information_loss
 
 
 def weights(folder):
@@ -52,14 +56,14 @@ def test_neither_a_full_disk_nor_nans_cost_the_checkpoint(tiny, tmp_path, monkey
 
     for target, name, spoiler, words in (
         (np, "savez", fill_the_disk, "No space"),
-        (Fitter, "learn", lambda *_: (np.nan, []), "NaN"),
+        (Fitter, "train_step", lambda *_: (np.nan, []), "NaN"),
     ):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, spoiler)
             with pytest.raises(pat.PatsrError, match=words):
                 pat.train(folder, resume=True)
         assert [file.read_bytes() for file in folder.iterdir()] == [good]
-    assert len(load_checkpoint(folder)[0].losses) == 1
+    assert len(load_checkpoint(folder).run.losses) == 1
 
 
 def test_a_model_for_a_scan_and_masks_suits_that_scan(tiny, tmp_path, blobs):
@@ -94,27 +98,6 @@ def test_fine_tuning_starts_from_the_shipped_weights():
     assert scores["correlation, multi-ellipse"] > 0.9
 
 
-def test_examples_are_seeded_and_moves_keep_pairs_together(tiny):
-    recipe = replace(
-        tiny,
-        rig=replace(tiny.rig, detectors=pat.Ring(20e-3, 128), transducer=pat.Transducer()),
-        families=("multi-ellipse",),
-        passes=8,
-    )
-    source = Source(recipe)
-    first = source.training(0)
-    assert np.array_equal(first.truths, Source(recipe).training(0).truths)
-    assert not any(
-        np.array_equal(first.truths[0], other.truths[0])
-        for other in (source.training(1), source.validation())
-    )
-    alike = []
-    source.teach(
-        first, 0, lambda inputs, truths: alike.append(np.corrcoef(inputs[0].ravel(), truths.ravel())[0, 1])
-    )
-    assert min(alike) > 0.6
-
-
 def test_the_papers_recipe_is_section_3_3_3():
     recipe = pat.RECIPES["paper-dunet"][""]
     assert (recipe.batch, recipe.rounds, recipe.patience, recipe.loss, recipe.architecture.dropout) == (
@@ -135,7 +118,75 @@ def test_a_separate_process_that_dies_or_refuses_says_so(tiny, tmp_path):
 
     with pytest.raises(pat.PatsrError, match="broke off"):
         pat.train(tmp_path / "run", tiny, separate=True, progress=kill)
-    assert load_checkpoint(tmp_path / "run")[0].recipe == tiny
+    assert load_checkpoint(tmp_path / "run").run.recipe == tiny
     (tmp_path / "run" / "checkpoint.npz").write_text("damaged")
     with pytest.raises(pat.PatsrError, match=r"checkpoint\.npz"):
         pat.train(tmp_path / "run", resume=True, separate=True)
+
+
+def test_the_information_loss_is_equations_6_and_7(rng):
+    wanted, latent, mean = rng.standard_normal((3, 2, 4, 4, 5), np.float32)
+    sigma = 1 / (1 + np.exp(latent.mean(axis=(1, 2), keepdims=True))) + 1
+    expected = np.mean((wanted - mean) ** 2 / (2 * sigma**2) + np.log(sigma))
+    assert float(information_loss(wanted, latent, mean)) == pytest.approx(expected, rel=1e-5)
+
+
+def test_dudounet_trains_with_its_autoencoder_on_a_folder_of_gifs(tmp_path, monkeypatch, rng):
+    for seed in range(3):
+        mask = pat.phantom("vasculature", seed, grid=pat.Grid((300, 290), 7e-5)).data > 0.5
+        skimage.io.imsave(tmp_path / f"{seed}_manual1.gif", np.uint8(255) * mask, check_contrast=False)
+    patch = vessel_patch(pictures_in(tmp_path, 584), rng)
+    assert patch.shape == (128, 128)
+    assert 0.04 <= patch.mean() <= 0.25
+    small = {
+        part: replace(r, architecture=replace(r.architecture, widths=(8, 8)), examples=8, batch=4, rounds=1)
+        for part, r in pat.RECIPES["table-dudounet-mi"].items()
+    }
+    monkeypatch.setitem(pat.RECIPES, "small", small)
+    updates = []
+    pat.train("mine", "small", masks=tmp_path, credit="Drawn by a test.", progress=updates.append)
+    training, validation = updates[-1].losses[0]
+    assert training > validation + 0.2  # the information term's log σ is in the first alone
+    assert pat.model_card("mine").data.endswith("Drawn by a test.")
+
+
+def test_a_model_learns_in_a_medium_and_is_checked_through_it(tiny, blobs):
+    grid = pat.Grid((100, 100), 0.3e-3)
+    medium = pat.Medium(grid, np.where(np.hypot(grid.x, grid.y[:, None]) < 8e-3, 1650, 1500))
+    rig = pat.Rig(pat.Ring(12e-3, 32), sampling_rate=8e6, samples=130, transducer=pat.Transducer(0.7e6))
+    recipe = replace(tiny, rig=rig, examples=2, batch=2, passes=1, rounds=1)
+    plain, aberrated = (ExampleSource(recipe, medium=m).training(0) for m in (None, medium))
+    assert np.array_equal(plain.truths, aberrated.truths)
+    assert error(aberrated.inputs, plain.inputs) > 0.3
+    folder = pat.train("lab", recipe, medium=medium)
+    assert np.array_equal(load_medium(folder).sound_speed, medium.sound_speed)
+    scan = pat.simulate(blobs, acquisition=rig.acquisition, samples=rig.samples, medium=medium)
+    assert pat.correct(scan, model="lab", check=False).data.any()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "words"),
+    [
+        ({"rounds": 0}, "number of rounds"),
+        ({"minutes": "ten"}, "number of minutes"),
+        ({"seed": -1}, "seed"),
+        ({"recipe": 3}, "recipe cannot be 3"),
+        ({"masks": 3}, "masks cannot be 3"),
+        ({"credit": ["me"]}, "credit cannot be"),
+        ({"recipe": "dunet", "part": "two-point"}, "no part"),
+        ({"recipe": "fine-tune-line", "pairs": [(pat.phantom("two-point"),) * 2] * 2}, "needs scans"),
+    ],
+)
+def test_bad_keywords_are_refused_before_anything_is_written(keywords, words, tmp_path):
+    with pytest.raises(pat.PatsrError, match=words):
+        pat.train(tmp_path / "run", **keywords)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_classifier_trains_on_its_classes(tiny):
+    updates = []
+    recipe = replace(tiny, architecture=replace(tiny.architecture, network="unetc"), rounds=1)
+    card = pat.model_card(pat.train("classifier", recipe, progress=updates.append))
+    assert [name for name, _ in card.scores] == ["validation loss", "accuracy"]
+    assert updates[-1].losses[0][1] == pytest.approx(np.log(3), rel=0.2)
+    assert updates[-1].preview is None
