@@ -54,7 +54,7 @@ def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None =
     """Lay a square grid on the region that a scan's detectors see.
 
     For a ring, that is the largest square inside it that the record covers from every side. For a
-    line, it lies in front of the line and is as wide as it.
+    line or a convex probe, it lies in front of the array and is as wide as it.
 
     Parameters
     ----------
@@ -84,7 +84,16 @@ def default_grid(scan: Scan, *, pixels: int | None = None, width: float | None =
     first, last = scan.reach
     center: Floats = (positions.min(axis=0) + positions.max(axis=0)) / 2
     facing = np.zeros(2)
-    if circle := detectors.circle:
+    circle = detectors.circle
+    if (
+        circle
+        and ((positions - circle.center) * detectors.normals).sum() > 0
+        and not detectors.has_opposing_views
+    ):
+        facing = (mean := detectors.normals.mean(axis=0)) / np.hypot(*mean)  # a convex probe
+        seen = float(np.hypot(*np.ptp(positions, axis=0)))
+        center = center + facing * max(first, 0)
+    elif circle:
         center = detectors.middle
         covered = min(last - circle.radius, circle.radius - first)
         seen = 2 * min(_INSCRIBED * circle.radius, max(covered, _SMALLEST_FIELD * circle.radius))

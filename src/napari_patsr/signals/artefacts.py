@@ -30,12 +30,16 @@ def _median(values: Array, xp: Array) -> Array:
     return ordered[..., (count - 1) // 2] / 2 + ordered[..., count // 2] / 2
 
 
+def trace_offsets(signals: Array, xp: Array) -> Array:
+    """Return each trace's median, which neither pulses nor the spike move, with an axis for time."""
+    # An odd stride takes in both halves of an interleaved digitiser.
+    stride = signals.shape[-1] // _OFFSET_SAMPLES | 1
+    return _median(signals[..., ::stride], xp)[..., None]
+
+
 def without_offset(signals: Array, xp: Array) -> Array:
-    """Subtract each trace's median, which neither pulses nor the spike move."""
-    stride = (
-        signals.shape[-1] // _OFFSET_SAMPLES | 1
-    )  # odd, to take in both halves of an interleaved digitiser
-    return signals - _median(signals[..., ::stride], xp)[..., None]
+    """Subtract each trace's DC offset."""
+    return signals - trace_offsets(signals, xp)
 
 
 def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
