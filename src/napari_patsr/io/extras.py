@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from ..core.arrays import Floats
 from ..core.axes import Axis
 from ..core.image import Image
 from ..core.provenance import Settings
@@ -13,8 +16,14 @@ from ..core.serialisation import decode, encode, require_version
 VERSION = 3
 
 
-def pack(item: Scan | Image, fields: Iterable[str], leading: tuple[int, ...]) -> str:
-    """Return some `fields` of `item`, its leading axes and its record. Folder names are left out."""
+def pack(
+    item: Scan | Image, fields: Iterable[str], leading: tuple[int, ...], order: Floats | None = None
+) -> str:
+    """Return some `fields` of `item`, its leading axes and its record. Folder names are left out.
+
+    The `order` is the number of each stored frame in the flattened stack.
+    """
+    shuffled = order is not None and (np.diff(order) < 0).any()
     return json.dumps(
         {
             "napari-patsr": VERSION,
@@ -23,6 +32,7 @@ def pack(item: Scan | Image, fields: Iterable[str], leading: tuple[int, ...]) ->
                 {"name": a.name, "length": n, "values": a.values}
                 for a, n in zip(item.axes, leading, strict=True)
             ],
+            "order": encode(order) if shuffled else None,
             "settings": item.settings.without_folders().to_json(),
         }
     )
@@ -38,6 +48,12 @@ def unpack(text: str | bytes) -> tuple[dict[str, Any], tuple[int, ...], Settings
     if stored["napari-patsr"] < 3:
         fields |= _state_from(settings, is_image="grid" in fields)
     return fields, tuple(axis["length"] for axis in stored["axes"]), settings
+
+
+def stored_order(text: str) -> list[int] | None:
+    """Return the `order` that `pack` was given, unless it is the stack's own."""
+    order: list[int] | None = json.loads(text).get("order")
+    return order
 
 
 def _state_from(settings: Settings, *, is_image: bool) -> dict[str, Any]:

@@ -1,29 +1,75 @@
-"""Scans of frames by wavelengths, as scanners store them."""
+"""Scans of frames by wavelengths, with what scanners record of each shot."""
 
-import math
 from pathlib import Path
-from typing import Any
+
+import numpy as np
 
 from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Array, Floats
-from ..core.axes import Axis
+from ..core.axes import FRAME, POSITION, TIME, WAVELENGTH, Axis
+from ..core.errors import warn
+from ..core.shots import Shots, shots_for
 from .recording import Recording
 
+SAME_POSITION = 0.05e-3  # m; iThera's own loader rounds the stage's position to 0.1 mm
+_LONGEST_LIGHT = 1e-3  # m; a larger number is in nanometres
+_EARLIEST_DATE = 1e8  # s; three years, so that no duration is taken for a date
 
-def stack(
-    path: Path, signals: Array, stated: AcquisitionFields, colour: Axis, energies: Floats | None
-) -> Recording:
-    """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value."""
-    kept = [length > 1 for length in signals.shape[:2]]
-    extras: dict[str, Any] = {
-        "axes": tuple(axis for axis, keep in zip((Axis("frame"), colour), kept, strict=True) if keep)
-    }
-    if energies is not None and len(energies) == math.prod(signals.shape[:2]) > 0 and (energies > 0).all():
-        extras["pulse_energies"] = tuple(energies)
-    return Recording(
-        path,
-        signals[tuple(slice(None) if keep else 0 for keep in kept)],
-        stated=stated,
-        extras=extras,
-        ordered=True,
+
+def in_metres(wavelengths: Floats) -> Floats:
+    """Return optical wavelengths that are given in metres or in nanometres."""
+    return wavelengths / (1e9 if wavelengths.max() > _LONGEST_LIGHT else 1)
+
+
+def usable_energies(path: Path, energies: Floats | None) -> Floats | None:
+    """Return pulse energies, if any is known. A shot without one gets the others' median, with a warning."""
+    if energies is None or not (known := np.isfinite(energies) & (energies > 0)).any():
+        return None
+    if not known.all():
+        missing = np.flatnonzero(~known)
+        warn(
+            f"{path.name}: {len(missing)} of {known.size} shots have no pulse energy, the first being shot "
+            f"{missing[0]} (from 0). They get the others' median, so their amplitudes may be wrong."
+        )
+    return np.where(known, energies, np.median(energies[known]))
+
+
+def recorded_shots(
+    wavelengths: Floats | None, times: Floats | None, positions: Floats | None, energies: Floats | None
+) -> Shots:
+    """Return what a file states of every shot. `times` that are seconds since 1970 count from the first."""
+    wavelengths, times, positions = (
+        values if values is not None and np.isfinite(values).all() else None
+        for values in (wavelengths, times, positions)
     )
+    start = None
+    if times is not None and times.min() > _EARLIEST_DATE:
+        start = float(times.min())
+        times = np.round(times - start, 6)  # a date in floating point has no finer digits
+    return Shots(wavelengths, times, positions, energies, start)
+
+
+def stack(path: Path, signals: Array, stated: AcquisitionFields, shots: Shots) -> Recording:
+    """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value.
+
+    The `shots` broadcast to the leading axes. The frames' axis is named for what changes along it.
+    """
+    leading = signals.shape[:2]
+    shots = shots_for(shots, (), leading)
+    wavelengths = None if shots.wavelengths is None else tuple(shots.wavelengths[0])
+    both = (_frame_axis(shots), Axis(WAVELENGTH, wavelengths))
+    axes = tuple(axis for axis, length in zip(both, leading, strict=True) if length > 1)
+    index = tuple(slice(None) if length > 1 else 0 for length in leading)
+    extras = {"axes": axes, "shots": shots.rearranged(lambda values: values[index])}
+    return Recording(path, signals[index], stated=stated, extras=extras, ordered=True)
+
+
+def _frame_axis(shots: Shots) -> Axis:
+    firsts = shots.rearranged(lambda values: values[:, 0])
+    positions = firsts.positions
+    if positions is not None and np.ptp(positions) > SAME_POSITION:
+        steps = np.diff(positions)
+        return Axis(POSITION, tuple(positions)) if (steps > 0).all() or (steps < 0).all() else Axis(FRAME)
+    if firsts.times is not None and (np.diff(firsts.times) > 0).all():
+        return Axis(TIME, tuple(firsts.times))
+    return Axis(FRAME)

@@ -12,9 +12,11 @@ _ANY_HDF5 = (*HDF5, ".hdf", ".he5", ".mat")
 # Each module of formats/ with its suffixes, in the order in which they are tried. A module is imported only
 # for a file with one of its suffixes, so one format's libraries do not slow the others.
 FORMATS = {
+    "verasonics": (".mat",),
     "matlab": (".mat",),
     "patato": _ANY_HDF5,
     "ipasc": _ANY_HDF5,
+    "kwave": _ANY_HDF5,
     "hdf5": _ANY_HDF5,
     "npy": (".npy",),
     "npz": (".npz",),

@@ -11,7 +11,7 @@ import numpy as np
 from ..core.arrays import Array, Floats, require_memory
 from ..core.errors import PatsrError
 
-_EAGER = 2**26  # bytes; a smaller stack is read at once
+_EAGER = 2**26  # bytes; a smaller stack is read at once. A judgement: it takes well under a second.
 MOST_FRAMES = 10**6
 
 Opener = Callable[[Path], AbstractContextManager[Any]]
@@ -21,6 +21,35 @@ def require_room(shape: tuple[int, ...], itemsize: int) -> None:
     """Refuse an array that a header announces, if it and its float32 copy would not fit."""
     size = (itemsize + 4) * float(np.prod(shape, dtype=float))
     require_memory(size, f"An array of shape {shape}", "Split the file.")
+
+
+class Planes:
+    """Planes that lie apart in a file, indexed as one array. Only those asked for are read.
+
+    Parameters
+    ----------
+    numbers
+        Each plane's number in the file, with the shape of the leading axes.
+    plane, dtype
+        Of each plane.
+    read
+        Returns the planes with these numbers.
+    """
+
+    def __init__(
+        self, numbers: Floats, plane: tuple[int, ...], dtype: Any, read: Callable[[list[int]], Any]
+    ) -> None:
+        self._numbers = numbers
+        self._plane = plane
+        self._read = read
+        self.shape = (*numbers.shape, *plane)
+        self.dtype = np.dtype(dtype)
+
+    def __getitem__(self, index: tuple[Any, ...]) -> Floats:
+        leading = self._numbers.ndim
+        chosen = self._numbers[index[:leading]]
+        planes = np.reshape(self._read(chosen.ravel().tolist()), (*chosen.shape, *self._plane))
+        return np.asarray(planes[(*[slice(None)] * chosen.ndim, *index[leading:])])
 
 
 class _Source:

@@ -1,18 +1,95 @@
 """Which of a file's named arrays hold signals."""
 
+import re
 from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..core.errors import PatsrError
 
+_MOST_LISTED = 12
+_WIDEST_LIST = 3  # axes, settings and lists of positions are no wider
+_IMAGE_NAME = re.compile(r"image|img|recon|b_?mode|(?<![a-z])p0", re.IGNORECASE)
 
-def choose(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> list[str]:
-    """Return `variable`, or else the names of all the arrays that could be sinograms."""
-    listed = ", ".join(f"{name} {shape}" for name, shape in list(shapes.items())[:12]) or "none"
-    if variable is not None:
-        if variable not in shapes:
-            raise PatsrError(f"There is no numeric variable {variable!r}. Its numeric variables: {listed}.")
-        return [variable]
-    # Axes, settings and lists of positions are three wide at most.
-    if not (names := [name for name, shape in shapes.items() if sum(length > 3 for length in shape) >= 2]):
-        raise PatsrError(f"It holds no matrix of signals. Its numeric variables: {listed}.")
+_READABLE = ("real", "sparse")
+_TABLES = ("table", "timetable")
+_REFUSALS = {
+    "complex": "is complex, as IQ data and spectra are. Save the real signals, before demodulation",
+    "logical": "is a logical mask: it holds only zeros and ones",
+    "picture": "is a colour picture",
+    "ragged": "has cells that differ in size or kind. Name one with its number in braces, or make them alike",
+    **dict.fromkeys(_TABLES, "is a MATLAB table, which cannot be read. Save table2array of it"),
+}
+
+
+class Variable(NamedTuple):
+    """A named array, before it is read. Its `kind` is "real", "sparse", or what else it is."""
+
+    shape: tuple[int, ...]
+    kind: str
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether it has the size of a sinogram."""
+        return sum(length > _WIDEST_LIST for length in self.shape) >= 2
+
+
+def kind_of(dtype: np.dtype[Any], shape: tuple[int, ...]) -> str:
+    """Return the kind of a `Variable` with this type and shape."""
+    if dtype.kind == "c" or dtype.names == ("real", "imag"):
+        return "complex"
+    if dtype == np.uint8 and len(shape) == 3 and shape[-1] == 3:
+        return "picture"
+    return "logical" if dtype.kind == "b" else "real" if dtype.kind in "iuf" else "non-numeric"
+
+
+def choose(listed: Mapping[str, Variable | tuple[int, ...]], wanted: str | None) -> list[str]:
+    """Return the `wanted` name, or else the names of all the arrays that could be sinograms.
+
+    A file's only matrix is refused if there is a sign that the signals are elsewhere. A bare shape is
+    `listed` for real numbers.
+    """
+    variables = {
+        name: one if isinstance(one, Variable) else Variable(one, "real") for name, one in listed.items()
+    }
+    if wanted is not None:
+        if wanted not in variables:
+            raise PatsrError(f"There is no numeric variable {wanted!r}. {_contents(variables)}")
+        if variables[wanted].kind not in _READABLE:
+            raise PatsrError(_refusal(wanted, variables[wanted]))
+        return [wanted]
+    names = [name for name, one in variables.items() if one.is_matrix and one.kind in _READABLE]
+    if not names:
+        refused = [name for name, one in variables.items() if one.is_matrix or one.kind in _TABLES]
+        reasons = "".join(f"{_refusal(name, variables[name])} " for name in refused[:3])
+        raise PatsrError(f"It holds no matrix of signals. {reasons}{_contents(variables)}")
+    if len(names) == 1 and (doubt := _doubt(names[0], variables)):
+        raise PatsrError(f"{doubt} If {names[0]!r} holds the signals, name it as the variable.")
     return names
+
+
+def _doubt(name: str, variables: Mapping[str, Variable]) -> str | None:
+    """Return why the only readable matrix may not be the signals."""
+    shape = variables[name].shape
+    for other, one in variables.items():
+        # A complex array of the same shape was computed from the matrix, as a spectrum is.
+        if one.kind in _TABLES or (
+            one.kind in ("complex", "ragged") and one.is_matrix and one.shape != shape
+        ):
+            return f"The signals may be in what cannot be read. {_refusal(other, one)}"
+    if _IMAGE_NAME.search(re.split("[./]", name)[-1]):
+        return "Its only matrix has the name of an image."
+    return None
+
+
+def _refusal(name: str, variable: Variable) -> str:
+    reason = _REFUSALS.get(variable.kind, f"is {variable.kind} data, not signals")
+    return f"The variable {name!r} {reason}."
+
+
+def _contents(variables: Mapping[str, Variable]) -> str:
+    numeric = [(name, one) for name, one in variables.items() if one.kind in _READABLE]
+    numeric.sort(key=lambda pair: not pair[1].is_matrix)
+    listed = ", ".join(f"{name} {one.shape}" for name, one in numeric[:_MOST_LISTED]) or "none"
+    return f"Its numeric variables: {listed}{', …' if len(numeric) > _MOST_LISTED else '.'}"

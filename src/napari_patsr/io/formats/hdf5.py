@@ -1,6 +1,5 @@
-"""Datasets of any HDF5 file, MATLAB's version 7.3 included."""
+"""Datasets of any HDF5 file."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -15,22 +14,31 @@ from ...core.errors import PatsrError
 from ..format import Format, ShapeTest
 from ..recording import Recording
 from ..stored import fetch, require_room
-from ..variables import choose
+from ..variables import Variable, choose, kind_of
+
+_SIEVE = 4096  # bytes, one page; with HDF5's own, a frame that is spread over the file would read all of it
 
 
-def _own(dataset: h5py.Dataset) -> h5py.Dataset:
+def require_own(stored: h5py.h5d.DatasetID) -> None:
     """Refuse a dataset whose values come from other files, which could be any of the user's."""
-    if dataset.external or dataset.is_virtual:
-        raise PatsrError(f"The values of {dataset.name} are in other files. Save them into this one.")
-    return dataset
+    creation = stored.get_create_plist()
+    if creation.get_external_count() or creation.get_layout() == h5py.h5d.VIRTUAL:
+        name = h5py.Dataset(stored).name
+        raise PatsrError(f"The values of {name} are in other files. Save them into this one.")
+
+
+def open_file(path: Path) -> h5py.File:
+    """Open a file to read single frames from it."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(_SIEVE)
+    return h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, access))
 
 
 @contextmanager
 def _opened(name: str, path: Path) -> Iterator[Any]:
-    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    access.set_sieve_buf_size(4096)  # or a frame that is spread over the file would read all of it
-    with h5py.File(h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDONLY, access)) as file:
-        yield _own(file[name])
+    with open_file(path) as file:
+        require_own((stored := file[name]).id)
+        yield stored
 
 
 def dataset(path: Path, name: str, plane: tuple[int, ...] | None = None) -> Array:
@@ -38,47 +46,85 @@ def dataset(path: Path, name: str, plane: tuple[int, ...] | None = None) -> Arra
     return fetch(path, partial(_opened, name), plane)
 
 
+def small_array(group: h5py.Group, name: str) -> Floats | None:
+    """Return a small dataset in its own shape, if it is there and holds numbers."""
+    try:  # h5py's low level is several times as fast
+        stored = h5py.h5d.open(group.id, name.encode())
+    except KeyError:
+        return None
+    shape = stored.shape
+    if shape is None or 0 in shape or stored.get_type().get_class() not in (h5py.h5t.INTEGER, h5py.h5t.FLOAT):
+        return None
+    require_own(stored)
+    require_room(shape, 8)
+    values = np.empty(shape)
+    stored.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
+    return values
+
+
 def numbers(group: h5py.Group, *names: str) -> Floats | None:
-    """Return the first of these small datasets or attributes that holds finite numbers, flattened."""
+    """Return the first of these small datasets that holds only finite numbers, flattened."""
     for name in names:
-        if isinstance(item := group.get(name), h5py.Dataset) and item.dtype.kind in "iuf" and item.size:
-            require_room(item.shape, 8)
-            values = np.ravel(_own(item)[()])
-        else:
-            values = np.ravel(group.attrs.get(name, []))
-        if values.dtype.kind in "iuf" and values.size and math.isfinite(values.sum(dtype=float)):
-            return values.astype(float)
+        if (values := small_array(group, name)) is not None and np.isfinite(values).all():
+            return values.ravel()
     return None
 
 
-def shapes_in(file: h5py.File) -> dict[str, tuple[int, ...]]:
-    """Return the shapes of the numeric datasets."""
-    shapes: dict[str, tuple[int, ...]] = {}
+def text_attribute(item: h5py.HLObject, name: str) -> str:
+    """Return an attribute as text, which is empty if it is absent."""
+    value = item.attrs.get(name, "")
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def matlab_class(item: h5py.HLObject) -> str:
+    """Return the class of what MATLAB saved, or else nothing."""
+    return text_attribute(item, "MATLAB_class")
+
+
+def variable_of(stored: h5py.Dataset) -> Variable:
+    """Return a dataset's shape and kind as its author sees them. MATLAB stores the axes in reverse."""
+    shape = stored.shape or ()
+    if not (stated := matlab_class(stored)):
+        return Variable(shape, kind_of(stored.dtype, shape))
+    if stored.attrs.get("MATLAB_empty"):  # it holds its own shape
+        return Variable((0, 0), "empty")
+    numeric = stated in ("double", "single") or stated.removeprefix("u").startswith("int")
+    kind = "text" if stated == "char" else stated
+    return Variable(shape[::-1], kind_of(stored.dtype, shape[::-1]) if numeric else kind)
+
+
+def _variables(file: h5py.File) -> dict[str, Variable]:
+    variables = {}
 
     def note(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape and item.dtype.kind in "iuf" and name[0] != "#":
-            shapes[name] = item.shape
+        if isinstance(item, h5py.Dataset) and item.shape and name[0] != "#":
+            variables[name] = variable_of(item)
 
     file.visititems(note)
-    return shapes
+    return variables
+
+
+def _array(path: Path, file: h5py.File, name: str) -> Array:
+    values = dataset(path, name)
+    return values.T if matlab_class(file[name]) else values
 
 
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix that could be a sinogram."""
-    recordings = []
     with h5py.File(path, "r") as file:
-        for name in choose(shapes_in(file), variable):
-            signals = dataset(path, name)
-            matlab = "MATLAB_class" in file[name].attrs  # MATLAB reverses the axes
-            recordings.append(Recording(path, signals.T if matlab else signals, name, column_major=matlab))
-    return recordings
+        return [
+            Recording(path, _array(path, file, name), name, column_major=bool(matlab_class(file[name])))
+            for name in choose(_variables(file), variable)
+        ]
 
 
 def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
-    """Return the datasets whose shapes are `wanted`."""
+    """Return the real datasets whose shapes are `wanted`."""
     with h5py.File(path, "r") as file:
-        shapes = shapes_in(file)
-    return {name: dataset(path, name) for name, shape in shapes.items() if wanted(shape)}
+        found = _variables(file).items()
+        return {
+            name: _array(path, file, name) for name, one in found if one.kind == "real" and wanted(one.shape)
+        }
 
 
 FORMAT = Format(load, arrays)

@@ -1,56 +1,164 @@
-"""The folders of iThera's MSOT scanners: an XML ``.msot`` file, and the signals in a ``.bin`` file."""
+"""The folders of iThera's MSOT scanners: an XML ``.msot`` file, and the signals in a ``.bin`` file.
 
-import math
+The layout follows the maker's MATLAB library (``loadMSOT`` and ``loadMSOTSignals``).
+"""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from ...core.acquisition import AcquisitionFields
-from ...core.arrays import Floats
-from ...core.axes import Axis
-from ...core.errors import PatsrError
-from ...core.units import check_count, water_speed
+from ...core.arrays import Array, Floats
+from ...core.detectors import Detectors
+from ...core.errors import PatsrError, warn
+from ...core.units import DETECTOR_COUNT, TEMPERATURE, check_count, water_speed
 from ..format import Format
 from ..imaging_plane import in_plane
-from ..multispectral import stack
+from ..multispectral import SAME_POSITION, recorded_shots, stack, usable_energies
 from ..recording import Recording
+from ..stored import Planes, fetch
 from . import raw
 
 PHASE = 90.0  # these detectors need the Hilbert transform
+TICK = 1e-7  # s; the scanner's clock is .NET's, which counts these from the year 1
+YEAR_1970 = 62_135_596_800  # s on that clock
+_COUNTS = np.dtype("<u2")
 
 
 def load(path: Path, variable: str | None) -> list[Recording]:
-    """Return the scan that a ``.msot`` file describes. An unfinished sweep of wavelengths is left out."""
+    """Return the scan that a ``.msot`` file describes."""
     root = ElementTree.parse(path).getroot()
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]  # only some are in a namespace
+    listed = root.findall(".//ScanFrames/DataModelScanFrame")
+    if not listed:
+        raise PatsrError("It lists no shots.")
+    cycle = _all(root, "WAVELENGTHS/WAVELENGTH") / 1e9
+    wavelengths = _wavelengths(listed, cycle)
+    positions = _each(listed, "Frame/Z-POS") * 1e-3
+    order = _sweeps(wavelengths, cycle, positions)
+    if unfinished := len(listed) - order.size:
+        warn(f"{path.name}: Its last {unfinished} shots are left out, as an unfinished sweep of wavelengths.")
+    detectors = _detectors(root)
+    plane = (len(detectors.positions), check_count("RECORDED-LENGTH", _number(root, "RECORDED-LENGTH")))
+    signals = _signals(path.with_suffix(".bin"), _each(listed, "IDOffset"), order, plane)
 
-    def values(where: str, *, needed: bool = False) -> Floats:
-        found = [float(e.text or "nan") for e in root.iterfind(".//{*}" + where.replace("/", "/{*}"))]
-        if needed and not found:
-            raise PatsrError(f"It does not give {where}.")
-        return np.array(found)
+    rate = _number(root, "SAMPLING-FREQUENCY") * 1e6
+    stated: AcquisitionFields = {"detectors": detectors, "phase": PHASE, "sampling_rate": rate}
+    if (speed := _sound_speed(root, _each(listed, "Frame/TEMPERATURE"))) is not None:
+        stated["sound_speed"] = speed
+    energies = _each(listed, "Frame/POWER")
+    if not (energies > 0).any():
+        energies = _each(listed, "Frame/OverallCorrectionFactor")
+    ticks = np.array([float(shot.find("Frame").get("timestamp", "nan")) for shot in listed])  # type: ignore[union-attr]
+    times = np.where(ticks > 0, ticks * TICK - YEAR_1970, np.nan)
+    shots = recorded_shots(
+        wavelengths[order], times[order], positions[order], usable_energies(path, energies[order])
+    )
+    return [replace(stack(path, signals, stated, shots), counts=True)]
 
-    wavelengths = values("WAVELENGTHS/WAVELENGTH", needed=True)
-    positions = values("FRAME-DESC/PROJECTION/VALUE", needed=True).reshape(-1, 3)
-    samples = check_count("RECORDED-LENGTH", values("RECORDED-LENGTH", needed=True)[0])
-    shots = len(root.findall(".//{*}ScanFrames/{*}DataModelScanFrame"))
-    shape = (shots // len(wavelengths), len(wavelengths), len(positions), samples)
-    binary = path.with_suffix(".bin")
-    held = binary.stat().st_size // (2 * len(positions) * samples) if binary.is_file() else 0
-    if not shape[0] or held < math.prod(shape[:2]):
+
+def _all(root: Element, where: str) -> Floats:
+    return np.array([float(element.text or "nan") for element in root.iterfind(f".//{where}")])
+
+
+def _number(root: Element, name: str) -> float:
+    """Return a number that must be there, as an element or as an attribute."""
+    if not (text := root.findtext(f".//{name}") or root.get(name)):
+        raise PatsrError(f"It does not give {name}.")
+    return float(text)
+
+
+def _each(shots: list[Element], where: str) -> Floats:
+    """Return a value for each shot, or NaN where it has none."""
+    return np.array([float(shot.findtext(where) or "nan") for shot in shots])
+
+
+def _wavelengths(shots: list[Element], cycle: Floats) -> Floats:
+    """Return each shot's own wavelength in metres. Where none has one, they follow the scan's `cycle`."""
+    own = _each(shots, "Frame/WAVELENGTH") / 1e9
+    if np.isnan(own).all() and len(cycle):
+        own = np.resize(cycle, len(shots))
+    if not (own > 0).all():
+        raise PatsrError(f"It does not give the WAVELENGTH of shot {np.argmin(own > 0)}.")
+    return own
+
+
+def _sweeps(wavelengths: Floats, cycle: Floats, positions: Floats) -> Floats:
+    """Return the shots' numbers as ``(frame, wavelength)``, or in one column if they are irregular."""
+    count = len(wavelengths)
+    if 0 < len(cycle) <= count and np.array_equal(wavelengths, np.resize(cycle, count)):
+        return np.arange(count - count % len(cycle)).reshape(-1, len(cycle))
+    irregular = np.arange(count)[:, None]
+    _, firsts, kinds = np.unique(wavelengths, return_index=True, return_inverse=True)
+    columns = np.argsort(np.argsort(firsts))[kinds]  # in the order in which they first come
+    # A sweep ends when every wavelength has had as many shots as the others.
+    tally = np.cumsum(columns[:, None] == np.arange(len(firsts)), axis=0)
+    if not len(ends := np.flatnonzero(np.ptp(tally, axis=1) == 0)):
+        return irregular
+    length = ends[0] + 1
+    sweeps = columns[: count - count % length].reshape(-1, length)
+    if (np.sort(sweeps) != np.sort(sweeps[0])).any():
+        return irregular
+    order = np.argsort(sweeps.ravel(), kind="stable").reshape(len(firsts), -1).T
+    # After a lost shot, the sweeps change their order and may straddle two positions.
+    straddling = (sweeps != sweeps[0]).any() and (np.ptp(positions[order], axis=1) > SAME_POSITION).any()
+    return irregular if straddling else order
+
+
+def _detectors(root: Element) -> Detectors:
+    """Return the listed positions, or else equal steps of angle, in radians, at one radius."""
+    if len(listed := _all(root, "FRAME-DESC/PROJECTION/VALUE")):
+        return in_plane(listed.reshape(-1, 3))
+    equal = root.find(".//FRAME-DESC/EQUAL")
+    if equal is None or not (radius := equal.findtext("CONSTANT[@axis-ref='2']")):
         raise PatsrError(
-            f"It lists {shots} shots at {len(wavelengths)} wavelengths, but {binary.name} holds {held}."
+            "Its FRAME-DESC gives the detectors neither by PROJECTION nor by EQUAL with a radius."
         )
-    stated: AcquisitionFields = {"detectors": in_plane(positions), "phase": PHASE}
-    stated["sampling_rate"] = values("SAMPLING-FREQUENCY", needed=True)[0] * 1e6
-    # The scanner's speed is that of its bath, plus an offset of the device's and one of the scan's.
-    temperatures = values("ScanFrames/DataModelScanFrame/Frame/TEMPERATURE")
-    if len(temperatures) and 0 < temperatures.mean() < 95:
-        trim = values("SPEED-OF-SOUND-BASE")[:1].sum() + values("ScanNode/TrimSpeedOfSound")[:1].sum()
-        stated["sound_speed"] = round(water_speed(temperatures.mean()) + trim, 1)
-    energies = values("ScanFrames/DataModelScanFrame/Frame/POWER")[: math.prod(shape[:2])]
-    signals = raw.mapped(binary, np.dtype("<u2"), shape, 0)
-    return [stack(path, signals, stated, Axis("wavelength", tuple(wavelengths / 1e9)), energies)]
+    start, step, end = (_number(equal, name) for name in ("START", "STEP", "END"))
+    count = int(DETECTOR_COUNT.check("number of detectors", round((end - start) / step) + 1))
+    angles = np.linspace(start, end, count)
+    return Detectors(float(radius) * np.column_stack([np.cos(angles), np.sin(angles)]))
+
+
+def _sound_speed(root: Element, temperatures: Floats) -> float | None:
+    """Return the scanner's speed: that of its bath, plus an offset of the device's and one of the scan's."""
+    known = temperatures[(temperatures > TEMPERATURE.low) & (temperatures < TEMPERATURE.high)]
+    if not len(known):
+        return None
+    trim = _all(root, "SPEED-OF-SOUND-BASE")[:1].sum() + _all(root, "ScanNode/TrimSpeedOfSound")[:1].sum()
+    return float(round(water_speed(known.mean()) + trim, 1))
+
+
+def _signals(binary: Path, offsets: Floats, order: Floats, plane: tuple[int, int]) -> Array:
+    """Return the shots in `order`. Each is at its offset, counted in shots, or without any in its turn."""
+    listed = len(offsets)
+    offsets = np.arange(listed) if np.isnan(offsets).all() else offsets
+    held = binary.stat().st_size // (_COUNTS.itemsize * plane[0] * plane[1]) if binary.is_file() else 0
+    if not (offsets >= 0).all() or len(np.unique(offsets)) < listed:
+        raise PatsrError("Its shots do not each have an IDOffset of their own.")
+    if (last := offsets[order].max()) >= held:
+        raise PatsrError(
+            f"It lists {listed} shots, up to number {last + 1:.0f}, but {binary.name} holds {held}."
+        )
+    if held > listed:
+        warn(f"{binary.name}: It holds {held} shots, of which only the {listed} that are described are read.")
+    places = offsets[order].astype(int)
+    if np.array_equal(places.ravel(), np.arange(places.size)):
+        return raw.mapped(binary, _COUNTS, (*places.shape, *plane), 0)
+    return fetch(binary, partial(_scattered, places, (held, *plane)), (2, 3))
+
+
+def _scattered(places: Floats, shape: tuple[int, ...], path: Path) -> Any:
+    return nullcontext(
+        Planes(places, shape[1:], _COUNTS, np.memmap(path, _COUNTS, "r", 0, shape).__getitem__)
+    )
 
 
 FORMAT = Format(load)

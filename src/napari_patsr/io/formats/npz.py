@@ -9,24 +9,23 @@ from ...core.arrays import Array, Floats
 from ..format import Format, ShapeTest
 from ..recording import Recording
 from ..stored import require_room
-from ..variables import choose
+from ..variables import Variable, choose, kind_of
 
 
-def shapes_in(path: Path) -> dict[str, tuple[int, ...]]:
-    """Return the shapes of an archive's numeric arrays, from their headers."""
-    shapes = {}
+def _variables(path: Path) -> dict[str, Variable]:
+    """Return what an archive's arrays are, from their headers."""
+    variables = {}
     with zipfile.ZipFile(path) as archive:
         for name in (name for name in archive.namelist() if name.endswith(".npy")):
             with archive.open(name) as file:
                 old = np.lib.format.read_magic(file) == (1, 0)  # type: ignore[no-untyped-call,unused-ignore]
                 header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
                 shape, _, dtype = header(file)
-            if dtype.kind in "biuf":
-                shapes[name.removesuffix(".npy")] = shape
-    return shapes
+            variables[name.removesuffix(".npy")] = Variable(shape, kind_of(dtype, shape))
+    return variables
 
 
-def member(path: Path, name: str, shape: tuple[int, ...]) -> Array:
+def _member(path: Path, name: str, shape: tuple[int, ...]) -> Array:
     """Return one array of an archive."""
     require_room(shape, 8)
     with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
@@ -35,13 +34,18 @@ def member(path: Path, name: str, shape: tuple[int, ...]) -> Array:
 
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix of an archive that could be a sinogram."""
-    shapes = shapes_in(path)
-    return [Recording(path, member(path, name, shapes[name]), name) for name in choose(shapes, variable)]
+    found = _variables(path)
+    return [Recording(path, _member(path, name, found[name].shape), name) for name in choose(found, variable)]
 
 
 def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
     """Return the arrays whose shapes are `wanted`."""
-    return {name: member(path, name, shape) for name, shape in shapes_in(path).items() if wanted(shape)}
+    found = _variables(path).items()
+    return {
+        name: _member(path, name, one.shape)
+        for name, one in found
+        if one.kind == "real" and wanted(one.shape)
+    }
 
 
 FORMAT = Format(load, arrays)

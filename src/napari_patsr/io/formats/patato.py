@@ -1,20 +1,23 @@
 """The HDF5 files of PATATO (Else et al., JOSS 9, 5686, 2024)."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 from ...core.acquisition import AcquisitionFields, AsStored
-from ...core.axes import Axis
-from ...core.errors import PatsrError
+from ...core.arrays import Floats
+from ...core.errors import PatsrError, warn
+from ...core.shots import Shots
 from ..format import Format
 from ..imaging_plane import in_plane
-from ..multispectral import stack
+from ..multispectral import in_metres, recorded_shots, stack, usable_energies
 from ..recording import Recording
 from . import raw
-from .hdf5 import dataset, numbers
-from .ithera import PHASE
+from .hdf5 import dataset, numbers, small_array
+from .ithera import PHASE, TICK, YEAR_1970
 
 SIGNALS = "raw_data"
 
@@ -49,10 +52,36 @@ def _recording(path: Path, file: h5py.File) -> Recording:
         stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
     if numbers(file, "irf") is not None:  # it came from an iThera scanner
         stated["phase"] = PHASE
-    wavelengths = numbers(file, "wavelengths")
-    colour = Axis("wavelength", None if wavelengths is None else tuple(wavelengths / 1e9))
-    energies = numbers(file, "OverallCorrectionFactor", "POWER")
-    return replace(stack(path, signals, stated, colour, energies), counts=stored.dtype.kind in "iu")
+    shots = _shots(path, file, signals.shape[:2])
+    return replace(stack(path, signals, stated, shots), counts=stored.dtype.kind in "iu")
+
+
+def _shots(path: Path, file: h5py.File, leading: tuple[int, int]) -> Shots:
+    """Return what the file says of each shot."""
+
+    def each(name: str, shape: tuple[int, ...] = leading) -> Floats | None:
+        if (values := small_array(file, name)) is None or np.isnan(values).all():
+            return None
+        if values.size != math.prod(shape):
+            warn(f"{path.name}: Its {name} is not used: it has the shape {values.shape}, and not {shape}.")
+            return None
+        return values.reshape(shape)
+
+    energies = each("OverallCorrectionFactor")
+    if (energies is None or np.isnan(energies).any()) and (older := each("POWER")) is not None:
+        energies = older
+    if (times := each("timestamp")) is not None:
+        # iThera's clock is stored in its ticks or in seconds, depending on the version of PATATO.
+        times = times * TICK if times.max() > YEAR_1970 / TICK else times
+        times = times - YEAR_1970 if times.max() > YEAR_1970 else times
+    wavelengths = each("wavelengths", leading[1:])
+    positions = each("Z-POS")
+    return recorded_shots(
+        None if wavelengths is None else in_metres(wavelengths),
+        times,
+        None if positions is None else positions * 1e-3,
+        usable_energies(path, energies),
+    )
 
 
 def _offset(stored: h5py.Dataset, file: h5py.File) -> int | None:

@@ -1,0 +1,140 @@
+"""The variables of a MATLAB file up to version 7, listed and checked before SciPy reads them.
+
+SciPy cannot list or name objects such as strings and tables, and a damaged tag crashes its process. The
+layout is in MathWorks' "MAT-File Format": an element is a tag, of a type and a length, and then its bytes.
+"""
+
+import io
+import math
+import struct
+import zlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from ...core.errors import PatsrError
+from ..stored import require_room
+
+_HEADER = 128  # bytes, of which the last two tell the byte order
+_TAG = 8  # bytes
+_PREVIEW = 1024  # bytes, which hold a variable's flags, shape and name
+_BLOCK = 2**18  # bytes that are inflated at a time; a judgement, to stay in the cache
+
+_MATRIX = 14
+_COMPRESSED = 15
+_PLAIN_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
+_CELL, _STRUCT, _OLD_OBJECT, _TEXT, _SPARSE = range(1, 6)
+_NUMERIC = range(6, 16)
+_OBJECT = 17
+_COMPLEX = 0x800  # among the flags, whose lowest byte is the class
+_DAMAGED = "A variable's parts do not fit together. The file is damaged."
+
+
+class Unread(NamedTuple):
+    """Stands for an object of a MATLAB class, such as "string" or "table"."""
+
+    kind: str
+
+
+class _Element(NamedTuple):
+    kind: int
+    data: memoryview
+
+
+def _elements(data: memoryview, order: str) -> Iterator[_Element]:
+    """Yield the elements in `data`. The last may be cut short."""
+    start = 0
+    while start + _TAG <= len(data):
+        kind, length = struct.unpack_from(order + "II", data, start)
+        if short := kind >> 16:  # up to four bytes lie in the tag itself
+            yield _Element(kind & 0xFFFF, data[start + 4 : start + 4 + min(short, 4)])
+            start += _TAG
+        else:
+            yield _Element(kind, data[start + _TAG : start + _TAG + length])
+            start += _TAG + length + (0 if kind == _COMPRESSED else -length % _TAG)
+
+
+def _flags(parts: list[_Element], order: str) -> int:
+    if len(parts) < 3 or len(parts[0].data) != _TAG:
+        raise PatsrError(_DAMAGED)
+    return int(struct.unpack_from(order + "I", parts[0].data)[0])
+
+
+def _check(matrix: memoryview, order: str) -> None:
+    """Refuse a matrix that lacks a part which its class calls for, or has one of no known type."""
+    if not matrix:
+        return
+    parts = list(_elements(matrix, order))
+    flags = _flags(parts, order)
+    kind = flags & 0xFF
+    inner = [part.data for part in parts if part.kind == _MATRIX]
+    sound = all(part.kind in _PLAIN_TYPES or part.kind == _MATRIX for part in parts)
+    if kind in _NUMERIC or kind in (_TEXT, _SPARSE):
+        expected = (6 if kind == _SPARSE else 4) + bool(flags & _COMPLEX)
+        sound &= not inner and len(parts) == expected
+    elif kind in (_CELL, _STRUCT, _OLD_OBJECT):
+        count = math.prod(np.frombuffer(parts[1].data, order + "i4").tolist())
+        require_room((count,), 8)
+        sound &= len(inner) == count if kind == _CELL else not len(inner) % max(count, 1)
+    if not sound:
+        raise PatsrError(_DAMAGED)
+    for part in inner:
+        _check(part, order)
+
+
+def _preview(element: _Element) -> memoryview:
+    """Return the start of a variable's matrix."""
+    if element.kind == _MATRIX:
+        return element.data[:_PREVIEW]
+    if element.kind != _COMPRESSED:
+        raise PatsrError(_DAMAGED)
+    return memoryview(zlib.decompressobj().decompress(element.data[:_BLOCK], _PREVIEW))[_TAG:]
+
+
+def _inflated(header: bytes, data: memoryview, order: str) -> io.BytesIO:
+    """Return a file of one variable, uncompressed. Its checksum is tested."""
+    inflater = zlib.decompressobj()
+    tag = inflater.decompress(data[:_BLOCK], _TAG)
+    length = struct.unpack(order + "II", tag)[1]
+    require_room((length,), 0)
+    file = io.BytesIO()
+    file.write(header + tag + inflater.decompress(inflater.unconsumed_tail))
+    for start in range(_BLOCK, len(data), _BLOCK):
+        file.write(inflater.decompress(data[start : start + _BLOCK]))
+        if file.tell() > _HEADER + 2 * _TAG + length:
+            raise PatsrError(_DAMAGED)
+    _check(file.getbuffer()[_HEADER + _TAG :], order)
+    return file
+
+
+def read_variables(path: Path, names: Collection[str] | None) -> dict[str, Any]:
+    """Return the variables of these `names`, or all, as `scipy.io.loadmat` gives them or as `Unread`."""
+    if scipy.io.matlab.matfile_version(path)[0] == 0:  # version 4 has only plain matrices
+        return dict(scipy.io.loadmat(path, variable_names=names))
+    whole = memoryview(np.memmap(path, np.uint8, "r"))  # type: ignore[arg-type,unused-ignore]
+    header = bytes(whole[:_HEADER])
+    order = "<" if header.endswith(b"IM") else ">"
+    variables: dict[str, Any] = {}
+    plain: dict[str, int] = {}
+    for element in _elements(whole[_HEADER:], order):
+        parts = list(_elements(_preview(element), order))
+        is_object = _flags(parts, order) & 0xFF == _OBJECT
+        name = bytes(parts[1 if is_object else 2].data).decode("latin-1")
+        if not name or (names is not None and name not in names):  # objects' contents have no name
+            continue
+        if is_object:
+            variables[name] = Unread(bytes(parts[3].data).decode("latin-1"))
+        elif element.kind == _COMPRESSED:
+            variables[name] = scipy.io.loadmat(_inflated(header, element.data, order))[name]
+        else:
+            _check(element.data, order)
+            variables[name] = None
+            plain[name] = len(element.data)
+    if plain:
+        require_room((sum(plain.values()),), 0)
+        stored = scipy.io.loadmat(path, variable_names=list(plain))
+        variables |= {name: stored[name] for name in plain}
+    return variables
