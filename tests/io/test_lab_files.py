@@ -56,12 +56,51 @@ def test_raw_binary(tmp_path):
     assert np.array_equal(scan.signals, SIGNALS)
     assert np.array_equal(pat.read(tmp_path / "scan.sig", rig=pat.rig_of(scan)).signals, SIGNALS)
     for layout, words in (
-        ({"shape": (12, 40)}, "do not fill"),
+        ({"shape": (12, 40)}, "too long.*512 bytes are left"),
+        ({"shape": (12, 41), "header": 512}, "24 bytes short"),
         ({"shape": (12, -1), "header": 3}, "whole"),
         ({}, "shape"),
     ):
         with pytest.raises(pat.PatsrError, match=words):
             pat.read(tmp_path / "scan.sig", dtype="int16", **layout, **RIG)
+
+
+@pytest.mark.parametrize(
+    ("tail", "layout", "words"),
+    [
+        (bytes(64), {"shape": (12, 40)}, None),
+        (b"\xff" * 3, {"shape": (12, 40)}, None),
+        (bytes(33), {"shape": (-1, 40)}, None),
+        (b"checksum", {"shape": (12, 40), "padding": 8}, None),
+        (bytes(48), {"shape": (12, -1), "padding": 48}, None),
+        (b"checksum", {"shape": (12, 40)}, "too long.*padding"),
+        (b"checksum", {"shape": (-1, 40)}, "whole traces"),
+        (bytes(50), {"shape": (12, -1)}, "whole traces"),
+        (bytes(48), {"shape": (12, -1)}, "ends in zeros"),
+        (bytes(240), {"shape": (-1, 40)}, "ends in zeros"),
+        (bytes(64), {"shape": (12, 40), "padding": 0}, "too long"),
+        (b"", {"shape": (12, 40), "padding": 2000}, "no values"),
+        (b"", {"shape": (-1, -1)}, "Only one"),
+    ],
+)
+def test_raw_binary_with_padding(tmp_path, caplog, tail, layout, words):
+    (path := tmp_path / "card.dat").write_bytes(b"head" + SIGNALS.tobytes() + tail)
+    if words:
+        with pytest.raises(pat.PatsrError, match=words) as refusal:
+            pat.read(path, dtype="int16", header=4, **layout, **RIG)
+        assert "short" not in str(refusal.value)
+        return
+    scan = pat.read(path, dtype="int16", header=4, **layout, **RIG)
+    assert np.array_equal(scan.signals, SIGNALS)
+    assert (f"{len(tail)} bytes after" in caplog.text) == ("padding" not in layout)
+    assert np.array_equal(pat.read(path, rig=pat.rig_of(scan)).signals, SIGNALS)
+
+
+@pytest.mark.parametrize("shape", [(12, -1), (-1, 40)])
+def test_a_dead_last_channel_is_no_padding(tmp_path, shape):
+    signals = SIGNALS * (np.arange(12) < 11)[:, None]
+    signals.astype("<i2").tofile(tmp_path / "card.dat")
+    assert np.array_equal(pat.read(tmp_path / "card.dat", dtype="<i2", shape=shape, **RIG).signals, signals)
 
 
 def save_tdms(path, arrangement):
@@ -111,6 +150,68 @@ def test_lvm_leaves_a_pickle_beside_it_alone(tmp_path, segments):
     scan = pat.read(tmp_path / "scan.lvm", **RING)
     assert np.array_equal(scan.signals, SIGNALS)
     assert scan.sampling_rate == 50e6
+
+
+def one_header(shots, x_columns="No", names=None, between=""):
+    """The rows of `shots`, (shot, channel, time), under the header of the first."""
+    _, count, samples = shots.shape
+    names = names or ["Voltage", *(f"Voltage_{i}" for i in range(count - 1))]
+    gap = "\t" * (1 + (x_columns == "Multi"))
+
+    def each(key, value):
+        return f"{key}\t" + f"{value}{gap}" * count
+
+    def row(time, values):
+        x = "" if x_columns == "No" else f"{time:.6E}"
+        return f"{x}\t" + (f"\t{x}\t" if x_columns == "Multi" else "\t").join(map(str, values))
+
+    lines = ["LabVIEW Measurement\t", "Separator\tTab", "Multi_Headings\tNo", f"X_Columns\t{x_columns}"]
+    lines += ["***End_of_Header***\t", "\t", f"Channels\t{count}" + gap * count, each("Samples", samples)]
+    lines += [each("X0", "-1.0E-7"), each("Delta_X", "2.0E-8"), "***End_of_Header***\t"]
+    lines += ["X_Value\t" + ("\tX_Value\t" if x_columns == "Multi" else "\t").join(names) + "\tComment"]
+    blocks = ("".join(row(i * 2e-8, values) + "\n" for i, values in enumerate(shot.T)) for shot in shots)
+    return "\n".join(lines) + "\n" + between.join(blocks)
+
+
+@pytest.mark.parametrize("between", ["", "\t\n"])
+@pytest.mark.parametrize("x_columns", ["No", "One", "Multi"])
+@pytest.mark.parametrize("shots", [SIGNALS[:, None], SIGNALS.reshape(2, 6, 40)], ids=["rotating", "array"])
+def test_lvm_segments_under_one_header_are_shots(tmp_path, shots, x_columns, between):
+    (tmp_path / "scan.lvm").write_text(one_header(shots, x_columns, between=between))
+    scan = pat.read(tmp_path / "scan.lvm", **RING)
+    assert np.array_equal(scan.signals, shots.squeeze())
+    assert (scan.sampling_rate, scan.time_offset) == (50e6, pytest.approx(-1e-7))
+
+
+def test_lvm_shots_of_two_channels(tmp_path):
+    shots = np.stack([SIGNALS, SIGNALS[::-1]], axis=1)
+    (path := tmp_path / "scan.lvm").write_text(one_header(shots, names=["PA", "Trigger"]))
+    assert np.array_equal(pat.read(path, **RING).signals, SIGNALS)
+    path.write_text(one_header(shots, names=["Left", "Right"]))
+    with pytest.raises(pat.PatsrError, match="shots or the 2 channels"):
+        pat.read(path, **RING)
+    assert np.array_equal(pat.read(path, variable="Right", **RING).signals, SIGNALS[::-1])
+    assert np.array_equal(pat.read(path, detectors=pat.Ring(0.04, 12)).signals, shots.swapaxes(0, 1))
+    path.write_text("".join(one_header(shots).splitlines(True)[:-7]))
+    with pytest.raises(pat.PatsrError, match="announces 40 samples and holds 33"):
+        pat.read(path, **RING)
+
+
+def test_a_file_that_labview_wrote(data):
+    scan = pat.read(data / "formats" / "one_header.lvm", **RIG)
+    assert scan.signals.shape == (2, 3, 8192)
+    assert scan.signals[0, :, 0] == pytest.approx([0.052530, 0.234571, 0.244440])
+
+
+def test_tdms_channels_are_what_they_are_named(tmp_path):
+    signals = np.vstack([np.linspace(0.5, 0.6, 40), SIGNALS[1:]])
+    channels = {"Time (us)": 3 + np.arange(40) * 0.02, "Trigger": SIGNALS[0], "Angle": np.arange(12) * -15.0}
+    channels |= {f"ai{i}": trace for i, trace in enumerate(signals)}
+    with nptdms.TdmsWriter(str(tmp_path / "scan.tdms")) as file:
+        file.write_segment([nptdms.ChannelObject("scan", name, values) for name, values in channels.items()])
+    scan = pat.read(tmp_path / "scan.tdms", **RING)
+    assert np.allclose(scan.signals, signals)
+    assert (scan.sampling_rate, scan.time_offset, scan.detectors.span) == (50e6, pytest.approx(3e-6), -180)
 
 
 def oscilloscope(path, trace):
@@ -304,3 +405,14 @@ def test_other_dead_channels_than_a_rigs_stay_on_their_detectors(tmp_path):
     rig = pat.rig_of(pat.read(tmp_path / "a.hdf5", leave_out=[1]))
     scan = pat.read(tmp_path / "a.hdf5", rig=rig, leave_out=[1, 7])
     assert np.allclose(scan.detectors.positions, np.delete(ring.positions, [1, 7], axis=0))
+
+
+def test_a_rig_takes_the_waves_and_the_phase_from_a_raw_scans_fields(tmp_path):
+    np.save(tmp_path / "a.npy", SIGNALS)
+    rig = pat.rig_of(pat.Scan(SIGNALS, pat.Ring(0.04), 50e6, waves=3, phase=90))
+    (tmp_path / "rig.json").write_text(rig.to_json(), encoding="utf-16")
+    scan = pat.read(tmp_path / "a.npy", rig=tmp_path / "rig.json")
+    assert (scan.waves, scan.phase) == (3, 90)
+    (tmp_path / "rig.json").write_text(rig.to_json().replace("1500.0", "null"))
+    with pytest.raises(pat.PatsrError, match="sound_speed has no value"):
+        pat.read(tmp_path / "a.npy", rig=tmp_path / "rig.json")

@@ -7,6 +7,7 @@ import scipy.io
 import tifffile
 
 import napari_patsr as pat
+from napari_patsr.io.reading import one_recording
 
 SIGNALS = np.random.default_rng(0).standard_normal((12, 40)).round(4)
 RIG = {"detectors": pat.Ring(0.04), "sampling_rate": 50e6}
@@ -128,7 +129,7 @@ def test_what_is_missing_is_asked_for(tmp_path):
         ("a.csv", table(";", [["1,234", "12", "-2,001", "5", "7"]] * 12).encode(), "thousands"),
         ("a.csv", table().replace(str(SIGNALS[1, 0]), "#DIV/0!").encode(), "Line 2 holds '#DIV"),
         ("a.csv", ("a," * 40 + "dead\n" + table(end=",\n")).encode(), "'dead' is empty"),
-        ("a.txt", table().encode("utf-16"), "UTF-8"),
+        ("a.txt", SIGNALS.astype(np.float32).tobytes() + bytes(8), "raw binary"),
         ("a.npy", pickle.dumps(SIGNALS), "cannot be read"),
         ("a.mat", b"not a MATLAB file" * 20, "cannot be read"),
         ("a.hdf5", b"not HDF5", "cannot be read"),
@@ -174,3 +175,62 @@ def test_a_published_text_file(data):
     image = pat.reconstruct(focus.scan)
     bright = image.grid.x[(image.data > 0.6 * image.data.max()).any(axis=0)]
     assert set(np.round(bright * 1e3)) == {-8, 0, 8}
+
+
+def shots(detectors, blobs, **timing):
+    timing = {"sampling_rate": 40e6, "transducer": pat.Transducer(3e6), "snr": 30, "seed": 1} | timing
+    return np.asarray(pat.simulate(blobs, detectors, **timing).signals)
+
+
+@pytest.mark.parametrize("stored", [np.asarray, np.transpose, lambda signals: np.stack([signals] * 3)])
+@pytest.mark.parametrize(
+    ("detectors", "timing"),
+    [
+        (pat.Ring(12e-3, 1200), {"samples": 560}),
+        (pat.Ring(30e-3, 900), {"samples": 300, "time_offset": 16e-6}),
+        (pat.Ring(30e-3, 400), {"samples": 120, "time_offset": 12e-6, "sampling_rate": 8e6}),
+        (pat.Line(20e-6, 1000, (0, -6e-3)), {"samples": 400}),
+    ],
+    ids=["ring", "late record", "slow digitiser", "line"],
+)
+def test_more_shots_than_samples_are_asked_about(tmp_path, blobs, detectors, timing, stored):
+    signals = shots(detectors, blobs, **timing)
+    np.save(path := tmp_path / "scan.npy", stored(signals))
+    rig = {"sampling_rate": timing.get("sampling_rate", 40e6), "time_offset": timing.get("time_offset")}
+    with pytest.raises(pat.PatsrError, match="number of detectors, or the time axis"):
+        pat.read(path, detectors=detectors.with_count(None), **rig)
+    scan = pat.read(path, detectors=detectors, **rig)
+    assert np.array_equal(scan.signals.reshape(-1, *signals.shape)[0], signals)
+    assert pat.read(path, rig=pat.rig_of(scan)).signals.shape == scan.signals.shape
+
+
+def test_noise_with_more_shots_than_samples_is_asked_about(tmp_path, rng):
+    np.save(tmp_path / "scan.npy", rng.integers(-99, 99, (3600, 1500), np.int8))
+    with pytest.raises(pat.PatsrError, match="time axis"):
+        pat.read(tmp_path / "scan.npy", **RIG)
+
+
+@pytest.mark.parametrize(
+    ("detectors", "timing"),
+    [
+        (pat.Ring(12e-3, 400), {"samples": 1000}),
+        (pat.Ring(40e-3, 256), {"samples": 1024, "time_offset": 18e-6}),
+        (pat.Line(0.1e-3, 128, (0, -6e-3)), {"samples": 640}),
+        (pat.Line(0.2e-3, 256, (0, -6e-3)), {"samples": 1024}),
+    ],
+    ids=["small ring", "late record", "128 elements", "256 elements"],
+)
+def test_more_samples_than_shots_need_no_count(tmp_path, blobs, detectors, timing):
+    signals = shots(detectors, blobs, **timing)
+    np.save(tmp_path / "scan.npy", signals.T)
+    rig = {"sampling_rate": 40e6, "time_offset": timing.get("time_offset")}
+    assert np.array_equal(
+        pat.read(tmp_path / "scan.npy", detectors=detectors.with_count(None), **rig).signals, signals
+    )
+
+
+@pytest.mark.parametrize(("name", "shape"), [("three_discs", (512, 2000)), ("letter_t", (175, 3500))])
+def test_the_measured_matrices_need_no_count(data, name, shape):
+    path = data / "measured" / f"circular_{name}.mat"
+    assert pat.read(path, **RIG).signals.shape == shape
+    assert one_recording(path).time_axis() == 1

@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
+from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
+from ..core.units import SAMPLE_COUNT
+from .delimited import Table
+from .description import ReadOptions
 from .format import ShapeTest, Trace
 from .formats import raw
-from .formats.text import is_ramp
+from .headings import SECONDS, heading
+from .labels import labels_among
 from .paths import existing, file_errors
 from .recording import Recording
 from .registry import formats_for, suffixes
@@ -30,28 +35,64 @@ def small_arrays(file: Path, wanted: ShapeTest) -> dict[str, Floats]:
     raise PatsrError("It is no MATLAB, NumPy, HDF5 or text file.")
 
 
-def trace_in(file: Path, variable: str | None, dtype: str | None, header: int | None) -> Trace:
-    """Return the one trace of a file in a folder. A table's columns are named by their numbers, from 1."""
+def table_of(file: Path) -> Table | None:
+    """Return the table with named columns that a file is, if it is one."""
+    return next((kind.table(file) for kind in formats_for(file) if kind.table), None)
+
+
+def trace_in(file: Path, options: ReadOptions) -> Trace:
+    """Return the one trace of a file in a folder. The variable is its name, or its number from 1."""
+    traces = traces_in(file, options)
+    signals = {key: trace for key, trace in traces.items() if trace.name.role != "auxiliary"} or traces
+    if (variable := options.variable) is not None and options.dtype is None:
+        named = {
+            key: trace for key, trace in traces.items() if trace.name.text.casefold() == variable.casefold()
+        }
+        signals = {variable: traces[variable]} if variable in traces else named
+    if len(signals) != 1:
+        names = [f"{key} ({trace.name.text})" if trace.name.text else key for key, trace in traces.items()]
+        problem = "It must hold one trace" if variable is None else f"It has no trace {variable!r}"
+        raise PatsrError(
+            f"{file.name}: {problem}, and holds {len(traces)}: {', '.join(names[:8]) or 'none'}. "
+            "Name one as the variable."
+        )
+    (trace,) = signals.values()
+    if variable is None and (others := [one.name.text for one in traces.values() if one is not trace]):
+        return trace._replace(notes=(*trace.notes, f"Left out as no signal: {', '.join(others)}."))
+    return trace
+
+
+def traces_in(file: Path, options: ReadOptions) -> dict[str, Trace]:
+    """Return all the single traces of a file, by their names or numbers."""
     with file_errors(file):
         existing(file)
-        if dtype is not None:
-            return Trace(raw.array(file, dtype, None, header), 0.0, {})
-        traces = _traces_in(file)
-        if len(chosen := [trace for name, trace in traces.items() if variable in (None, name)]) != 1:
-            raise PatsrError(
-                f"It must hold one trace, and holds {len(traces)}: {', '.join(list(traces)[:8]) or 'none'}. "
-                "Name one as the variable."
-            )
-        return chosen[0]
+        if options.dtype is not None:
+            values, _ = raw.array(file, options.dtype, None, options.header, options.padding)
+            return {"1": Trace(values, 0.0, {})}
+        for kind in formats_for(file):
+            if kind.traces and (found := kind.traces(file)) is not None:
+                return found
+        return _vectors(small_arrays(file, lambda shape: sum(length > 1 for length in shape) <= 1))
 
 
-def _traces_in(file: Path) -> dict[str, Trace]:
-    for kind in formats_for(file):
-        if kind.traces and (found := kind.traces(file)) is not None:
-            return found
-    vectors = small_arrays(file, lambda shape: sum(n > 1 for n in shape) == 1 and max(shape) > 3)
+def _vectors(arrays: dict[str, Floats]) -> dict[str, Trace]:
+    """Return the vectors that are signals, with the time base that another vector or two numbers give."""
+    vectors = {name: array.ravel() for name, array in arrays.items() if array.size >= SAMPLE_COUNT.low}
+    ramps = {name: ramp for name, vector in vectors.items() if (ramp := labels_among(name, vector, vectors))}
+    stated = AcquisitionFields()
+    start = 0.0
+    if {"Tstart", "Tinterval"} <= arrays.keys():  # PicoScope's MATLAB export
+        interval = arrays["Tinterval"].item()
+        stated["sampling_rate"] = float(f"{1 / interval:.6g}")  # it may be stored as float32
+        start = round(arrays["Tstart"].item() / interval, 3)
+    for name, ramp in ramps.items():
+        unit = SECONDS.get(heading(name).unit, 1.0 if ramp.is_seconds else None)
+        if unit or heading(name).role == "time":
+            rate = ramp.rate(unit) if unit else None
+            stated |= AcquisitionFields(sampling_rate=rate) if rate else {}
+            start = ramp.start()
     return {
-        name: Trace(vector.ravel(), 0.0, {})
+        name: Trace(vector, start, stated, heading(name))
         for name, vector in vectors.items()
-        if not is_ramp(vector.ravel())
+        if name not in ramps
     }

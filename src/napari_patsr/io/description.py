@@ -50,6 +50,16 @@ class ReadOptions(Options):
             "Header", "Bytes to skip in raw binary", Range(0, 2**53), noun="header's length", unset="none"
         ),
     ] = None
+    padding: Annotated[
+        int | None,
+        Option(
+            "Padding",
+            "Bytes to skip at the end of raw binary",
+            Range(0, 2**53),
+            noun="padding's length",
+            unset="automatic",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

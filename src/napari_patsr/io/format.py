@@ -7,17 +7,34 @@ from typing import NamedTuple
 
 from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Floats
+from .delimited import Table
+from .headings import Heading
 from .recording import Recording
 
 ShapeTest = Callable[[tuple[int, ...]], bool]
 
 
 class Trace(NamedTuple):
-    """One signal, with where its time labels start, in steps, and what its file states."""
+    """One signal of a file in a folder.
+
+    Attributes
+    ----------
+    start
+        Where its time labels start, in samples.
+    stated
+        What its file says of the acquisition.
+    angle
+        At which it was recorded, with that column's heading.
+    notes
+        What was left out of its file.
+    """
 
     values: Floats
     start: float
     stated: AcquisitionFields
+    name: Heading = Heading()
+    angle: tuple[float, Heading] | None = None
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,8 +51,11 @@ class Format:
     traces
         Returns a file's single traces by name, for a folder with one file an angle. Without it, they are
         the vectors among the `arrays`.
+    table
+        Returns a file's one table with the names of its columns, which then say what the positions are.
     """
 
     recordings: Callable[[Path, str | None], list[Recording] | None]
     arrays: Callable[[Path, ShapeTest], dict[str, Floats] | None] | None = None
     traces: Callable[[Path], dict[str, Trace] | None] | None = None
+    table: Callable[[Path], Table] | None = None

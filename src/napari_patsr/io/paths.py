@@ -1,10 +1,12 @@
 """Files that appear whole or not at all, and refusals that name their file."""
 
+import codecs
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from ..core.errors import PatsrError
 
@@ -69,3 +71,10 @@ def existing(path: PathLike) -> Path:
     if file.stat().st_size == 0:
         raise PatsrError("It is empty.")
     return file
+
+
+def open_text(path: Path) -> TextIO:
+    """Open UTF-8, any encoding that keeps ASCII, or the UTF-16 of Excel's "Unicode text" and PowerShell."""
+    with path.open("rb") as file:
+        wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +12,15 @@ from ..core.image import Image
 from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
-from .contents import recordings_in, trace_in
+from .contents import recordings_in, traces_in
 from .description import Description, ReadOptions
 from .formats import folder, ome, raw
 from .paths import TIFF, PathLike, existing, file_errors
 from .recording import Recording
 from .registry import suffixes
 from .rigs import description_in
+
+_MOST_TRACES = 3  # in each file of one scan, such as a signal and its trigger; more make a scan of their own
 
 
 def read(
@@ -39,28 +40,56 @@ def read(
     dtype: str | None = None,
     shape: Sequence[int] | None = None,
     header: int | None = None,
+    padding: int | None = None,
 ) -> Scan | Image:
     """Read a scan from a file or a folder, or an image that `write` stored.
 
     IPASC, PATATO and iThera scans say how they were taken. A bare matrix needs `detectors` and
-    `sampling_rate`, or a `rig`. A stack of over 64 MB stays in its file, as a Dask array.
+    `sampling_rate`, or a `rig`; a table's header and an oscilloscope's settings may give part of those.
+    Whatever is left out of a file or a folder is logged as a warning, by the logger "napari_patsr".
 
     Parameters
     ----------
+    path
+        A file, an iThera folder, or a folder with one file an angle.
     rig
         A rig file, or what `rig_of` returned. It stands in for the arguments below that are not given.
     detectors, sampling_rate, sound_speed, time_offset, transducer, waves, phase
-        As in `Scan`. They take the place of what the file says. Sound speed defaults to 1500 m/s.
+        As in `Acquisition`. They take the place of what the file says. Sound speed defaults to 1500 m/s.
+        A `Ring` takes the file's angles, if it has any, for a start and a span left at their defaults.
     variable
-        Which matrix to take from a file that holds several; for a folder, which trace of each file.
+        Which matrix to take from a file that holds several. For a folder, or a table of several shots, which
+        channel: its name, or its number counted from 1.
     time_axis
-        Of a bare matrix, not counting axes of length 1. By default the number of detectors settles it, or
-        else time is the axis that is at least twice as long as the other.
+        Of a bare matrix, not counting axes of length 1. By default a header or the number of detectors
+        settles it, or else time is the axis that is at least twice as long as the other. If that could be
+        wrong, as for a scan with more shots than samples, it is asked for.
     leave_out
         Dead channels, counted from 0.
-    dtype, shape, header
-        For raw binary: the type of the values, such as "int16"; their shape, with the axis that is stored
-        fastest last and -1 for one length; and the number of bytes before them.
+    dtype, shape
+        For raw binary: the type of the values, such as "int16", and their shape, with the axis that is stored
+        fastest last and -1 for one length.
+    header, padding
+        For raw binary: the number of bytes before the values, and after them. Padding that repeats one byte
+        after a whole shape need not be given.
+
+    Returns
+    -------
+    Scan or Image
+        A stack of over 64 MB stays in its file, as a Dask array.
+
+    Raises
+    ------
+    PatsrError
+        If the file is damaged, or leaves open something on which the image depends.
+
+    Examples
+    --------
+    >>> shots = np.column_stack([-np.arange(180), np.zeros((180, 640))])
+    >>> names = ",".join(["angle (deg)", *(f"sample {i}" for i in range(640))])
+    >>> np.savetxt("scan.csv", shots, delimiter=",", header=names)
+    >>> print(pat.read("scan.csv", detectors=pat.Ring(12e-3), sampling_rate=40e6))
+    180 detectors on -180° at 12 mm, 640 samples at 40 MHz, 1500 m/s
     """
     description = Description.among(locals())
     if rig is not None:
@@ -84,21 +113,17 @@ def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Rec
     variable = options.variable
     dtype = options.dtype
     shape = options.shape
-    header = options.header
     with file_errors(path):
-        if dtype is None and (shape is not None or header is not None):
+        if dtype is None and (shape, options.header, options.padding) != (None, None, None):
             raise PatsrError(
-                "A shape and a header describe raw binary, which also needs the type of its values."
+                "A shape, a header and padding describe raw binary, which also needs the type of its values."
             )
         if (place := Path(path).expanduser().absolute()).is_dir():
             if described := [file for file in sorted(place.iterdir()) if _is_msot(file)]:
                 if len(described) > 1:
                     raise PatsrError("It holds several iThera scans. Open one's .msot file.")
                 return [replace(one, path=place) for one in recordings_in(described[0], None)]
-            files = folder.series(place, None if dtype else suffixes())
-            found = folder.load(
-                place, files, partial(trace_in, variable=variable, dtype=dtype, header=header)
-            )
+            found = folder.load(place, None if dtype else suffixes(), options)
             return [replace(found, variable=variable, opened_with=replace(options, shape=None))]
         file = existing(path)
         if dtype is not None:
@@ -106,8 +131,8 @@ def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Rec
                 raise PatsrError(
                     "Raw binary needs its shape, such as (128, -1) for 128 traces one after another."
                 )
-            signals = raw.array(file, dtype, shape, header)
-            return [Recording(file, signals, opened_with=replace(options, variable=None))]
+            signals, notes = raw.array(file, dtype, shape, options.header, options.padding)
+            return [Recording(file, signals, notes=notes, opened_with=replace(options, variable=None))]
         if _is_msot(file.with_suffix(".msot")) and file.suffix.lower() == ".bin":
             file = file.with_suffix(".msot")
         every = recordings_in(file, variable)
@@ -121,14 +146,18 @@ def recordings(path: PathLike, options: ReadOptions = ReadOptions()) -> list[Rec
 
 def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
     """Tell whether a folder is an iThera scan, or has one file an angle, given the `arguments` of `read`."""
-    variable, dtype, header = (arguments.get(name) for name in ("variable", "dtype", "header"))
     if any(map(_is_msot, place.iterdir())):
         return True
+    options = ReadOptions.among(arguments)
     try:
-        trace_in(folder.named_alike(place, None if dtype else suffixes())[0], variable, dtype, header)
+        first = folder.named_alike(place, None if options.dtype else suffixes())[0]
+        traces = traces_in(first, options)
     except PatsrError:
         return False
-    return "shape" not in arguments
+    is_named = options.variable in {key for one in traces.items() for key in (one[0], one[1].name.text)}
+    return options.shape is None and (
+        is_named or (options.variable is None and 0 < len(traces) <= _MOST_TRACES)
+    )
 
 
 def one_recording(path: PathLike, options: ReadOptions = ReadOptions()) -> Recording:

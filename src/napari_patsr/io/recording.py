@@ -1,7 +1,8 @@
 """What a file holds before anyone has said how it was taken."""
 
+import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,16 +11,19 @@ from typing import Any
 import numpy as np
 
 from ..core.acquisition import REQUIRED, Acquisition, AcquisitionFields
-from ..core.arrays import Array, require_finite, require_planes
+from ..core.arrays import Array, Floats, require_finite, require_planes
 from ..core.channels import check_channels
 from ..core.errors import PatsrError, check_choice
 from ..core.geometry import Geometry, recognise
 from ..core.provenance import Settings, with_settings
 from ..core.scan import Scan
 from ..core.units import SAMPLING_RATE
+from .angles import at_angles, is_ring
 from .description import Description, ReadOptions
+from .time_axis import time_axis_of
 
-_LONG = 512  # samples; an axis this long could be time in its own right
+_LOGGER = logging.getLogger("napari_patsr")
+_FEW_CHANNELS = 3  # so few beside more shots may be a signal and its trigger, and no array; a judgement
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,14 @@ class Recording:
         The refusal of a `Ring`, where the traces are known not to go round in order.
     first_labels
         For a table, where the evenly spaced labels of its rows and its columns start, in steps.
+    angles
+        Of each detector in degrees, if the file gives them. A `Ring` then need only give the radius.
+    absent
+        The channels that the file lacks. Their traces are empty, and they are dead.
+    notes
+        What was left out or put in order, a sentence each. `scan` logs them as warnings.
+    reread
+        For a table, whose unnamed labels depend on the rig: gives the recording for a description.
     opened_with
         The options that the file was opened with.
     history
@@ -65,10 +77,15 @@ class Recording:
     stacked: int = 0
     why_no_ring: str | None = None
     first_labels: tuple[float, float] = (0.0, 0.0)
+    angles: Floats | None = field(default=None, repr=False)
+    absent: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    reread: "Callable[[Description], Recording] | None" = field(default=None, repr=False)
     opened_with: ReadOptions = ReadOptions()
     extras: Mapping[str, Any] = field(default_factory=dict)
     history: Settings = field(default_factory=Settings, repr=False)
     _arranged: dict[object, Array] = field(default_factory=dict, init=False, repr=False)
+    _logged: set[str] = field(default_factory=set, init=False, repr=False)
 
     def __post_init__(self) -> None:
         signals = self.signals if self.ordered else self.signals.squeeze()
@@ -86,43 +103,58 @@ class Recording:
         return self.signals.T if self.column_major and self.signals.ndim > 2 else self.signals
 
     def time_axis(self, count: int | None = None) -> int | None:
-        """Return the axis of time if the file or the shape settles it.
+        """Return the axis of time, if the file settles it or the signals of so many detectors do."""
+        return self._time_axis(count, self.stated)
 
-        It is by far the longest axis that is not `count` long. In a stack with as many frames as samples,
-        it is the one along which a frame is stored.
-        """
-        shape = list(self.signals.shape[: self.signals.ndim - self.stacked])
+    def _time_axis(self, count: int | None, stated: AcquisitionFields) -> int | None:
         if self.ordered or self.time is not None:
-            return len(shape) - 1 if self.time is None else self.time
-        if count in shape and shape.count(count) == 1:
-            shape[shape.index(count)] = 0
-        second, longest = sorted(shape)[-2:]
-        clear = shape.index(longest) if longest >= 2 * second else None
-        across, along = sorted(
-            (0, 1) if self.column_major else (len(shape) - 2, len(shape) - 1), key=shape.__getitem__
-        )
-        if len(shape) == 2 or shape[along] < max(_LONG, 2 * shape[across]):
-            return clear
-        return along if clear in (None, along) else None
+            return self.signals.ndim - self.stacked - 1 if self.time is None else self.time
+        frame = self.signals[(..., *[0] * self.stacked)]
+        return time_axis_of(frame, count, stated, column_major=self.column_major)
+
+    def time_axis_in(self, description: Description) -> int:
+        """Return the axis of time on the rig of a `description`, or ask for it."""
+        return self._axes(self._stated_with(description), description.options)[1]
+
+    def _stated_with(self, description: Description) -> AcquisitionFields:
+        stated = self.stated | description.stated
+        _require_stated(stated, has_angles=self.angles is not None)
+        stated["detectors"] = recognise(stated["detectors"])
+        return stated
 
     def scan(self, description: Description | None = None) -> Scan:
         """Return the scan, with what a `description` states in place of what the file does."""
         description = description or Description()
+        recording = self
+        if self.reread:
+            recording = replace(self.reread(description), opened_with=self.opened_with)
+        scan = recording._scan(description)
+        for note in recording.notes:
+            if note not in self._logged:
+                _LOGGER.warning("%s: %s", self.path.name, note)
+        self._logged.update(recording.notes)
+        return scan
+
+    def _scan(self, description: Description) -> Scan:
         given = description.stated.copy()
-        stated = self.stated | given
-        _require_stated(stated)
-        detectors = recognise(stated["detectors"])
-        if self.why_no_ring and "radius" in detectors.stored_fields():
+        stated = self._stated_with(description)
+        if self.why_no_ring and is_ring(stated["detectors"]):
             raise PatsrError(self.why_no_ring)
         dead = description.options.leave_out or ()
-        detector_axes, time_axis = self._axes(
-            self._trace_count(detectors, dead), description.options.time_axis
-        )
+        detector_axes, time_axis = self._axes(stated, description.options)
         signals = self._arrange(detector_axes, time_axis)
-        if not self.ordered and signals.ndim == 2 == self.signals.ndim and self.first_labels[time_axis]:
-            rate = SAMPLING_RATE.check("sampling rate", stated["sampling_rate"])
-            stated.setdefault("time_offset", self.first_labels[time_axis] / rate)
-        signals, stated["detectors"] = self._without(signals, detectors, dead)
+        in_table = time_axis - (self.signals.ndim - 2)  # a table's rows and columns are the last two axes
+        if in_table >= 0 and (start := self.first_labels[in_table]):
+            stated.setdefault(
+                "time_offset", start / SAMPLING_RATE.check("sampling rate", stated["sampling_rate"])
+            )
+        traces = signals.shape[-2]
+        signals, detectors = self._without(signals, stated["detectors"], (*dead, *self.absent))
+        if self.angles is not None and len(self.angles) == traces and is_ring(given.get("detectors")):
+            detectors = at_angles(
+                detectors, self.angles if detectors.count == traces else np.delete(self.angles, dead)
+            )
+        stated["detectors"] = detectors
         scan = Scan(signals, acquisition=Acquisition(**stated), **self.extras)
         if isinstance(scan.signals, np.ndarray) and not self.counts:
             require_finite("scan", scan.signals)
@@ -164,24 +196,30 @@ class Recording:
             self._arranged[key] = moved.reshape(-1, moved.shape[-1]) if len(detector_axes) > 1 else moved
         return self._arranged[key]
 
-    def _axes(self, count: int | None, time_axis: int | None) -> tuple[tuple[int, ...], int]:
+    def _axes(self, stated: AcquisitionFields, options: ReadOptions) -> tuple[tuple[int, ...], int]:
         """Return the axes of the detectors, slowest first, and that of time."""
         shape = self.signals.shape[: self.signals.ndim - self.stacked]
         if self.ordered:
             return (len(shape) - 2,), len(shape) - 1
+        count = self._trace_count(stated["detectors"], options.leave_out or ())
+        time_axis = options.time_axis
         # A multiplexed probe stores its elements as channels by firings.
         folded = count not in shape and len(shape) == 3 and count == math.prod(sorted(shape)[:2])
         if count is not None and count not in shape and not folded:
             raise PatsrError(
                 f"There are {count} detectors, but the array's shape is {shape}. Correct the count."
             )
-        if time_axis is None and (time_axis := self.time_axis(count)) is None:
+        if time_axis is None and (time_axis := self._time_axis(count, stated)) is None:
             raise PatsrError(
                 f"Time could run along more than one axis of an array of shape {shape}. "
                 "Give the number of detectors, or the time axis."
             )
         check_choice("time axis", time_axis, range(-len(shape), len(shape)))
         time_axis = int(time_axis) % len(shape)
+        if self.time not in (None, time_axis):
+            raise PatsrError(
+                f"It says that time runs along axis {self.time}, not {time_axis}. Give no time axis for it."
+            )
         others = [axis for axis in range(len(shape)) if axis != time_axis]
         if folded:
             return tuple(others[:: -1 if self.column_major else 1]), time_axis
@@ -193,13 +231,22 @@ class Recording:
                 f"With time along axis {time_axis} of the shape {shape}, no one axis is the detectors'. "
                 "Give the right number of detectors."
             )
+        if shape[others[-1]] <= _FEW_CHANNELS < max(shape[axis] for axis in others):
+            raise PatsrError(
+                f"Of its shape {shape}, either the shots or the {shape[others[-1]]} channels could be the "
+                "detectors. Give the number of detectors."
+            )
         return (others[-1],), time_axis
 
 
-def _require_stated(stated: AcquisitionFields) -> None:
+def _require_stated(stated: AcquisitionFields, *, has_angles: bool) -> None:
     examples = {"detectors": "pat.Ring(radius=45e-3)", "sampling_rate": "50e6"}
     if missing := [name for name in REQUIRED if name not in stated]:
+        nouns = {
+            "detectors": "detectors' radius" if has_angles else "detectors",
+            "sampling_rate": "sampling rate",
+        }
         raise PatsrError(
-            f"The file does not state its {' or '.join(name.replace('_', ' ') for name in missing)}. "
+            f"The file does not state its {' or '.join(nouns[name] for name in missing)}. "
             f"Give them, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
         )

@@ -9,14 +9,17 @@ import numpy as np
 from ..core.acquisition import FIELDS
 from ..core.detectors import Detectors
 from ..core.errors import PatsrError, check_type
+from ..core.geometry import Geometry
 from ..core.options import options_of
 from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.steps import Step
+from .angles import is_ring
 from .description import Description, ReadOptions
-from .paths import PathLike, existing, file_errors
+from .paths import PathLike, existing, file_errors, open_text
 
-_MOST_BYTES = 2**26
+_MOST_BYTES = 2**26  # the positions of the most detectors that a scan may have take less
+_CLEANING = ("clean", "autofocus")
 
 
 def read_settings(path: PathLike) -> Settings:
@@ -41,7 +44,8 @@ def read_settings(path: PathLike) -> Settings:
     with file_errors(path):
         if (file := existing(path)).stat().st_size > _MOST_BYTES:
             raise PatsrError("It is too large to be settings.")
-        return Settings.from_json(file.read_text(encoding="utf-8-sig"))
+        with open_text(file) as text:
+            return Settings.from_json(text.read())
 
 
 def rig_of(scan: Scan) -> Settings:
@@ -55,7 +59,8 @@ def rig_of(scan: Scan) -> Settings:
     Returns
     -------
     Settings
-        The one step "read". `write` stores it, and `read` takes it as its rig.
+        The one step "read". `write` stores it, and `read` takes it as its rig. What a table's labels gave,
+        such as its angles and its time offset, is left to the next file's.
 
     Examples
     --------
@@ -72,28 +77,39 @@ def rig_of(scan: Scan) -> Settings:
     read = dict(steps[since_read].arguments) if since_read is not None else {}
     read.pop("path", None)
     steps = steps[since_read:]
-    rig: dict[str, Any] = {**scan.acquisition.stated(), **_of_raw_signals(steps)}
+    rig: dict[str, Any] = {**scan.acquisition.stated()}
+    if scan.cleaned or any(step.function in _CLEANING for step in steps):
+        rig |= _before_cleaning(steps)
     # A table's own time column goes on counting in the next table.
     changed = {name for _, given in steps for name in (*given, given.get("solve"))}
     for name in ("sampling_rate", "time_offset"):
         rig[name] = float(rig[name]) if name in changed or "time_axis" not in read else None
     detectors = scan.detectors
-    dead = _left_out(len(detectors.positions), steps)
-    if len(dead) > len(detectors.dead):  # the positions of some are not known
+    dead = detectors.dead
+    if len(left_out := _left_out(len(detectors.positions), steps)) > len(dead):
+        # Only the working channels' positions were given, so there is no element to mask for the others.
         detectors = Detectors(detectors.positions)
-    elif not (dead := detectors.dead) and "detectors" in read and read["detectors"].count is None:
-        detectors = detectors.with_count(None)  # any number of angles
+        dead = left_out
+    elif "detectors" in read and not any("detectors" in given for _, given in steps[1:]):
+        detectors = _as_briefly_as(read["detectors"], detectors)
     return Settings().then("read", **read | rig | {"detectors": detectors, "leave_out": dead or None})
 
 
-def _of_raw_signals(steps: Sequence[Step]) -> dict[str, Any]:
-    """Return the waves and the phase that the user stated. Cleaning changes both in the scan."""
+def _as_briefly_as(stated: Geometry, detectors: Geometry) -> Geometry:
+    """Return the calibrated `detectors` less what the user left to the file: their number and angles."""
+    count = detectors.count if detectors.dead else stated.count
+    if not is_ring(stated) or not (circle := detectors.circle):
+        return detectors.with_count(count)
+    ring = stated.with_radius(circle.radius).with_count(count)
+    return ring.with_offsets(detectors.offsets).with_dead(detectors.dead)
+
+
+def _before_cleaning(steps: Sequence[Step]) -> dict[str, Any]:
+    """Return the waves and the phase that the user stated. The scan's own describe its cleaned signals."""
     found: dict[str, Any] = {"waves": None, "phase": None}
     cleaned = False
     for function, given in steps:
-        if function == "clean" and not cleaned:
-            found["phase"] = given.get("phase", found["phase"])
-        cleaned |= function in ("clean", "autofocus")
+        cleaned |= function in _CLEANING
         if function in ("read", "calibrate"):
             found["waves"] = given.get("waves", found["waves"])
             found["phase"] = found["phase"] if cleaned else given.get("phase", found["phase"])
@@ -119,4 +135,6 @@ def description_in(rig: PathLike | Settings) -> Description:
         raise PatsrError(f"{name}: It is no rig: a rig has the one step 'read'. Save one with pat.rig_of.")
     if unknown := steps[0].arguments.keys() - {"path", *FIELDS, *options_of(ReadOptions)}:
         raise PatsrError(f"{name}: This release does not know its settings {', '.join(sorted(unknown))}.")
+    if empty := [key for key, value in steps[0].arguments.items() if value is None]:
+        raise PatsrError(f"{name}: Its {empty[0]} has no value. Give it one, or remove it.")
     return Description.among(steps[0].arguments)

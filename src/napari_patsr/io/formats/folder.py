@@ -1,95 +1,244 @@
 """A folder with one file an angle, as an oscilloscope writes them."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...core.acquisition import AcquisitionFields
+from ...core.arrays import Floats
 from ...core.errors import PatsrError
+from ..angles import in_degrees
+from ..contents import trace_in, traces_in
+from ..description import ReadOptions
 from ..format import Trace
+from ..headings import VOLTS
 from ..recording import Recording
 from ..stored import require_room
 
+_FEWEST_FILES = 4
+# What an oscilloscope saves beside its waveforms, with numbers from the same counter.
+_COMPANIONS = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".set", ".scp", ".stp", ".lss")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini")
+_COPY = re.compile(r" ?\((\d+)\)$")  # as in "shot (2)"
+_TIME_OF_DAY = re.compile(r"(?<!\d)(?:\d{8})?(?!00)(?:[01]\d|2[0-3])([-_.:]?)[0-5]\d\1[0-5]\d(?!\d)")
+_NUMBER = r"([^-\d]?)(-*)(\d+(?:\.\d+)?)"  # with the character and the dashes before it
+_DEGREES = re.compile(rf"{_NUMBER}[ _]?(?:deg|°)")
+_GAP = 1.9  # usual steps between two numbers; angles that are rounded in a name step by less
+_SAME_RATE = 1e-4  # between the files of a scan, whose times are printed with few digits
 
-def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
-    """Return the files that are named alike but for their numbers."""
-    files = [file for file in folder.iterdir() if file.is_file() and not file.name.startswith((".", "~$"))]
-    files = [file for file in files if suffixes is None or file.suffix.lower() in suffixes]
-    stems = {file: "".join(c for c in file.name.lower() if c not in "0123456789.-") for file in files}
-    common = Counter(stems.values()).most_common(2)
-    if not common or common[0][1] < 4:
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.iterdir()
+        if not file.name.startswith((".", "~$")) and file.name.lower() not in _SYSTEM_FILES and file.is_file()
+    )
+
+
+def _pattern(stem: str) -> str:
+    """Return what is left of a name without its numbers."""
+    return re.sub(r"[-.\d]", "", _COPY.sub("", stem.lower()))
+
+
+def _groups(files: Sequence[Path], suffixes: Collection[str] | None) -> list[list[Path]]:
+    """Return the series of files that are named alike but for their numbers, longest first."""
+    groups = defaultdict(list)
+    for file in files:
+        if suffixes is None or file.suffix.lower() in suffixes:
+            groups[_pattern(file.stem), _pattern(file.suffix)].append(file)
+    series = [group for group in groups.values() if len(group) >= _FEWEST_FILES]
+    if not (series := [group for group in series if group[0].suffix.lower() not in _COMPANIONS]):
         raise PatsrError(
             "It holds no iThera scan, and no series of four or more numbered files, one an angle."
         )
-    if len(common) > 1 and common[1][1] >= 4:
-        first, second = (next(file.name for file in files if stems[file] == stem) for stem, _ in common)
-        raise PatsrError(
-            f"It holds two series of files, such as {first} and {second}. Give each its own folder."
-        )
-    return sorted(file for file in files if stems[file] == common[0][0])
+    return sorted(series, key=len, reverse=True)
 
 
-def series(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
-    """Return those files in natural order."""
-    from natsort import natsort_keygen, ns
-
-    chosen = named_alike(folder, suffixes)
-    # Names may hold angles, such as 1.25 and 1.5, or -10 and -5 after a separator.
-    signed = any(mark in file.stem for file in chosen for mark in ("_-", " -")) or any(
-        f.name[0] == "-" for f in chosen
-    )
-    decimal = any(re.search(r"\d\.\d", file.stem) for file in chosen)
-    key = natsort_keygen(
-        lambda file: file.stem.lower(), alg=(ns.FLOAT * decimal) | ns.NOEXP | (ns.SIGNED * signed)
-    )
-    _require_no_gap(chosen := sorted(chosen, key=key), [key(file)[1::2] for file in chosen])
-    return chosen
+def named_alike(folder: Path, suffixes: Collection[str] | None) -> list[Path]:
+    """Return the most files that are named alike but for their numbers. None of them is opened."""
+    return _groups(_files(folder), suffixes)[0]
 
 
-def _require_no_gap(files: list[Path], numbers: list[tuple[Any, ...]]) -> None:
-    """Refuse a count that repeats or skips a number: every later angle would be wrong."""
-    for i in range(1, len(files)):
-        if numbers[i] == numbers[i - 1]:
-            raise PatsrError(f"{files[i - 1].name} and {files[i].name} have the same number. Renumber them.")
-    if len({len(each) for each in numbers}) == 1 and numbers[0]:
-        for steps in np.diff(numbers, axis=0).T:
-            usual = np.median(steps)
-            if (
-                usual > 0
-                and np.isclose(steps, usual).mean() > 0.8
-                and steps.min() > 0
-                and (gaps := steps > 1.9 * usual).any()
-            ):
-                before, after = files[gaps.argmax() :][:2]
-                raise PatsrError(
-                    f"A file is missing between {before.name} and {after.name}. Restore it, or renumber."
-                )
-            if usual:  # the first number that changes is the count; later ones may be the time of day
-                return
-
-
-def load(folder: Path, files: list[Path], trace_of: Callable[[Path], Trace]) -> Recording:
-    """Return the traces of `files` as one sinogram."""
-    first, start, stated = trace_of(files[0])
-    require_room((len(files), len(first)), 0)
-    signals = np.empty((len(files), len(first)), np.float32)
+def load(folder: Path, suffixes: Collection[str] | None, options: ReadOptions) -> Recording:
+    """Return the traces of a folder's numbered files as one sinogram."""
+    every = _files(folder)
+    groups = _groups(every, suffixes)
+    if len(groups) > 1:  # one may be of settings
+        groups = [group for group in groups if _holds_trace(group[0], options)] or groups[:1]
+    if len(groups) > 1:
+        raise _two_series(groups[0][0], groups[1][0])
+    files = _in_order(groups[0])
+    notes = _others(every, files, suffixes, options)
+    first = trace_in(files[0], options)
+    require_room((len(files), len(first.values)), 0)
+    signals = np.empty((len(files), len(first.values)), np.float32)
+    units = []
+    angles = []
     for row, file in zip(signals, files, strict=True):
-        trace, its_start, its_stated = trace_of(file)
-        if len(trace) != len(first):
-            raise PatsrError(
-                f"{file.name} has {len(trace):,} samples, but {files[0].name} has {len(first):,}."
-            )
-        if abs(its_start - start) > 1 or not _same_time_base(its_stated, stated):
-            raise PatsrError(f"{file.name} and {files[0].name} were recorded with different time bases.")
+        trace = first if file is files[0] else trace_in(file, options)
+        _require_alike(trace, file, first, files[0])
+        units.append(VOLTS.get(trace.name.unit))
+        angles.append(trace.angle)
         with np.errstate(over="ignore"):
-            row[:] = trace
-    return Recording(folder, signals, stated=stated, time=1, first_labels=(0.0, start))
+            row[:] = trace.values
+    if len(set(units)) > 1 and None not in units:  # a PicoScope's unit follows its range
+        signals *= np.array(units, np.float32)[:, None]
+        notes.append("Its files have different units, and are all read in volts.")
+    degrees = _degrees_in(files)
+    if first.angle and all(angles):
+        degrees = in_degrees(np.array([angle[0] for angle in angles if angle]), first.angle[1])
+    notes += [f"In {files[0].name} and others like it: {note}" for note in first.notes]
+    return Recording(
+        folder,
+        signals,
+        stated=first.stated,
+        time=1,
+        first_labels=(0.0, first.start),
+        angles=degrees,
+        notes=tuple(notes),
+    )
+
+
+def _two_series(one: Path, other: Path) -> PatsrError:
+    return PatsrError(
+        f"It holds two series of files, such as {one.name} and {other.name}. Give each its own folder."
+    )
+
+
+def _holds_trace(file: Path, options: ReadOptions) -> bool:
+    try:
+        traces = traces_in(file, options)
+    except PatsrError:
+        return False
+    return any(len(trace.values) >= _FEWEST_FILES for trace in traces.values())
+
+
+def _others(
+    every: Sequence[Path], series: Sequence[Path], suffixes: Collection[str] | None, options: ReadOptions
+) -> list[str]:
+    """Return the note on the files outside the `series`, or refuse one that could be a shot of it."""
+    others = sorted(set(every) - set(series))
+    stems = {file.stem.lower() for file in series}
+    suffix = series[0].suffix.lower()
+    start = re.match(r"\D*", _COPY.sub("", series[0].stem.lower()))[0]  # type: ignore[index]
+    for file in others:
+        name = file.name.lower()
+        if file.suffix.lower() in _COMPANIONS or (
+            file.stem.lower() in stems and file.suffix.lower() != suffix
+        ):
+            continue  # a picture, or the same shot in another form
+        numbered = re.match(rf"{re.escape(start)}[ (]*-?\d", name) and (start or suffix in name)
+        if suffixes is None:  # any bytes are raw values
+            like_a_shot = file.stat().st_size == series[0].stat().st_size
+        else:
+            like_a_shot = file.suffix.lower() in suffixes and _holds_trace(file, options)
+        if numbered or like_a_shot:
+            raise PatsrError(
+                f"{file.name} may be a shot, but is not named like the others, such as {series[0].name}. "
+                "Rename it to its place among them, or move it out."
+            )
+    names = ", ".join(file.name for file in others[:4]) + f" and {len(others) - 4} more" * (len(others) > 4)
+    return [f"Left out as no shot: {names}."] if others else []
+
+
+def _numbers_in(files: Sequence[Path]) -> Floats:
+    """Return the numbers in the names, as ``(file, number)``. They may be angles, such as 1.25 and -10."""
+    stems = [file.name if file.suffix[1:].isdecimal() else file.stem for file in files]  # "shot.001"
+    copies = {int(found[1]) for stem in stems if (found := _COPY.search(stem))}
+    if copies:  # the original, which has no number, comes before its copies
+        first = 0 if 1 in copies else 1
+        stems = [stem if _COPY.search(stem) else f"{stem} ({first})" for stem in stems]
+    timed = all(map(_TIME_OF_DAY.search, stems))
+    fields = [re.findall(r"([^-\d]?)(-*)(\d+)" if timed else _NUMBER, stem) for stem in stems]
+    for file, own in zip(files, fields, strict=True):
+        if len(own) != len(fields[0]):
+            raise PatsrError(f"{files[0].name} and {file.name} are not numbered alike. Renumber them.")
+    return np.array([_signed(field) for field in zip(*fields, strict=True)]).reshape(-1, len(files)).T
+
+
+def _signed(field: Sequence[Sequence[str]]) -> Floats:
+    """Return one number of each name, given with the character and the dashes before it.
+
+    Dashes that every name has are hyphens, unless a separator stands before them, as in "at_-10".
+    """
+    numbers = np.array([float(digits) for _, _, digits in field])
+    dashes = np.array([len(dashes) for _, dashes, _ in field])
+    all_negative = (dashes == 1).all() and numbers.all() and field[0][0] in ("_", " ", "=")
+    return np.where((dashes > dashes.min()) | all_negative, -numbers, numbers)
+
+
+def _in_order(files: Sequence[Path]) -> list[Path]:
+    """Return the files in the order of the number that counts them, or else of their time of day."""
+    numbers = _numbers_in(files)
+    order = sorted(range(len(files)), key=numbers.tolist().__getitem__)
+    files = [files[i] for i in order]
+    columns = numbers[order].T
+    if (same := ~np.diff(columns).any(axis=0)).any():
+        one, other = files[int(same.argmax()) :][:2]
+        raise PatsrError(f"{one.name} and {other.name} have the same number. Renumber them.")
+    timed = all(_TIME_OF_DAY.search(file.stem) for file in files)
+    counts = [column for column in columns if len(np.unique(column)) == len(files)]
+    if timed:  # the time of day has gaps, and only a count that follows it can be checked
+        counts = [column for column in counts if np.median(np.diff(column)) == 1 and column.min() <= 1]
+        if not counts:
+            return files
+    if not counts:
+        first = next(column for column in columns if np.ptp(column))
+        last = next(column for column in columns[::-1] if np.ptp(column))
+        shorter = min(first, last, key=lambda column: len(np.unique(column)))
+        raise _two_series(files[0], files[int((shorter != shorter[0]).argmax())])
+    # Beside the count, a name may hold a pulse energy or an angle.
+    count = min(counts, key=_unevenness)
+    files = [files[i] for i in np.argsort(count)]
+    _require_no_gap(files, np.sort(count))
+    return files
+
+
+def _degrees_in(files: Sequence[Path]) -> Floats | None:
+    """Return the angles in names such as "shot_22.5deg"."""
+    found = [_DEGREES.search(file.stem.lower()) for file in files]
+    if not all(found):
+        return None
+    degrees = _signed([one.groups() for one in found if one])
+    return degrees if np.ptp(degrees) else None
+
+
+def _unevenness(numbers: Floats) -> float:
+    steps = np.diff(np.sort(numbers))
+    return float((~np.isclose(steps, np.median(steps))).mean())
+
+
+def _require_no_gap(files: Sequence[Path], numbers: Floats) -> None:
+    """Refuse a count that skips a number or has an extra one: every later angle would be wrong."""
+    steps = np.diff(numbers)
+    usual = np.quantile(steps, 0.5, method="lower")
+    if (gaps := steps > _GAP * usual).any():
+        before, after = files[int(gaps.argmax()) :][:2]
+        raise PatsrError(
+            f"A file is missing between {before.name} and {after.name}. Restore it, or renumber."
+        )
+    if steps.min() < usual / 2:
+        before, after = files[int(steps.argmin()) :][:2]
+        raise PatsrError(
+            f"{before.name} and {after.name} are numbered closer than the others. Renumber them."
+        )
+
+
+def _require_alike(trace: Trace, file: Path, first: Trace, first_file: Path) -> None:
+    if len(trace.values) != len(first.values):
+        raise PatsrError(
+            f"{file.name} has {len(trace.values):,} samples, but {first_file.name} has {len(first.values):,}."
+        )
+    # An oscilloscope places the trigger between two samples, anew for each shot.
+    if abs(trace.start - first.start) > 1 or not _same_time_base(trace.stated, first.stated):
+        raise PatsrError(f"{file.name} and {first_file.name} were recorded with different time bases.")
 
 
 def _same_time_base(one: AcquisitionFields, other: AcquisitionFields) -> bool:
+    if one == other:
+        return True
     numbers = [np.array([*stated.values()], float) for stated in (one, other)]
-    return one.keys() == other.keys() and np.allclose(numbers[0], numbers[1], rtol=1e-4, atol=1e-12)
+    return one.keys() == other.keys() and np.allclose(numbers[0], numbers[1], rtol=_SAME_RATE, atol=1e-12)

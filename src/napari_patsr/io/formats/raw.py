@@ -1,4 +1,4 @@
-"""Raw binary files, with a stated type, shape and header."""
+"""Raw binary files, with a stated type, shape, header and padding."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,9 @@ from ...core.units import check_count
 from ..stored import fetch
 
 TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+# These are judgements.
+_LONGEST_BLOCK = 4096  # bytes, to which a writer may round up even a small file
+_FEWEST_ZEROS = 16  # values in a row that no noisy signal ends in
 
 
 def _mapped(dtype: np.dtype[Any], shape: tuple[int, ...], header: int, path: Path) -> Any:
@@ -38,29 +41,76 @@ def _parsed(dtype: str) -> np.dtype[Any]:
     return kind
 
 
-def array(path: Path, dtype: str, shape: Sequence[int] | None, header: int | None) -> Array:
-    """Return a file's values, which must fill `shape` exactly. With no shape, they are one trace."""
+def array(
+    path: Path, dtype: str, shape: Sequence[int] | None, header: int | None, padding: int | None
+) -> tuple[Array, tuple[str, ...]]:
+    """Return a file's values, and a note on padding that was not stated. No shape means one trace."""
     kind = _parsed(dtype)
     header = check_count("header's length", header or 0, 0, 2**53)
-    count, rest = divmod(path.stat().st_size - header, kind.itemsize)
-    if rest or count <= 0:
+    size = path.stat().st_size - header - (padding or 0)
+    if size < kind.itemsize:
         raise PatsrError(
-            f"Its {path.stat().st_size:,} bytes are not a header of {header:,} and then whole {kind} values."
+            f"Its {path.stat().st_size:,} bytes leave no values between the header and the padding."
         )
-    return mapped(path, kind, filled(shape or (-1,), count), header)
+    lengths = _lengths(shape or (-1,))
+    full = _with_length(lengths, size // kind.itemsize)
+    extra = size - math.prod(full) * kind.itemsize
+    if extra < 0 or 0 in full:
+        needed = math.prod(max(length, 1) for length in full) * kind.itemsize
+        raise PatsrError(
+            f"Its {size // kind.itemsize:,} values do not fill the shape {lengths}: it is "
+            f"{needed - size:,} bytes short. Check the shape, the type and the header's length."
+        )
+    # Padding would lengthen each trace that takes its length from the file's, and so shift all but the first.
+    by_row = -1 not in lengths[1:] and len(lengths) > 1
+    if extra and not (padding is None and by_row and _is_padding(path, extra, size - extra)):
+        fit = "is too long for" if -1 not in lengths else "does not hold whole traces of"
+        raise PatsrError(
+            f"It {fit} the shape {lengths}: {extra:,} bytes are left after {math.prod(full):,} values. "
+            "Give the header's length if they come first, or the padding's if they come last; "
+            "or check the shape and the type."
+        )
+    if padding is None and -1 in lengths and len(lengths) > 1:
+        _require_unpadded(path, kind, full, header, by_row=by_row)
+    notes = (f"The {extra:,} bytes after its values are taken for padding.",) if extra else ()
+    return mapped(path, kind, full, header), notes
 
 
-def filled(shape: Sequence[int], count: int) -> tuple[int, ...]:
-    """Return `shape` with its one -1 worked out, if it holds exactly `count` values."""
-    lengths = [-1 if length == -1 else check_count("length in the shape", length) for length in shape]
+def _is_padding(path: Path, extra: int, values: int) -> bool:
+    """Tell whether the last `extra` bytes repeat one byte, and are too few to point to a wrong type."""
+    tail = np.memmap(path, np.uint8, "r")[-extra:]
+    return bool(extra < max(values, _LONGEST_BLOCK) and tail.min() == tail.max())
+
+
+def _require_unpadded(
+    path: Path, kind: np.dtype[Any], shape: tuple[int, ...], header: int, *, by_row: bool
+) -> None:
+    """Refuse to count zeros at the file's end toward its open length, unless they look like the signals'."""
+    traces = np.memmap(path, kind, "r", header, shape).reshape(-1, shape[-1])
+    first, last_but_one, last = (not traces[row, -_FEWEST_ZEROS:].any() for row in (0, -2 % len(traces), -1))
+    if by_row:
+        padded = not traces[-2:].any() and traces[0].any()
+    else:
+        is_dead_channel = not traces[-1].any() and not last_but_one
+        padded = last and not first and not is_dead_channel
+    if padded:
+        raise PatsrError(
+            "It ends in zeros, which may be padding. Give the whole shape, or the padding's length: "
+            "0 if there is none."
+        )
+
+
+def _lengths(shape: Sequence[int]) -> tuple[int, ...]:
+    lengths = tuple(-1 if length == -1 else check_count("length in the shape", length) for length in shape)
+    if lengths.count(-1) > 1:
+        raise PatsrError(f"Only one length of the shape {lengths} may be -1.")
+    return lengths
+
+
+def _with_length(lengths: tuple[int, ...], count: int) -> tuple[int, ...]:
+    """Return the `lengths` with the most for a -1 that `count` values allow."""
     known = math.prod(length for length in lengths if length > 0)
-    full = tuple(count // known if length < 0 else length for length in lengths)
-    if math.prod(full) != count or lengths.count(-1) > 1:
-        raise PatsrError(
-            f"Its {count:,} values do not fill the shape {tuple(lengths)}. It may be cut short; check the "
-            "shape, the type and the header's length."
-        )
-    return full
+    return tuple(count // known if length < 0 else length for length in lengths)
 
 
 def type_named(name: str, order: str) -> str:

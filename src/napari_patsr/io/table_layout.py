@@ -1,0 +1,593 @@
+"""Telling a table's signals from its labels, and what those say of the scan.
+
+A header is believed. Unnamed labels are taken only for what they can be nothing but: a count, a full turn, or
+times that agree with the sampling rate. Anything else on which the image depends is asked about.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.acquisition import AcquisitionFields
+from ..core.arrays import Floats
+from ..core.errors import PatsrError
+from ..core.units import SAMPLING_RATE
+from .angles import in_degrees, is_ring, leaves_span_open
+from .coordinates import LENGTH_ROLES, detectors_at, has_coordinates
+from .delimited import Table
+from .description import Description
+from .format import Trace
+from .headings import METRES, SECONDS, VOLTS, Heading, Role, Series, series_in
+from .labels import Ramp, could_be_labels, first_uneven, full_turn, is_numbering, period_of, ramp_of
+from .oscilloscopes import TimeBase
+from .recording import Recording
+
+_OF_TIME = ("time", "sample")
+_OF_DETECTORS = ("angle", "channel")
+_PRECEDENCE: tuple[Role | None, ...] = ("time", "sample", "angle", "channel", None, "index")
+_FEWEST_ROWS = 4  # in a block that could be a frame; a judgement
+_SAME_INTERVAL = 1e-3  # between a setting and a column of times, which is printed with fewer digits
+
+
+@dataclass(frozen=True, eq=False)
+class _Labels:
+    """The labels of the rows, or of the columns.
+
+    Attributes
+    ----------
+    where
+        What a message calls them, such as "column 'time'".
+    doubtful
+        Whether they could be a signal too.
+    """
+
+    values: Floats
+    name: Heading
+    where: str
+    doubtful: bool = False
+
+    @property
+    def role(self) -> Role | None:
+        return self.name.role
+
+
+def recording_in(
+    path: Path, table: Table, base: TimeBase, variable: str | None, description: Description | None = None
+) -> Recording:
+    """Return a table as a sinogram. Without a `description`, what is in doubt gets its likelier reading."""
+    recording = _Reading(table, base, description).recording(path, variable)
+    if description is not None:
+        return recording
+    return replace(recording, reread=partial(recording_in, path, table, base, variable))
+
+
+def traces_in(table: Table, base: TimeBase) -> dict[str, Trace]:
+    """Return a table's columns, or its rows if they are longer, by their numbers from 1."""
+    return _Reading(table, base, None).traces()
+
+
+def _transposed(table: Table) -> Table:
+    blank = [Heading()] * len(table.values)
+    headings = list(table.row_headings or blank)
+    # In the corner, "channel" is the heading of the names below it, and not of the times beside it.
+    series = series_in(headings)
+    if series and 0 not in series.members and headings[0].role in (series.first.role, "index"):
+        headings[0] = Heading()
+    row_headings = table.headings if any(name.text for name in table.headings) else ()
+    return Table(table.values.T, headings, row_headings, notes=table.notes)
+
+
+class _Reading:
+    """One reading of a table, which is turned so that any labels with a name are columns."""
+
+    def __init__(self, table: Table, base: TimeBase, description: Description | None) -> None:
+        self.base = base
+        self.description = description
+        stated = description.stated if description else AcquisitionFields()
+        self.detectors = stated.get("detectors")
+        self.rate = stated.get("sampling_rate") and SAMPLING_RATE.check(
+            "sampling rate", stated["sampling_rate"]
+        )
+        self.counts: set[int] = set()
+        if description and self.detectors and (count := self.detectors.count):
+            left_out = len(description.options.leave_out or ())
+            self.counts = {count, len(self.detectors.channels), count + left_out}
+        self.notes = list(table.notes)
+        self.stated = AcquisitionFields()
+        self.turned = self._must_turn(table)
+        self.table = _transposed(table) if self.turned else table
+        self.column, self.row = ("row", "column") if self.turned else ("column", "row")
+        self.values = self.table.values
+        self.headings = self.table.headings
+        self.kept = list(range(len(self.headings)))  # the columns of signals
+        self.auxiliary: list[int] = []
+        self.row_labels: list[_Labels] = []
+        self.column_labels: _Labels | None = None
+        self.frames: _Labels | None = None
+        self.series = series_in(self.headings)
+        self._take_named_columns()
+        self._take_unnamed_labels()
+        self._take_names_as_labels()
+
+    @staticmethod
+    def _must_turn(table: Table) -> bool:
+        """Tell whether a row is named as labels, such as "time", or stands in the header's place."""
+        series = series_in(table.row_headings)
+        members = set(series.members if series else ())
+        odd = [name for i, name in enumerate(table.row_headings) if i not in members]
+        if not (len(members) and odd) and not any(
+            name.role in ("time", "angle", "auxiliary") for name in odd
+        ):
+            return False
+        if len(table.blocks) > 1 and min(table.blocks) >= _FEWEST_ROWS:
+            raise PatsrError("It holds several blocks of named rows. Give each its own file.")
+        return True
+
+    def _ask(self, question: str) -> None:
+        if self.description is not None:
+            raise PatsrError(question)
+
+    def _called(self, column: int) -> str:
+        text = self.headings[column].text
+        return f"{self.column} {text!r}" if text else f"{self.column} {column + 1}"
+
+    def _take(self, column: int, name: Heading, *, doubtful: bool = False) -> None:
+        self.kept.remove(column)
+        self.row_labels.append(_Labels(self.values[:, column], name, self._called(column), doubtful))
+
+    def _take_named_columns(self) -> None:
+        members = set(self.series.members if self.series else ())
+        named = {j: name for j, name in enumerate(self.headings) if name.role and j not in members}
+        lengths = {j: name for j, name in named.items() if name.role in LENGTH_ROLES and name.unit in METRES}
+        placed = lengths | {j: name for j, name in named.items() if name.role == "angle"}
+        if has_coordinates(placed.values()):
+            self.stated["detectors"] = detectors_at(self.values[:, list(placed)], list(placed.values()), 1.0)
+        for column, name in named.items():
+            values = self.values[:, column]
+            if name.role == "channel" and not self._names_channels(values, name):
+                continue
+            if name.role in LENGTH_ROLES and column not in lengths:
+                continue  # X and Y may be any two columns
+            if name.role == "index" and not could_be_labels(values, among_fractions=True):
+                continue
+            if name.role == "frame":
+                self.kept.remove(column)
+                self.frames = _Labels(values, name, self._called(column))
+            elif name.role == "auxiliary":
+                self.kept.remove(column)
+                self.auxiliary.append(column)
+            elif column in lengths:
+                self._take(column, Heading(role="channel" if "detectors" in self.stated else None))
+            else:
+                self._take(column, name)
+
+    def _names_channels(self, values: Floats, name: Heading) -> bool:
+        """Tell a column "channel" that lists them from a column "Channel A" that is one."""
+        listed = np.unique(values)
+        whole = bool(np.isfinite(listed).all() and (listed == np.round(listed)).all())
+        like_others = sum(other.role == "channel" for other in self.headings) > 1 and " " in name.stem
+        in_runs = np.count_nonzero(np.diff(values)) == len(listed) - 1 or period_of(values) == len(listed)
+        return name.number is None and whole and in_runs and not like_others and len(self.kept) > 1
+
+    def _take_unnamed_labels(self) -> None:
+        """Look for labels in the first two columns, the last or every second one, and in the first row."""
+        headed = any(name.text for name in self.headings)
+        before = (list(self.kept), list(self.row_labels))
+        if not headed and len(self.values) > 1:
+            self._take_unnamed_columns(self.values[1:])
+            top = self.values[0, self.kept]
+            if could_be_labels(top, among_fractions=_has_fractions(self.values[-1, self.kept])):
+                # pandas numbers a column of labels along with the others.
+                counted = np.array_equal(self.values[0], np.arange(len(self.headings)))
+                labels = self._unnamed(
+                    np.arange(len(top), dtype=float) if counted else top, f"first {self.row}"
+                )
+                if not (labels.doubtful and self._is_signal(len(self.values))):
+                    self.values = self.values[1:]
+                    self.column_labels = labels
+            self.kept, self.row_labels = before
+        self._take_unnamed_columns(self.values)
+
+    def _take_unnamed_columns(self, values: Floats) -> None:
+        def labels_in(place: int) -> _Labels | None:
+            if len(self.kept) < 2 or self.headings[column := self.kept[place]].role in _OF_DETECTORS:
+                return None
+            if not could_be_labels(values[:, column], among_fractions=_has_fractions(values[-1, self.kept])):
+                return None
+            labels = self._unnamed(values[:, column], self._called(column))
+            return None if labels.doubtful and self._is_signal(len(self.kept)) else labels
+
+        def take(place: int, labels: _Labels) -> None:
+            del self.kept[place]
+            self.row_labels.append(labels)
+
+        def only_counted() -> bool:
+            return all(labels.role == "index" for labels in self.row_labels)
+
+        if (labels := labels_in(0)) and labels.role == "index":
+            take(0, labels)
+            labels = labels_in(0)
+        if not only_counted():
+            return
+        if labels is None:
+            if not self.row_labels and (labels := labels_in(-1)):
+                take(-1, labels)
+            return
+        paired = len(self.kept) % 2 == 0 and len(self.kept) > 2
+        if paired and (second := labels_in(2)) and second.role == labels.role and labels_in(-2):
+            for place in reversed(range(2, len(self.kept), 2)):
+                take(
+                    place,
+                    replace(labels, values=values[:, self.kept[place]], where=self._called(self.kept[place])),
+                )
+        take(0, labels)
+
+    def _is_signal(self, traces: int) -> bool:
+        """Tell whether the number of detectors needs all of so many `traces`, with the one in doubt."""
+        return traces in self.counts and traces - 1 not in self.counts
+
+    def _unnamed(self, values: Floats, where: str) -> _Labels:
+        """Return labels with the role that their values can only have."""
+        if (degrees := full_turn(values)) is not None:
+            return _Labels(degrees, Heading(role="angle", unit="deg"), where)
+        once = values[: period_of(values)]
+        if is_numbering(once):
+            return _Labels(values, Heading(role="index"), where)
+        ramp = ramp_of(once)
+        if ramp and (ramp.unit_at(self.rate) if self.rate else ramp.is_seconds):
+            return _Labels(values, Heading(role="time"), where)
+        return _Labels(values, Heading(), where, doubtful=True)
+
+    def _take_names_as_labels(self) -> None:
+        """Take labels from the numbers in names such as "ch3", "22.5°" and "0.025 µs"."""
+        if labels := self._labels_of(self.series, self.kept, f"{self.column}s' names"):
+            self.column_labels = labels
+        rows = range(len(self.values))
+        if labels := self._labels_of(series_in(self.table.row_headings), rows, f"{self.row}s' names"):
+            self.row_labels.append(labels)
+
+    def _labels_of(self, series: Series | None, places: Sequence[int], where: str) -> _Labels | None:
+        if series is None:
+            return None
+        name = series.first
+        role = name.role if name.role in (*_OF_TIME, *_OF_DETECTORS) else None
+        numbers = dict(zip(series.members, series.numbers or (), strict=False))
+        alike = [place for place in places if place in numbers or not self._is_odd(place, places)]
+        if not numbers.keys() >= set(alike) or len(set(numbers.values())) < len(numbers):
+            role = {"time": "sample", "angle": "channel"}.get(role or "", role)  # type: ignore[assignment]
+            return _Labels(np.arange(len(alike), dtype=float), Heading(role=role or "index"), where)
+        values = np.array([numbers[place] for place in alike])
+        if not name.stem and role is None:
+            counted = np.array_equal(list(numbers.values()), np.arange(len(numbers)))
+            labels = self._unnamed(np.arange(len(values), dtype=float) if counted else values, where)
+            return replace(labels, doubtful=False)
+        if role == "angle" and not name.unit and is_numbering(values):
+            role = "channel"
+        if role is None:  # such as Var2, Var3: an order, but no place in time
+            return _Labels(values - values.min(), Heading(role="index"), where)
+        return _Labels(values, name._replace(role=role), where)
+
+    def _is_odd(self, place: int, places: Sequence[int]) -> bool:
+        """Tell whether a column is named unlike the series of signals that it stands beside."""
+        if self.series is None or places is not self.kept:
+            return False
+        name = self.headings[place]
+        stem = self.series.first.stem
+        return not (name.stem.startswith(stem) if stem else name.number is not None and not name.stem)
+
+    def _settle_odd_columns(self, rows: _Labels | None) -> None:
+        if not (odd := [column for column in self.kept if self._is_odd(column, self.kept)]):
+            return
+        assert self.series is not None
+        others = len(self.kept) - len(odd)
+        if len(self.kept) in self.counts and others not in self.counts:
+            self.column_labels = _Labels(np.arange(len(self.kept), dtype=float), Heading(role="channel"), "")
+            return
+        are_samples = (rows and rows.role in _OF_DETECTORS) or self.series.first.role in _OF_TIME
+        if not are_samples and not self.counts & {others, len(self.values)}:
+            self._ask(
+                f"The {self._called(odd[0])} is not named like the {others} others, such as "
+                f"{self.series.first.text!r}, and may be no signal. "
+                "Give the number of detectors, or remove it."
+            )
+        self.auxiliary += odd
+        self.kept = [column for column in self.kept if column not in odd]
+
+    def _main_labels(self) -> _Labels | None:
+        """Return the row labels that say most. A time beside changing angles is that of each shot."""
+        ordered = sorted(self.row_labels, key=lambda labels: _PRECEDENCE.index(labels.role))
+        varying = [labels for labels in ordered if (labels.values != labels.values[0]).any()]
+        times = [labels for labels in ordered if labels.role == "time"]
+        across = self.column_labels and self.column_labels.role in _OF_TIME
+        in_shots = times and (self.base.shots > 1 or period_of(times[0].values) < len(self.values))
+        if times and not in_shots and (across or any(labels.role in _OF_DETECTORS for labels in varying)):
+            self.notes.append(f"The {times[0].where} is taken for the time of each shot, and is left out.")
+            return next((labels for labels in varying if labels not in times), None)
+        for other in times[1:]:
+            step = np.ptp(times[0].values) / len(self.values)
+            if other.name.unit == times[0].name.unit and np.abs(other.values - times[0].values).max() > step:
+                raise PatsrError(f"The {times[0].where} and the {other.where} have different time bases.")
+        return next(iter(times + varying), None)
+
+    def _shots(self, rows: _Labels | None) -> int:
+        """Return the number of equal blocks of rows: frames, or the shots of a few channels."""
+        total = len(self.values)
+        if self.base.shots > 1:
+            return self.base.shots
+        if rows and rows.role != "angle" and (period := period_of(rows.values)) < total:
+            return total // period
+        if self.frames:
+            starts = np.flatnonzero(np.diff(self.frames.values)) + 1
+            if len(lengths := set(np.diff([0, *starts, total]).tolist())) > 1 or len(
+                np.unique(self.frames.values)
+            ) <= len(starts):
+                raise PatsrError(
+                    f"The {self.frames.where} does not part the rows into equal blocks. Sort by it."
+                )
+            return 1 if lengths == {1} else len(starts) + 1
+        blocks = list(self.table.blocks or [total])
+        blocks[0] -= sum(blocks) - total  # the first row may be labels
+        blocks = [length for length in blocks if length]
+        if len(blocks) == 1 or min(blocks) < _FEWEST_ROWS or total in self.counts:
+            return 1
+        equal = len(set(blocks)) == 1
+        if rows:
+            return (
+                len(blocks)
+                if equal and np.array_equal(rows.values[: blocks[0]], rows.values[-blocks[0] :])
+                else 1
+            )
+        if equal and (self.table.titled or blocks[0] in self.counts):
+            return len(blocks)
+        if not equal and len(self.kept) in self.counts:
+            return 1
+        line = self.table.lines[self.table.blocks[0]]
+        remedy = ", or put a title such as '# frame 2' above each frame" if equal else ""
+        listed = ", ".join(map(str, blocks[:4])) + ", …" * (len(blocks) > 4)
+        self._ask(
+            f"Breaks, the first before line {line}, part it into blocks of {listed} rows, which could be "
+            f"frames or one table. Give the number of detectors, or remove the breaks{remedy}."
+        )
+        return 1
+
+    def _signals(self, columns: Sequence[int]) -> Floats:
+        """Return some columns, all in volts if their units differ."""
+        if not columns:
+            raise PatsrError("It holds labels, but no signals.")
+        adjacent = columns[-1] - columns[0] == len(columns) - 1
+        signals = self.values[:, columns[0] : columns[-1] + 1] if adjacent else self.values[:, columns]
+        scales = [VOLTS.get(self.headings[column].unit) for column in columns]
+        return signals * np.array(scales) if len(set(scales)) > 1 and None not in scales else signals
+
+    def recording(self, path: Path, variable: str | None) -> Recording:
+        """Return the sinogram."""
+        rows = self._main_labels()
+        self._settle_odd_columns(rows)
+        if self.auxiliary:
+            left_out = ", the ".join(map(self._called, sorted(self.auxiliary)))
+            self.notes.append(f"Left out as no signal: the {left_out}.")
+        shots = self._shots(rows)
+        if shots > 1 and variable is not None:
+            self.kept = [self.kept[self._place_of(variable)]]
+            self.column_labels = None
+        signals = self._signals(self.kept)
+        signals = signals.reshape(shots, -1, len(self.kept))
+        labels = [rows and replace(rows, values=rows.values[: signals.shape[1]]), self.column_labels]
+        time = self._time_axis(path, signals, labels)
+        for axis, own in enumerate(labels):
+            if own and (order := _order(own)) is not None:
+                signals = signals.take(order, axis + 1)
+                labels[axis] = replace(own, values=own.values[order])
+                self.notes.append(
+                    f"The {(self.row, self.column)[axis]}s are put in the order of the {own.where}."
+                )
+        if time is None:  # the description will tell
+            starts = [ramp.start() if own and (ramp := ramp_of(own.values)) else 0.0 for own in labels]
+            return self._recording(path, signals, None, starts)
+        start = self._start(labels[time], signals.shape[2 - time], is_rows=time == 0)
+        across = labels[1 - time]
+        if shots > 1 and time == 0 and (of_shots := self._labels_of_shots(signals.shape[1])):
+            signals = signals.T
+            across = of_shots
+        found = self._detectors(across, signals, 2 - time)
+        return self._recording(path, time=time, starts=[start * (axis == time) for axis in (0, 1)], **found)
+
+    def _place_of(self, variable: str) -> int:
+        names = [self.headings[column].text for column in self.kept]
+        numbers = [str(place + 1) for place in range(len(names))]
+        if variable not in numbers + names:
+            raise PatsrError(f"There is no {self.column} {variable!r}. It holds {', '.join(names)}.")
+        return numbers.index(variable) if variable in numbers else names.index(variable)
+
+    def _labels_of_shots(self, samples: int) -> _Labels | None:
+        """Return the angle or the channel of each block of samples, as a table in long form has them."""
+        for labels in sorted(self.row_labels, key=lambda labels: labels.role != "angle"):
+            each = labels.values.reshape(-1, samples)
+            if labels.role in _OF_DETECTORS and (each == each[:, :1]).all() and np.ptp(each) > 0:
+                if labels.role == "channel" and (np.diff(each[:, 0]) <= 0).any():
+                    raise PatsrError(
+                        f"The {labels.where} does not rise from each trace to the next. Sort by it."
+                    )
+                return replace(labels, values=each[:, 0])
+        return None
+
+    def _time_axis(self, path: Path, signals: Floats, labels: Sequence[_Labels | None]) -> int | None:
+        """Return 0 if time runs down the rows, and 1 if along them."""
+        told = {
+            axis if own.role in _OF_TIME else 1 - axis: own
+            for axis, own in enumerate(labels)
+            if own and own.role in (*_OF_TIME, *_OF_DETECTORS)
+        }
+        if len(told) > 1:
+            what = "time" if told[0].role in _OF_TIME else "the detectors"
+            raise PatsrError(
+                f"Both the {told[0].where} and the {told[1].where} stand for {what}. Rename one."
+            )
+        if told or self.base != TimeBase() or 1 in signals.shape[1:]:
+            return next(iter(told), int(self.base == TimeBase() and signals.shape[1] == 1))
+        if self.description is None:
+            return None
+        if self.counts and self.counts.isdisjoint(signals.shape[1:]):  # channels may be missing
+            for axis, own in enumerate(labels):
+                if own and _has_gaps(own.values):
+                    return 1 - axis
+        axis = self._recording(path, signals[:1], None, [0.0, 0.0]).time_axis_in(self.description)
+        return 1 - axis if self.turned else axis
+
+    def _start(self, labels: _Labels | None, traces: int, *, is_rows: bool) -> float:
+        """State the sampling rate if the file gives it, and return the first sample's time in samples."""
+        interval = self.base.interval if is_rows else None
+        if interval and SAMPLING_RATE.low * interval <= 1 <= SAMPLING_RATE.high * interval:
+            self.stated["sampling_rate"] = float(f"{1 / interval:.9g}")
+        origin = round((self.base.start or 0.0) / interval, 3) if interval else 0.0
+        if labels is None:
+            return origin
+        if labels.doubtful and traces not in self.counts:
+            self._ask(
+                f"The {labels.where} changes evenly, but not as the times of samples do. Give the number of "
+                "detectors if it is a channel that drifts, or else name it, as in 'time (us)'."
+            )
+        if not labels.values.any():  # no digit of the times is left
+            return origin
+        if (ramp := ramp_of(labels.values)) is None:
+            if labels.doubtful and self.description is None:
+                return origin
+            place = first_uneven(labels.values)
+            at = f" at line {self._line(place)}" if is_rows and self.table.lines else ""
+            raise PatsrError(
+                f"The {labels.where} is not evenly spaced{at}, where it holds {labels.values[place]:g}. "
+                "Restore any missing samples, or resample the signals."
+            )
+        if ramp.is_count and labels.name.unit not in SECONDS:
+            return origin + float(ramp.values[0]) if self.base.start is not None else ramp.start()
+        return self._start_of_times(labels, ramp)
+
+    def _line(self, row: int) -> int:
+        return self.table.lines[row + len(self.table.values) - len(self.values)]
+
+    def _start_of_times(self, labels: _Labels, ramp: Ramp) -> float:
+        unit = SECONDS.get(labels.name.unit) or (1.0 if ramp.is_seconds else None)
+        unit = unit or (ramp.unit_at(self.rate) if self.rate else None)
+        if unit is None or labels.doubtful:
+            return ramp.start()
+        setting = self.stated.pop("sampling_rate", None)
+        agrees = setting and abs(ramp.step * unit * setting - 1) <= max(ramp.error, _SAME_INTERVAL)
+        rate = setting if agrees else ramp.rate(unit)
+        if rate and (labels.name.unit in SECONDS or ramp.is_seconds):
+            self.stated["sampling_rate"] = rate
+        elif not self.rate:
+            cause = "has too few digits" if SAMPLING_RATE.low * ramp.step * unit <= 1 else "is too slow"
+            self._ask(
+                f"The {labels.where}, in steps of about {ramp.step * unit:.3g} s, {cause} to give the "
+                "sampling rate. Give that."
+            )
+        rate = rate or (self.rate if self.rate and ramp.unit_at(self.rate) == unit else None)
+        return ramp.start(1 / (rate * unit) if rate else None)
+
+    def _detectors(self, labels: _Labels | None, signals: Floats, axis: int) -> dict[str, Any]:
+        """Return the signals, with what the `labels` along their `axis` say of the detectors."""
+        if labels is None or ("detectors" in self.stated and labels.role != "angle"):
+            return {"signals": signals}
+        values = labels.values
+        if labels.role == "angle":
+            return {"signals": signals, "angles": in_degrees(values, labels.name)}
+        if labels.role is None:
+            rising = bool((np.diff(values) > 0).all())
+            listed = self.detectors is not None and "positions" in self.detectors.stored_fields()
+            even = rising and ramp_of(values) is not None
+            if leaves_span_open(self.detectors) or not (even or listed or is_ring(self.detectors)):
+                self._ask(
+                    f"The {labels.where} runs from {values[0]:g} to {values[-1]:g}, and may say where the "
+                    "detectors are. Name it, as in 'angle (deg)', or give the ring's span or the positions."
+                )
+            self.notes.append(f"The {labels.where} is taken for labels, and is left out.")
+        elif _has_gaps(values) and len(values) not in self.counts:
+            return self._with_absent(labels, signals, axis)
+        return {"signals": signals}
+
+    def _with_absent(self, labels: _Labels, signals: Floats, axis: int) -> dict[str, Any]:
+        """Return the signals with an empty trace for each channel whose number is missing."""
+        numbers = labels.values.astype(int)
+        lowest = min(numbers.min(), 1)
+        count = self.detectors.count if self.detectors else None
+        if count is None or count < numbers.max() - lowest + 1:
+            skipped = int(numbers[(np.diff(numbers) > 1).argmax()]) + 1
+            self._ask(
+                f"Channel {skipped} is missing from the {labels.where}. Give the number of detectors: "
+                f"{numbers.max() - lowest + 1} or more to leave gaps, or {len(numbers)} to close them."
+            )
+            return {"signals": signals}
+        filled = np.zeros((*signals.shape[:axis], count, *signals.shape[axis + 1 :]))
+        filled.swapaxes(0, axis)[numbers - lowest] = signals.swapaxes(0, axis)
+        absent = tuple(np.setdiff1d(np.arange(count), numbers - lowest).tolist())
+        self.notes.append(f"{len(absent)} of the {count} channels are not in it, and are taken for dead.")
+        return {"signals": filled, "absent": absent}
+
+    def _recording(
+        self, path: Path, signals: Floats, time: int | None, starts: Sequence[float], **found: Any
+    ) -> Recording:
+        """Return ``(block, row, column)`` as the file has it, or a stack as ``(..., detector, time)``."""
+        if len(signals) == 1 and 1 in signals.shape[1:]:
+            raise PatsrError("It holds a single trace. For a scan with one file an angle, open the folder.")
+        turn = self.turned if len(signals) == 1 or time is None else time == 0
+        if turn:
+            signals = signals.swapaxes(1, 2)
+        axis = None if time is None else signals.squeeze().ndim - 2 + (time ^ turn)
+        first, second = starts[:: -1 if turn else 1]
+        return Recording(
+            path,
+            signals,
+            stated=self.stated,
+            time=axis,
+            first_labels=(first, second),
+            notes=tuple(self.notes),
+            **found,
+        )
+
+    def traces(self) -> dict[str, Trace]:
+        """Return each signal, and each auxiliary channel such as a trigger."""
+        rows = self._main_labels()
+        if (shots := self._shots(rows)) > 1:
+            raise PatsrError(f"It holds {shots} shots, where a file in a folder must hold one.")
+        columns = sorted(self.kept + self.auxiliary)
+        if len(columns) > len(self.values):
+            start = self._start(self.column_labels, 0, is_rows=False)
+            signals = self._signals(self.kept)
+            return {str(i): Trace(values, start, self.stated) for i, values in enumerate(signals, 1)}
+        start = self._start(rows, 0, is_rows=True)
+        angles = (
+            labels for labels in self.row_labels if labels.role == "angle" and not np.ptp(labels.values)
+        )
+        angle = next(((float(labels.values[0]), labels.name) for labels in angles), None)
+        return {
+            str(number): Trace(
+                self.values[:, column],
+                start,
+                self.stated,
+                self.headings[column],
+                angle,
+                tuple(self.notes),
+            )
+            for number, column in enumerate(columns, 1)
+        }
+
+
+def _has_fractions(values: Floats) -> bool:
+    return bool(len(values) and (values != np.round(values)).mean() >= 0.5)
+
+
+def _has_gaps(numbers: Floats) -> bool:
+    return is_numbering(numbers) and bool(np.ptp(numbers) >= len(numbers))
+
+
+def _order(labels: _Labels) -> Floats | None:
+    """Return the order that puts numbered channels or falling times right, if they are not."""
+    values = labels.values
+    if labels.role in ("channel", "index", "sample") and len(np.unique(values)) == len(values):
+        return np.argsort(values) if (np.diff(values) < 0).any() else None
+    falling = labels.role == "time" and values[0] > values[-1] and ramp_of(values)
+    return np.arange(len(values))[::-1] if falling else None
