@@ -1,12 +1,12 @@
 """Watching a napari window while it works."""
 
-import threading
 import time
 
 import numpy as np
 from qtpy.QtCore import QEventLoop, Qt, QTimer
 
-from napari_patsr.plugin.jobs import THREAD
+from napari_patsr.plugin.jobs import Jobs
+from napari_patsr.plugin.widgets.plot import Plot
 
 
 def beats(finished, tick=lambda: None):
@@ -25,16 +25,21 @@ def beats(finished, tick=lambda: None):
     return np.array(times)
 
 
+def has_result(panel):
+    """Tell whether a widget has shown its result. A plot follows that."""
+    return not any(jobs.running for jobs in panel.findChildren(Jobs) if not isinstance(jobs.parent(), Plot))
+
+
 def idle(panel):
     """Tell whether a widget has nothing left to do."""
-    return not panel.jobs.running and all(thread.name != THREAD for thread in threading.enumerate())
+    return has_result(panel) and not any(plot.pending for plot in panel.findChildren(Plot))
 
 
 def press(panel, action):
     """Do `action`, and watch until its result is drawn.
 
-    Return the time until the widget is idle, the longest stall, and that while napari adds and first draws a
-    layer, which is taken to end three beats after the layer is in.
+    Return the time until the result is shown, the longest stall until any plot is drawn too, and that while
+    napari adds and first draws a layer, which is taken to end three beats after the layer is in.
     """
     waiting, added = [action], []
 
@@ -42,7 +47,7 @@ def press(panel, action):
         added.append(time.perf_counter())
 
     panel.viewer.layers.events.inserted.connect(note)
-    working = beats(lambda _: idle(panel), lambda: waiting and waiting.pop()())
+    working = beats(lambda _: has_result(panel), lambda: waiting and waiting.pop()())
     times = np.concatenate([working, beats(lambda spent: spent > 0.5 and idle(panel))[1:]])
     panel.viewer.layers.events.inserted.disconnect(note)
     gaps, adding = np.diff(times), np.zeros(len(times) - 1, bool)

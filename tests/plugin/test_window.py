@@ -7,6 +7,7 @@ from matplotlib.colors import to_rgb
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
+from napari_patsr.plugin.docks import bring_up
 
 pytestmark = pytest.mark.window
 
@@ -67,3 +68,23 @@ def test_a_plot_follows_the_theme(make_napari_viewer, settle, qtbot, small_scan)
             np.mean(to_rgb(one)) for one in (axes.xaxis.label.get_color(), axes.figure.get_facecolor())
         )
         assert sign * (ink - paper) > 0.5
+
+
+def test_a_tab_takes_on_the_rig_that_another_gave_the_scan(make_napari_viewer, settle, small_scan):
+    viewer = make_napari_viewer(show=True)
+    (sinogram,) = pat.show(small_scan, viewer=viewer)
+    imager, setup = (bring_up(viewer, name) for name in ("Back-projection", "Scan setup"))
+    settle(setup)
+    setup.radius.value = 12.5e-3
+    setup.transducer["center_frequency"].value = 3e6
+    settle(setup)
+    bring_up(viewer, "Back-projection")
+    settle(imager)
+    imager.run_button.click()
+    settle(imager)
+    scan = pat.from_layer(sinogram)
+    assert (imager.radius.value, scan.detectors.radius, scan.transducer) == (
+        12.5e-3,
+        12.5e-3,
+        pat.Transducer(3e6),
+    )

@@ -14,8 +14,6 @@ from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ..core.progress import Progress
 
-THREAD = "patsr-job"  # the name of each job's
-
 
 class _CancelledError(BaseException):
     """Raised through a job's progress callback. It is no Exception, so nothing on the way swallows it."""
@@ -99,7 +97,7 @@ class Jobs(QObject):
         del self._jobs[1:]
 
     def _start(self) -> None:
-        threading.Thread(target=self._run, args=(self._jobs[0],), name=THREAD).start()
+        threading.Thread(target=self._run, args=(self._jobs[0],), name="patsr-job").start()
 
     def _run(self, job: _Job) -> None:
         def progress(done: float) -> None:

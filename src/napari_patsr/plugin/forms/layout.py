@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeAlias
 
 from magicgui.widgets import Container, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QLabel, QPushButton, QSizePolicy, QWidget
+from qtpy.QtWidgets import QLabel, QPushButton, QWidget
 from superqt import QCollapsible
 
 Part: TypeAlias = Widget | QWidget
@@ -96,7 +96,6 @@ class Note(QLabel):
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
         self.setWordWrap(True)
         self.hide()
 

@@ -148,7 +148,7 @@ class RigForm(Form):
         self._bare_axes = len(shape)
         names = [f"Along axis {axis}" for axis in range(len(shape))]
         if len(shape) == 2:
-            names = ["Down the rows", "Across the columns"]
+            names = ["Down rows", "Across columns"]
         entries = {f"{name} ({shape[axis]})": axis for axis, name in enumerate(names)}
         self.time_axis.offer({"Choose…": None, **entries})
         put(self.time_axis, recording.time_axis())

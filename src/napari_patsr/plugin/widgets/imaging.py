@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QFileDialog
 
 from ...calibration.autofocus import AutofocusOptions, Focus
@@ -126,9 +125,8 @@ class ImagingPanel(Panel):
         if is_in_front and was_imaged and self._follows_edits:
             self.reconstruct()
 
-    def showEvent(self, event: QShowEvent | None) -> None:
+    def turned_to(self) -> None:
         """Take on what another widget did to the rig meanwhile."""
-        super().showEvent(event)
         if (layer := self.scan.value) is not None and item_of(layer) is not self._known_item:
             self._load()
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from qtpy.QtCore import QEvent, QSize, Qt, QTimer
-from qtpy.QtGui import QShowEvent
+from qtpy.QtGui import QEnterEvent, QShowEvent
 from qtpy.QtWidgets import (
     QApplication,
     QDockWidget,
@@ -127,7 +127,14 @@ class Panel(QWidget):
         window = self.window()
         if not self._docked and isinstance(dock, QDockWidget) and isinstance(window, QMainWindow):
             self._docked = True
+            dock.visibilityChanged.connect(self._on_tab)  # a tab at the back counts as shown all the time
             _join_as_tab(dock, window)
+        self.turned_to()
+
+    def enterEvent(self, event: QEnterEvent | None) -> None:
+        """Notice the user's turning to a widget that was in view beside another."""
+        super().enterEvent(event)
+        self.turned_to()
 
     def changeEvent(self, event: QEvent | None) -> None:
         """Stop working once closed: napari takes a widget out of its dock, but does not delete it."""
@@ -189,6 +196,13 @@ class Panel(QWidget):
 
     def layer_added(self, layer: Layer) -> None:
         """React to a new layer."""
+
+    def turned_to(self) -> None:
+        """React to the user's coming back to this widget."""
+
+    def _on_tab(self, is_in_front: bool) -> None:
+        if is_in_front:
+            self.turned_to()
 
     def _on_layers(self, event: Any) -> None:
         self.layer_choices.refresh()

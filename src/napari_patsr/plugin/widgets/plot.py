@@ -23,7 +23,7 @@ AMPLITUDES: dict[Unit, str] = {
     "fraction": "Fraction",
 }
 
-_HEIGHT = 170  # pixels. A judgement: Scan setup with its curve still fits a window 768 pixels high.
+_HEIGHT = 150  # pixels. A judgement: Scan setup with its curve still fits a window 768 pixels high.
 _REDRAW_DELAY = 150  # ms. A judgement: requests within it share one drawing.
 
 
