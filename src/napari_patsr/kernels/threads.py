@@ -7,6 +7,7 @@ time, so the loops release the GIL and run in a plain thread pool.
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar, cast
 
@@ -20,8 +21,14 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def compiled(function: Function) -> Function:
-    """Compile a loop that releases the GIL, and keep the result on disk for the next start."""
-    return cast(Function, njit(nogil=True, cache=True, fastmath=True, error_model="numpy")(function))
+    """Compile a loop that releases the GIL, and keep the result on disk for the next start if possible."""
+    dispatcher = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    # numba raises if it can write neither beside the source nor in the home folder. A shared temporary folder
+    # is no substitute: the cache is code, and another user could plant some there.
+    with suppress(RuntimeError):
+        if not config.DISABLE_JIT:
+            dispatcher.enable_caching()
+    return cast(Function, dispatcher)
 
 
 @cache
