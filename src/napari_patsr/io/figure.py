@@ -1,6 +1,7 @@
 """Images side by side in a figure for a paper."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,9 @@ from .paths import PICTURES, PathLike, atomic_write
 
 _WIDTH = 2.35  # inches a panel: three fill a journal's page
 _MOST = 36
+# Control characters but the line break, the surrogates of an undecodable file name, and two non-characters.
+# No font draws them, and XML forbids most, so that an SVG with one does not open.
+_UNDRAWABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 class Picture(NamedTuple):
@@ -46,7 +50,7 @@ def save_figure(path: PathLike, pictures: Sequence[Picture], *, overwrite: bool 
             interpolation="none",
         )
         axes.set_axis_off()
-        axes.set_title(title, fontsize=8, parse_math=False)
+        axes.set_title(_UNDRAWABLE.sub(" ", str(title)), fontsize=8, parse_math=False)
         bar = figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.045, 1)))
         bar.ax.tick_params(labelsize=6, length=2, pad=1)
         bar.ax.yaxis.get_offset_text().set_fontsize(6)
