@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from ..core.errors import PatsrError
+from .console import tolerate_any_encoding
 
 # Each is a module of this folder, with ``describe(parser)`` and ``run(arguments)``.
 COMMANDS = {
@@ -38,6 +39,7 @@ class _CommandParser(argparse.ArgumentParser):
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    tolerate_any_encoding()
     parser = argparse.ArgumentParser(
         prog="patsr", description="2D photoacoustic tomography. Lengths are in mm."
     )
