@@ -130,8 +130,7 @@ def _described_rig(arguments: Arguments) -> Acquisition:
             f"With no --scan, {flags} must be part of a whole rig to train for. Add {'; '.join(missing)}."
         )
     detectors = rig["detectors"] if radius is None else rig["detectors"].with_radius(radius)
-    # A rig file's list of positions may be that of the working channels alone.
-    if arguments.leave_out or "positions" not in detectors.stored_fields():
+    if arguments.leave_out or not description.lists_working_positions:
         detectors = detectors.with_dead((*detectors.dead, *(description.options.leave_out or ())))
     return replace(Acquisition(**rig), detectors=detectors, phase=0)
 
