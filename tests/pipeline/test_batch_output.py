@@ -239,3 +239,18 @@ def test_a_scan_that_kills_its_worker_fails_alone(tmp_path):
         rows = pat.run_batch("11.json", "in", "out", scheduler=cluster.scheduler_address)
     assert "ended the process" in rows[0]["error"]
     assert listed() == {"b.npy": 11, "day/c.npy": 11}
+
+
+def test_a_model_counts_by_its_weights_and_not_by_its_place():
+    def settings(model):
+        steps = pat.read_settings("11.json").steps[:1]
+        how = {"grid": pat.Grid((8, 8), 1e-3), "refocus": False, "check": False}
+        return pat.Settings(steps).then("correct", model=model, **how)
+
+    shutil.copytree(pat.models()["dunet"], "one/mine")
+    shutil.copytree(pat.models()["focused"], "other/mine")
+    first = pat.run_batch(settings("one/mine"), "in/a.npy", "out")
+    assert "error" not in first[0]
+    assert pat.run_batch(settings("dunet"), "in/a.npy", "out") == first
+    with pytest.raises(pat.PatsrError, match="other settings"):
+        pat.run_batch(settings("other/mine"), "in/a.npy", "out")

@@ -7,6 +7,7 @@ has rewritten a shipped model's card. The record in the image then tells how tha
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -33,11 +34,12 @@ def is_from(key: str, note: Path, image: Path, scan: Path, steps: Settings) -> b
     """Tell whether the `image` with this `note` and `key` was made from this `scan` by these `steps`."""
     try:
         cards = [find_model(given["model"]) / CARD for _, given in steps.steps if "model" in given]
-        files = [*files_of(scan), *cards]
-        if key in _keys(steps, files):
+        if key in _keys(steps, [*files_of(scan), *cards]):
             return True
-        own = (file.stat() for file in files if shipped_folder() not in file.parents)
-        last_change = max(max(status.st_mtime_ns, status.st_ctime_ns) for status in own)
+        if any(shipped_folder() not in card.parents for card in cards):
+            return False  # the record has lost the folder that tells one's own models apart
+        statuses = [file.stat() for file in files_of(scan)]
+        last_change = max(max(status.st_mtime_ns, status.st_ctime_ns) for status in statuses)
         return last_change <= note.stat().st_mtime_ns and _calls(read_image(image).settings) == _calls(steps)
     except (PatsrError, OSError):
         return False
@@ -70,12 +72,14 @@ def _keys(steps: Settings, files: list[Path]) -> Iterator[str]:
 
 
 def _encoded(steps: Settings) -> list[dict[str, Any]]:
-    """Return steps as 0.3 stored them, where a rig's dead channels were only in `leave_out`."""
+    """Return steps as 0.3 stored them, with dead channels only in `leave_out`, and no model's digest."""
     encoded = steps.encoded_steps()
     for step in encoded:
         arguments = step["arguments"]
         if "leave_out" in arguments and arguments.get("detectors", {}).get("dead") == arguments["leave_out"]:
             del arguments["detectors"]["dead"]
+        if "model" in arguments:
+            arguments["model"] = re.sub(r"@[0-9a-f]+$", "", arguments["model"])
     return encoded
 
 
@@ -87,6 +91,6 @@ def _calls(settings: Settings) -> Calls:
         arguments = step["arguments"]
         arguments.pop("path", None)
         if "model" in arguments:
-            arguments["model"] = PureWindowsPath(arguments["model"]).name.partition("@")[0]
+            arguments["model"] = PureWindowsPath(arguments["model"]).name
         calls = [*([] if function == "read" else calls), (function, arguments)]
     return calls

@@ -17,7 +17,7 @@ from ...core.errors import PatsrError
 from ...core.provenance import Settings
 from ...core.serialisation import require_version
 from ...io.paths import atomic_write, file_errors
-from ...learning.store.catalogue import CARD, find_model
+from ...learning.store.catalogue import digest_of, find_model
 
 VERSION = 2
 NOTES = ".patsr"
@@ -120,7 +120,7 @@ def settings_key(steps: Settings) -> str:
         arguments.pop("path", None)
         if "model" in arguments:
             with suppress(PatsrError):  # each scan's row will say that the model is missing
-                arguments["model"] = _digest(find_model(arguments["model"]) / CARD)
+                arguments["model"] = digest_of(find_model(arguments["model"]))
     return _key(encoded)
 
 
