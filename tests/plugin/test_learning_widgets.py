@@ -83,6 +83,15 @@ def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny
     assert pat.model_card("my-rig").recipe.rig.detectors == small_scan.detectors
 
 
+def test_without_tensorflow_the_widget_says_so(viewer, dock, settle, monkeypatch):
+    monkeypatch.setitem(sys.modules, "keras", None)
+    widget = dock(TrainingWidget)
+    widget.start_button.click()
+    settle(widget)
+    assert "needs Keras and TensorFlow" in widget.status.text()
+    assert widget.start_button.isEnabled()
+
+
 def test_opening_the_widgets_imports_neither_tensorflow_nor_matplotlib():
     script = """
 import sys

@@ -17,6 +17,7 @@ from ...io.paths import PathLike
 from ..options import TrainingOptions, as_text
 from ..recipes import AUXILIARY, FOR_LIMITED_VIEW, RECIPES, Recipe
 from ..store.catalogue import CARD, is_name, shipped_folder, user_folder
+from .backend import require_backend
 from .checkpoints import CHECKPOINT
 from .prepare import TrainingData, prepare_run
 from .trainer import finish
@@ -97,6 +98,7 @@ def train(
     >>> folder = pat.train("my-rig", scan=scan, minutes=3)  # doctest: +SKIP
     >>> image = pat.correct(scan, model="my-rig")  # doctest: +SKIP
     """
+    require_backend()
     custom = recipe if isinstance(recipe, Recipe) else None
     options = TrainingOptions.among(
         locals() | {"recipe": "<custom>" if custom else recipe, "masks": as_text(masks)}
