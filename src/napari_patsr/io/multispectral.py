@@ -14,6 +14,14 @@ from .recording import Recording
 SAME_POSITION = 0.05e-3  # m; iThera's own loader rounds the stage's position to 0.1 mm
 _LONGEST_LIGHT = 1e-3  # m; a larger number is in nanometres
 _EARLIEST_DATE = 1e8  # s; three years, so that no duration is taken for a date
+_TICK = 1e-7  # s; iThera's clock is .NET's, which counts these from the year 1
+_YEAR_1970 = 62_135_596_800  # s on that clock
+
+
+def from_ithera_clock(times: Floats) -> Floats:
+    """Return seconds since 1970. Versions of PATATO keep that clock's ticks, or its seconds, or their own."""
+    seconds = times * _TICK if times.max() > _YEAR_1970 / _TICK else times
+    return seconds - _YEAR_1970 if seconds.max() > _YEAR_1970 else seconds
 
 
 def in_metres(wavelengths: Floats) -> Floats:

@@ -23,10 +23,30 @@ def write(
 
     Parameters
     ----------
+    path
+        The file's name, whose suffix chooses the format. Its folder must exist.
     item
         A scan goes into IPASC HDF5 (.hdf5, .h5), an image into OME-TIFF (.ome.tif), and settings into JSON
         (.json). Scores, alone or by name, go into a table (.csv). Images, alone or by title, also go into
         a figure (.png, .svg, .pdf).
+    overwrite
+        Whether a file that is already there may be replaced.
+
+    Notes
+    -----
+    `read` gives a scan or an image back whole. Other programs find each shot's wavelength, time and position
+    in the formats' own tags. IPASC has no trigger delay, so they see a record that starts at the laser shot.
+
+    References
+    ----------
+    Gröhl et al., Photoacoustics 26, 100339 (2022), for IPASC. The OME data model's schema of June 2016.
+
+    Examples
+    --------
+    >>> image = pat.phantom("two-point")
+    >>> pat.write("points.ome.tif", image)
+    >>> pat.read("points.ome.tif").grid == image.grid
+    True
     """
     several = item if isinstance(item, Mapping) else {"": item}
     kinds = {type(one) for one in several.values()}

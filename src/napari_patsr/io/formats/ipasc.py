@@ -87,17 +87,15 @@ def _other_scan(path: Path, file: h5py.File, stated: AcquisitionFields, stored: 
         width, measurements = 1, width
     tags = _Tags(path, file, (measurements, width), reverse)
 
-    poses, positions = tags.poses()
     per_image = numbers(file, "meta_data/measurements_per_image")
     views = Views(None)
     if device is not None:
-        views = device.views(poses, measurements, None if per_image is None else int(per_image[0]))
+        views = device.views(tags.poses(), measurements, None if per_image is None else int(per_image[0]))
     if views.notice:
         warn(f"{path.name}: {views.notice}")
     if views.detectors is not None:
         stated["detectors"] = views.detectors
-    if views.positions is not None:
-        positions = views.positions[:, None]
+    positions = None if views.positions is None else views.positions[:, None]
 
     signals = _sinograms(path, SIGNALS, len(stored), reverse=reverse, whole=views.joined > 1)
     signals = signals.reshape(measurements, width, *signals.shape[2:])
@@ -151,9 +149,6 @@ class _Tags:
         self._file = file
         self._shape = shape
         self._reverse = reverse
-        self._poses = self._stored(_POSES)
-        # Only PATATO's exporter has a pose for each wavelength. It puts the measurements first in every tag.
-        self._from_patato = self._poses is not None and self._poses.shape == (*shape, 5)
 
     def _stored(self, tag: str) -> Floats | None:
         values = small_array(self._file, f"meta_data/{tag}")
@@ -176,7 +171,7 @@ class _Tags:
             return None
         values = stored.squeeze()
         measurements, width = self._shape
-        if values.shape == (width, measurements) and not self._from_patato:
+        if values.shape == (width, measurements):
             return values.T
         if values.shape in (self._shape, (measurements * width,)):
             return values.reshape(self._shape)
@@ -206,21 +201,17 @@ class _Tags:
             return None
         return np.broadcast_to(in_metres(stored).reshape(-1, width), self._shape)
 
-    def poses(self) -> tuple[Floats | None, Floats | None]:
-        """Return six numbers for each measurement, or else each shot's position across the plane."""
-        poses = self._poses
+    def poses(self) -> Floats | None:
+        """Return a shift and three angles for each measurement, if there are several."""
+        poses = self._stored(_POSES)
         measurements = self._shape[0]
-        if poses is None or not np.isfinite(poses).all():
-            return None, None
-        if self._from_patato:
-            return None, poses[..., 1] * 1e-3
-        if measurements == 1:  # they count from the first
-            return None, None
-        for table in (np.atleast_2d(poses), poses.T):
+        if poses is None or measurements == 1 or not np.isfinite(poses).all():
+            return None
+        for table in (poses, poses.T):
             if table.shape in ((measurements, 6), (measurements, 3)):
-                return np.pad(table, ((0, 0), (0, 6 - table.shape[1]))), None
+                return np.pad(table, ((0, 0), (0, 6 - table.shape[1])))
         self._misfit(_POSES, poses)
-        return None, None
+        return None
 
 
 def save(path: Path, scan: Scan) -> None:

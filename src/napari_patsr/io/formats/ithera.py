@@ -20,14 +20,12 @@ from ...core.errors import PatsrError, warn
 from ...core.units import DETECTOR_COUNT, TEMPERATURE, check_count, water_speed
 from ..format import Format
 from ..imaging_plane import in_plane
-from ..multispectral import SAME_POSITION, recorded_shots, stack, usable_energies
+from ..multispectral import SAME_POSITION, from_ithera_clock, recorded_shots, stack, usable_energies
 from ..recording import Recording
 from ..stored import Planes, fetch
 from . import raw
 
 PHASE = 90.0  # these detectors need the Hilbert transform
-TICK = 1e-7  # s; the scanner's clock is .NET's, which counts these from the year 1
-YEAR_1970 = 62_135_596_800  # s on that clock
 _COUNTS = np.dtype("<u2")
 
 
@@ -56,8 +54,8 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     energies = _each(listed, "Frame/POWER")
     if not (energies > 0).any():
         energies = _each(listed, "Frame/OverallCorrectionFactor")
-    ticks = np.array([float(shot.find("Frame").get("timestamp", "nan")) for shot in listed])  # type: ignore[union-attr]
-    times = np.where(ticks > 0, ticks * TICK - YEAR_1970, np.nan)
+    ticks = np.array([float(next(shot.iter("Frame")).get("timestamp", "nan")) for shot in listed])
+    times = from_ithera_clock(np.where(ticks > 0, ticks, np.nan))
     shots = recorded_shots(
         wavelengths[order], times[order], positions[order], usable_energies(path, energies[order])
     )

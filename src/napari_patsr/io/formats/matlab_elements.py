@@ -15,13 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
+from ...core.arrays import require_memory
 from ...core.errors import PatsrError
 from ..stored import require_room
 
 _HEADER = 128  # bytes, of which the last two tell the byte order
 _TAG = 8  # bytes
 _PREVIEW = 1024  # bytes, which hold a variable's flags, shape and name
-_BLOCK = 2**18  # bytes that are inflated at a time; a judgement, to stay in the cache
+_PREVIEW_SOURCE = 2**15  # compressed bytes, which are more than enough for that
+# A larger compressed variable is left to SciPy and its checksum. Nearly all of it is numbers and not tags, and
+# inflating 32 MB for a check made reading a quarter slower.
+_LARGEST_INFLATED = 2**21  # bytes
 
 _MATRIX = 14
 _COMPRESSED = 15
@@ -85,29 +89,21 @@ def _check(matrix: memoryview, order: str) -> None:
         _check(part, order)
 
 
-def _preview(element: _Element) -> memoryview:
-    """Return the start of a variable's matrix."""
+def _preview(element: _Element, order: str) -> tuple[int, memoryview]:
+    """Return the length of a variable's matrix, and its start."""
     if element.kind == _MATRIX:
-        return element.data[:_PREVIEW]
+        return len(element.data), element.data[:_PREVIEW]
     if element.kind != _COMPRESSED:
         raise PatsrError(_DAMAGED)
-    return memoryview(zlib.decompressobj().decompress(element.data[:_BLOCK], _PREVIEW))[_TAG:]
+    start = zlib.decompressobj().decompress(element.data[:_PREVIEW_SOURCE], _PREVIEW)
+    return struct.unpack_from(order + "II", start)[1], memoryview(start)[_TAG:]
 
 
-def _inflated(header: bytes, data: memoryview, order: str) -> io.BytesIO:
-    """Return a file of one variable, uncompressed. Its checksum is tested."""
-    inflater = zlib.decompressobj()
-    tag = inflater.decompress(data[:_BLOCK], _TAG)
-    length = struct.unpack(order + "II", tag)[1]
-    require_room((length,), 0)
-    file = io.BytesIO()
-    file.write(header + tag + inflater.decompress(inflater.unconsumed_tail))
-    for start in range(_BLOCK, len(data), _BLOCK):
-        file.write(inflater.decompress(data[start : start + _BLOCK]))
-        if file.tell() > _HEADER + 2 * _TAG + length:
-            raise PatsrError(_DAMAGED)
-    _check(file.getbuffer()[_HEADER + _TAG :], order)
-    return file
+def _inflated(header: bytes, data: memoryview, length: int, order: str) -> io.BytesIO:
+    """Return a file of one variable of a known `length`, uncompressed and checked."""
+    element = zlib.decompressobj().decompress(data, length + 2 * _TAG)  # far enough to reach the checksum
+    _check(memoryview(element)[_TAG:], order)
+    return io.BytesIO(header + element)
 
 
 def read_variables(path: Path, names: Collection[str] | None) -> dict[str, Any]:
@@ -118,23 +114,26 @@ def read_variables(path: Path, names: Collection[str] | None) -> dict[str, Any]:
     header = bytes(whole[:_HEADER])
     order = "<" if header.endswith(b"IM") else ">"
     variables: dict[str, Any] = {}
-    plain: dict[str, int] = {}
+    direct: dict[str, int] = {}  # the sizes in bytes of those that SciPy reads from the file itself
     for element in _elements(whole[_HEADER:], order):
-        parts = list(_elements(_preview(element), order))
+        length, preview = _preview(element, order)
+        parts = list(_elements(preview, order))
         is_object = _flags(parts, order) & 0xFF == _OBJECT
         name = bytes(parts[1 if is_object else 2].data).decode("latin-1")
         if not name or (names is not None and name not in names):  # objects' contents have no name
             continue
         if is_object:
             variables[name] = Unread(bytes(parts[3].data).decode("latin-1"))
-        elif element.kind == _COMPRESSED:
-            variables[name] = scipy.io.loadmat(_inflated(header, element.data, order))[name]
+        elif element.kind == _COMPRESSED and length <= _LARGEST_INFLATED:
+            variables[name] = scipy.io.loadmat(_inflated(header, element.data, length, order))[name]
         else:
-            _check(element.data, order)
+            if element.kind == _MATRIX:
+                _check(element.data, order)
             variables[name] = None
-            plain[name] = len(element.data)
-    if plain:
-        require_room((sum(plain.values()),), 0)
-        stored = scipy.io.loadmat(path, variable_names=list(plain))
-        variables |= {name: stored[name] for name in plain}
+            direct[name] = length
+    if direct:
+        remedy = "Name the variable, or save it alone or as version 7.3."
+        require_memory(2 * sum(direct.values()), "This workspace", remedy)  # they and one copy
+        stored = scipy.io.loadmat(path, variable_names=list(direct))
+        variables |= {name: stored[name] for name in direct}
     return variables

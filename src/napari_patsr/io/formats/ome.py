@@ -64,7 +64,10 @@ def save(path: Path, image: Image) -> None:
     with tifffile.TiffWriter(path, ome=True, bigtiff=4 * pages.size * grid.size > _LARGEST_TIFF) as file:
         shape = (*pages.shape, *grid.shape)
         metadata["Plane"] = planes
-        file.write(frames(), shape=shape, dtype=np.float32, photometric="minisblack", metadata=metadata)
+        # One block is twice as fast to write as its frames are.
+        whole = isinstance(image.data, np.ndarray) and (np.diff(pages.ravel()) == 1).all()
+        data = image.data.reshape(shape) if whole else frames()
+        file.write(data, shape=shape, dtype=np.float32, photometric="minisblack", metadata=metadata)
 
 
 def _layout(image: Image) -> tuple[str, Floats]:

@@ -13,11 +13,11 @@ from ...core.errors import PatsrError, warn
 from ...core.shots import Shots
 from ..format import Format
 from ..imaging_plane import in_plane
-from ..multispectral import in_metres, recorded_shots, stack, usable_energies
+from ..multispectral import from_ithera_clock, in_metres, recorded_shots, stack, usable_energies
 from ..recording import Recording
 from . import raw
 from .hdf5 import dataset, numbers, small_array
-from .ithera import PHASE, TICK, YEAR_1970
+from .ithera import PHASE
 
 SIGNALS = "raw_data"
 
@@ -70,15 +70,12 @@ def _shots(path: Path, file: h5py.File, leading: tuple[int, int]) -> Shots:
     energies = each("OverallCorrectionFactor")
     if (energies is None or np.isnan(energies).any()) and (older := each("POWER")) is not None:
         energies = older
-    if (times := each("timestamp")) is not None:
-        # iThera's clock is stored in its ticks or in seconds, depending on the version of PATATO.
-        times = times * TICK if times.max() > YEAR_1970 / TICK else times
-        times = times - YEAR_1970 if times.max() > YEAR_1970 else times
+    times = each("timestamp")
     wavelengths = each("wavelengths", leading[1:])
     positions = each("Z-POS")
     return recorded_shots(
         None if wavelengths is None else in_metres(wavelengths),
-        times,
+        None if times is None else from_ithera_clock(times),
         None if positions is None else positions * 1e-3,
         usable_energies(path, energies),
     )
