@@ -13,7 +13,6 @@ from .core.detectors import Detectors as Detectors
 from .core.detectors import Line as Line
 from .core.detectors import Ring as Ring
 from .core.errors import PatsrError as PatsrError
-from .core.errors import PatsrWarning as PatsrWarning
 from .core.grid import Grid as Grid
 from .core.image import Image as Image
 from .core.medium import TISSUES as TISSUES

@@ -1,7 +1,5 @@
 """Seeded mutations of each scanner's file."""
 
-import warnings
-
 import numpy as np
 import pytest
 import scanner_files as files
@@ -51,9 +49,7 @@ def test_a_damaged_file_opens_or_gets_a_refusal_that_names_it(tmp_path, rng, nam
             content[rng.choice(np.flatnonzero(whole), 3)] = rng.choice(list(b"09<\x00\x01\x7f\xff"), 3)
         content.tofile(path)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pat.PatsrWarning)
-                item = pat.read(path, **rig)
+            item = pat.read(path, **rig)
             assert isinstance(item, pat.Image) or np.isfinite(item.signals).all()
         except pat.PatsrError as refusal:
             refusals.append(str(refusal))

@@ -82,21 +82,18 @@ def test_turns_of_two_elements_at_two_heights_with_an_energy_a_shot(read):
     )
 
 
-def test_poses_that_cannot_be_used_are_reported(read, tmp_path):
+def test_poses_that_cannot_be_used_are_reported(read, tmp_path, caplog):
     in_degrees = np.hstack([NONE, np.degrees(ABOUT_Z)])
     path = save_ipasc(
         tmp_path / "b.hdf5", TURN.T[None, :, None], [(0.04, 0, 0)], measurement_spatial_poses=in_degrees
     )
-    with (
-        pytest.warns(pat.PatsrWarning, match="radians"),
-        pytest.raises(pat.PatsrError, match="its detectors"),
-    ):
+    with pytest.raises(pat.PatsrError, match="its detectors"):
         pat.read(path)
-    with pytest.warns(pat.PatsrWarning, match="radians"):
-        assert np.array_equal(pat.read(path, detectors=pat.Ring(0.04)).signals, TURN)
+    assert "beyond a turn in radians" in caplog.text
+    assert np.array_equal(pat.read(path, detectors=pat.Ring(0.04)).signals, TURN)
     freehand = np.outer(range(3), (1e-4, 1e-3, 0, 0.01, 0, 0))
-    with pytest.warns(pat.PatsrWarning, match="probe's own coordinates"):
-        scan = read(DATA, LINE, (0, 0, 1), measurement_spatial_poses=freehand)
+    scan = read(DATA, LINE, (0, 0, 1), measurement_spatial_poses=freehand)
+    assert "probe's own coordinates" in caplog.text
     assert scan.axes[0] == pat.Axis("position", (0, 1e-3, 2e-3))
 
 
@@ -120,13 +117,13 @@ def test_energies_and_times_of_shots(read, tag, expected):
     assert np.array_equal(shots.times + shots.start, shots.energies + 1.6e9)
 
 
-def test_energies_by_element_accounted_for_or_unfit(read):
+def test_energies_by_element_accounted_for_or_unfit(read, caplog):
     energies = np.linspace(1, 2, 24).reshape(8, 3)
     scan = read(DATA * energies[:, None, None], LINE, pulse_energy=energies)
     assert scan.signals / scan.shots.energies[..., None, None] == pytest.approx(FRAMES, abs=1e-5)
     assert read(DATA, LINE, pulse_energy=[0]).pulse_energies is None
-    with pytest.warns(pat.PatsrWarning, match="pulse_energy is not used"):
-        assert read(DATA, LINE, pulse_energy=np.ones(5)).pulse_energies is None
+    assert read(DATA, LINE, pulse_energy=np.ones(5)).pulse_energies is None
+    assert "pulse_energy is not used" in caplog.text
 
 
 @pytest.mark.parametrize("eager", [2**26, 100])

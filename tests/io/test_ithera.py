@@ -66,15 +66,15 @@ def test_shots_are_found_by_their_offsets(tmp_path, monkeypatch, eager):
     assert np.asarray(scan.signals[..., 0, 0]).tolist() == [[2, 0], [3, 1]]
 
 
-def test_what_is_left_out_or_filled_in_is_reported(tmp_path):
-    with pytest.warns(pat.PatsrWarning, match="last 1 shots are left out"):
-        assert read(tmp_path, [700, 850, 700, 850, 700]).signals.shape == (2, 2, 8, 30)
-    with pytest.warns(pat.PatsrWarning, match="1 of 3 shots have no pulse energy"):
-        assert read(tmp_path, [700] * 3, energies=[10, 0, 20]).pulse_energies == (10, 15, 20)
+def test_what_is_left_out_or_filled_in_is_reported(tmp_path, caplog):
+    assert read(tmp_path, [700, 850, 700, 850, 700]).signals.shape == (2, 2, 8, 30)
+    assert "last 1 shots are left out" in caplog.text
+    assert read(tmp_path, [700] * 3, energies=[10, 0, 20]).pulse_energies == (10, 15, 20)
+    assert "1 of 3 shots have no pulse energy" in caplog.text
     with (tmp_path / "scan.bin").open("ab") as file:
         file.write(bytes(480))
-    with pytest.warns(pat.PatsrWarning, match="no pulse energy"), pytest.warns(match="holds 4 shots"):
-        pat.read(tmp_path)
+    pat.read(tmp_path)
+    assert "holds 4 shots" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_equal_steps_of_angle_and_the_overall_correction_factor(tmp_path):
 
 
 @pytest.mark.parametrize("scale", [1, 1e-7])
-def test_patato_keeps_each_shot(tmp_path, scale):
+def test_patato_keeps_each_shot(tmp_path, scale, caplog):
     energies = np.array([[1.0, 2], [3, 4]])
     datasets = {
         "wavelengths": [700, 850],
@@ -109,8 +109,8 @@ def test_patato_keeps_each_shot(tmp_path, scale):
     assert [axis.name for axis in scan.axes] == ["position", "wavelength"]
     assert scan.shots.times.ravel() == pytest.approx([0, 0.1, 0.2, 0.3], abs=3e-5)
     assert (scan.shots.start, scan.pulse_energies) == (pytest.approx(START, abs=1e-4), (1, 2, 3, 4))
-    with pytest.warns(pat.PatsrWarning, match="POWER is not used"):
-        pat.read(save_patato(tmp_path / "a.hdf5", SIGNALS, POWER=np.ones(3)))
+    pat.read(save_patato(tmp_path / "a.hdf5", SIGNALS, POWER=np.ones(3)))
+    assert "POWER is not used" in caplog.text
 
 
 @pytest.mark.parametrize("shots", [np.s_[:], np.s_[:1, :1]])

@@ -52,6 +52,13 @@ def test_frames_in_cells_structs_and_last_axes(read, value, expected, count):
     assert np.array_equal(scan.signals, expected)
 
 
+def test_a_probe_needs_its_count_to_tell_frames_from_firings(read):
+    with pytest.raises(pat.PatsrError, match="number of detectors"):
+        read({"data": FRAMES.T}, detectors=pat.Line(3e-4))
+    assert np.array_equal(read({"data": FRAMES.T}, detectors=pat.Line(3e-4, 12)).signals, FRAMES)
+    assert np.array_equal(read({"data": cell(*FRAMES)}, detectors=pat.Line(3e-4)).signals, FRAMES)
+
+
 def test_as_many_frames_as_detectors_still_come_last(read):
     frames = np.concatenate([FRAMES, -FRAMES])
     assert np.array_equal(read({"data": frames.T}, detectors=pat.Ring(0.04, 12)).signals, frames)

@@ -37,10 +37,10 @@ def test_a_spot_appears_in_place_with_wavelengths_as_the_unit_and_a_lens(read):
     assert peak(pat.reconstruct(read(saved), grid=grid)) == pytest.approx((2e-3, 9e-3), abs=2.5e-4)
 
 
-def test_pulse_echo_acquisitions_are_left_out_with_a_warning(read):
+def test_pulse_echo_acquisitions_are_left_out_with_a_warning(read, caplog):
     saved = verasonics(SHOTS, echoes=3)
-    with pytest.warns(pat.PatsrWarning, match=r"pulse-echo.*Receive\(1:3\)"):
-        assert np.array_equal(read(saved).signals, SHOTS)
+    assert np.array_equal(read(saved).signals, SHOTS)
+    assert "pulse-echo acquisitions are left out: Receive(1:3)" in caplog.text
     assert read(saved, variable="Receive(1:3)").signals.shape == (3, 3, 8, 40)
     saved["TX"]["Apod"][0, 1] = np.ones(8)
     with pytest.raises(pat.PatsrError, match="All its acquisitions transmit"):
@@ -97,7 +97,9 @@ def test_what_cannot_be_read_is_still_a_bare_matrix(read, changes, words):
     saved = verasonics(SHOTS, **changes)
     with pytest.raises(pat.PatsrError, match=words):
         read(saved)
-    assert read(saved, variable="RcvData{1}", detectors=pat.Line(3e-4), sampling_rate=2e7).signals.shape == (
+    assert read(
+        saved, variable="RcvData{1}", detectors=pat.Line(3e-4, 8), sampling_rate=2e7
+    ).signals.shape == (
         3,
         8,
         130,

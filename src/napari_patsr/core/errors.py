@@ -1,6 +1,5 @@
-"""The one error and the one warning that this package raises on purpose, and the checks that raise them."""
+"""The one error that this package raises on purpose, and the checks that raise it."""
 
-import warnings
 from collections.abc import Collection
 
 
@@ -15,15 +14,6 @@ class PatsrError(ValueError):
     ...     print(refusal)
     The radius is 43.75 metres, outside 0.0002 to 1 metres. Check the unit: 43.75 mm is 0.04375.
     """
-
-
-class PatsrWarning(UserWarning):
-    """A notice that part of a file was left out or filled in. Its message says which, and why."""
-
-
-def warn(message: str) -> None:
-    """Issue a `PatsrWarning`."""
-    warnings.warn(message, PatsrWarning, stacklevel=2)
 
 
 def explained(error: BaseException) -> str:

@@ -7,7 +7,6 @@ import numpy as np
 from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Array, Floats
 from ..core.axes import FRAME, POSITION, TIME, WAVELENGTH, Axis
-from ..core.errors import warn
 from ..core.shots import Shots, shots_for
 from .recording import Recording
 
@@ -29,14 +28,14 @@ def in_metres(wavelengths: Floats) -> Floats:
     return wavelengths / (1e9 if wavelengths.max() > _LONGEST_LIGHT else 1)
 
 
-def usable_energies(path: Path, energies: Floats | None) -> Floats | None:
-    """Return pulse energies, if any is known. A shot without one gets the others' median, with a warning."""
+def usable_energies(energies: Floats | None, notes: list[str]) -> Floats | None:
+    """Return pulse energies, if any is known. A shot without one gets the others' median, and a note."""
     if energies is None or not (known := np.isfinite(energies) & (energies > 0)).any():
         return None
     if not known.all():
         missing = np.flatnonzero(~known)
-        warn(
-            f"{path.name}: {len(missing)} of {known.size} shots have no pulse energy, the first being shot "
+        notes.append(
+            f"{len(missing)} of {known.size} shots have no pulse energy, the first being shot "
             f"{missing[0]} (from 0). They get the others' median, so their amplitudes may be wrong."
         )
     return np.where(known, energies, np.median(energies[known]))
@@ -57,7 +56,7 @@ def recorded_shots(
     return Shots(wavelengths, times, positions, energies, start)
 
 
-def stack(path: Path, signals: Array, stated: AcquisitionFields, shots: Shots) -> Recording:
+def stack(path: Path, signals: Array, stated: AcquisitionFields, shots: Shots, notes: list[str]) -> Recording:
     """Return ``(frame, wavelength, detector, time)``, less any leading axis that has only one value.
 
     The `shots` broadcast to the leading axes. The frames' axis is named for what changes along it.
@@ -69,7 +68,7 @@ def stack(path: Path, signals: Array, stated: AcquisitionFields, shots: Shots) -
     axes = tuple(axis for axis, length in zip(both, leading, strict=True) if length > 1)
     index = tuple(slice(None) if length > 1 else 0 for length in leading)
     extras = {"axes": axes, "shots": shots.rearranged(lambda values: values[index])}
-    return Recording(path, signals[index], stated=stated, extras=extras, ordered=True)
+    return Recording(path, signals[index], stated=stated, extras=extras, ordered=True, notes=tuple(notes))
 
 
 def _frame_axis(shots: Shots) -> Axis:

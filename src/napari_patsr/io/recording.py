@@ -128,12 +128,11 @@ class Recording:
         recording = self
         if self.reread:
             recording = replace(self.reread(description), opened_with=self.opened_with)
-        scan = recording._scan(description)
-        for note in recording.notes:
+        for note in recording.notes:  # first, as one may explain a refusal
             if note not in self._logged:
                 _LOGGER.warning("%s: %s", self.path.name, note)
         self._logged.update(recording.notes)
-        return scan
+        return recording._scan(description)
 
     def _scan(self, description: Description) -> Scan:
         given = description.stated.copy()
@@ -224,7 +223,9 @@ class Recording:
         if folded:
             return tuple(others[:: -1 if self.column_major else 1]), time_axis
         others = [axis for axis in others if count in (None, shape[axis])]
-        if self.column_major and time_axis < 2 and 1 - time_axis in others:  # frames come last
+        # MATLAB's frames come last. So do the firings of a multiplexed probe, which only its count tells.
+        settled = count is not None or is_ring(stated["detectors"])
+        if settled and self.column_major and time_axis < 2 and 1 - time_axis in others:
             return (1 - time_axis,), time_axis
         if len(others) != 1 and not (others and time_axis == len(shape) - 1):
             raise PatsrError(

@@ -14,7 +14,7 @@ import numpy as np
 from ...core.acquisition import FIELDS, AcquisitionFields, AsStored, stated_in
 from ...core.arrays import Array, Floats, to_numpy
 from ...core.axes import WAVELENGTH, Axis, axis_of
-from ...core.errors import PatsrError, warn
+from ...core.errors import PatsrError
 from ...core.planes import batches
 from ...core.scan import Scan
 from ...core.shots import Shots
@@ -85,14 +85,15 @@ def _other_scan(path: Path, file: h5py.File, stated: AcquisitionFields, stored: 
     width, measurements = (*rest, 1, 1)[:2]
     if len(rest) == 1 and wavelengths is not None and len(wavelengths) == 1:  # its axis was squeezed out
         width, measurements = 1, width
-    tags = _Tags(path, file, (measurements, width), reverse)
+    notes: list[str] = []
+    tags = _Tags(file, (measurements, width), reverse, notes)
 
     per_image = numbers(file, "meta_data/measurements_per_image")
     views = Views(None)
     if device is not None:
         views = device.views(tags.poses(), measurements, None if per_image is None else int(per_image[0]))
-    if views.notice:
-        warn(f"{path.name}: {views.notice}")
+    if views.note:
+        notes.append(views.note)
     if views.detectors is not None:
         stated["detectors"] = views.detectors
     positions = None if views.positions is None else views.positions[:, None]
@@ -100,7 +101,7 @@ def _other_scan(path: Path, file: h5py.File, stated: AcquisitionFields, stored: 
     signals = _sinograms(path, SIGNALS, len(stored), reverse=reverse, whole=views.joined > 1)
     signals = signals.reshape(measurements, width, *signals.shape[2:])
     signals = _joined(signals, views.joined)
-    energies = usable_energies(path, tags.energies(count))
+    energies = usable_energies(tags.energies(count), notes)
     if energies is not None:
         signals, energies = _one_energy_a_frame(signals, energies, count, views.joined)
     times = tags.each("measurement_timestamps")
@@ -110,7 +111,7 @@ def _other_scan(path: Path, file: h5py.File, stated: AcquisitionFields, stored: 
     wavelengths, times = (
         None if values is None else values[:: views.joined] for values in (wavelengths, times)
     )
-    return stack(path, signals, stated, recorded_shots(wavelengths, times, positions, energies))
+    return stack(path, signals, stated, recorded_shots(wavelengths, times, positions, energies), notes)
 
 
 def _is_reversed(shape: tuple[int, ...], count: int | None, file: h5py.File) -> bool:
@@ -144,8 +145,8 @@ def _one_energy_a_frame(signals: Array, energies: Floats, count: int, joined: in
 class _Tags:
     """The tags that describe measurements, each brought to the `shape` (measurement, wavelength)."""
 
-    def __init__(self, path: Path, file: h5py.File, shape: tuple[int, int], reverse: bool) -> None:
-        self._path = path
+    def __init__(self, file: h5py.File, shape: tuple[int, int], reverse: bool, notes: list[str]) -> None:
+        self._notes = notes
         self._file = file
         self._shape = shape
         self._reverse = reverse
@@ -160,8 +161,8 @@ class _Tags:
 
     def _misfit(self, tag: str, values: Floats) -> None:
         measurements, width = self._shape
-        warn(
-            f"{self._path.name}: Its {tag} is not used: the shape {values.shape} does not fit {measurements} "
+        self._notes.append(
+            f"Its {tag} is not used: the shape {values.shape} does not fit {measurements} "
             f"measurements at {width} wavelengths."
         )
 

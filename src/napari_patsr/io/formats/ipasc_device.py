@@ -29,7 +29,7 @@ class Views(NamedTuple):
     detectors: Detectors | None
     joined: int = 1
     positions: Floats | None = None
-    notice: str | None = None
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,11 +51,9 @@ class Device:
         if poses is None or not np.ptp(poses, axis=0).any():
             return Views(None, joined) if single else Views(plane_of(*self._at_rest)[0])
         if np.abs(poses[:, 3:]).max() > _LARGEST_ANGLE:
-            notice = "Its poses are not used, as their angles go beyond a turn in radians."
+            note = "Its poses are not used, as their angles go beyond a turn in radians."
             return (
-                Views(None, joined, None, notice)
-                if single
-                else Views(plane_of(*self._at_rest)[0], notice=notice)
+                Views(None, joined, None, note) if single else Views(plane_of(*self._at_rest)[0], note=note)
             )
         if not single:
             detectors, across = plane_of(*self._at_rest)
@@ -65,11 +63,11 @@ class Device:
             if per_image != 1 and (composite := self._composite(poses, joined, across)):
                 return composite
             return slices._replace(
-                notice="Its poses also move or tilt the detectors otherwise than from slice to slice. Each "
+                note="Its poses also move or tilt the detectors otherwise than from slice to slice. Each "
                 "frame is in the probe's own coordinates, and keeps only its position across its plane."
             )
-        notice = "Its poses are not used, as they do not put each image's detectors alike in one plane."
-        return self._composite(poses, joined, None) or Views(None, joined, None, notice)
+        note = "Its poses are not used, as they do not put each image's detectors alike in one plane."
+        return self._composite(poses, joined, None) or Views(None, joined, None, note)
 
     @property
     def _at_rest(self) -> tuple[Floats, Orientations, Floats | None]:

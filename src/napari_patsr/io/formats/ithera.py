@@ -16,7 +16,7 @@ import numpy as np
 from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Array, Floats
 from ...core.detectors import Detectors
-from ...core.errors import PatsrError, warn
+from ...core.errors import PatsrError
 from ...core.units import DETECTOR_COUNT, TEMPERATURE, check_count, water_speed
 from ..format import Format
 from ..imaging_plane import in_plane
@@ -41,11 +41,12 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     wavelengths = _wavelengths(listed, cycle)
     positions = _each(listed, "Frame/Z-POS") * 1e-3
     order = _sweeps(wavelengths, cycle, positions)
+    notes = []
     if unfinished := len(listed) - order.size:
-        warn(f"{path.name}: Its last {unfinished} shots are left out, as an unfinished sweep of wavelengths.")
+        notes.append(f"Its last {unfinished} shots are left out, as an unfinished sweep of wavelengths.")
     detectors = _detectors(root)
     plane = (len(detectors.positions), check_count("RECORDED-LENGTH", _number(root, "RECORDED-LENGTH")))
-    signals = _signals(path.with_suffix(".bin"), _each(listed, "IDOffset"), order, plane)
+    signals = _signals(path.with_suffix(".bin"), _each(listed, "IDOffset"), order, plane, notes)
 
     rate = _number(root, "SAMPLING-FREQUENCY") * 1e6
     stated: AcquisitionFields = {"detectors": detectors, "phase": PHASE, "sampling_rate": rate}
@@ -57,9 +58,9 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     ticks = np.array([float(next(shot.iter("Frame")).get("timestamp", "nan")) for shot in listed])
     times = from_ithera_clock(np.where(ticks > 0, ticks, np.nan))
     shots = recorded_shots(
-        wavelengths[order], times[order], positions[order], usable_energies(path, energies[order])
+        wavelengths[order], times[order], positions[order], usable_energies(energies[order], notes)
     )
-    return [replace(stack(path, signals, stated, shots), counts=True)]
+    return [replace(stack(path, signals, stated, shots, notes), counts=True)]
 
 
 def _all(root: Element, where: str) -> Floats:
@@ -134,7 +135,7 @@ def _sound_speed(root: Element, temperatures: Floats) -> float | None:
     return float(round(water_speed(known.mean()) + trim, 1))
 
 
-def _signals(binary: Path, offsets: Floats, order: Floats, plane: tuple[int, int]) -> Array:
+def _signals(binary: Path, offsets: Floats, order: Floats, plane: tuple[int, int], notes: list[str]) -> Array:
     """Return the shots in `order`. Each is at its offset, counted in shots, or without any in its turn."""
     listed = len(offsets)
     offsets = np.arange(listed) if np.isnan(offsets).all() else offsets
@@ -146,7 +147,7 @@ def _signals(binary: Path, offsets: Floats, order: Floats, plane: tuple[int, int
             f"It lists {listed} shots, up to number {last + 1:.0f}, but {binary.name} holds {held}."
         )
     if held > listed:
-        warn(f"{binary.name}: It holds {held} shots, of which only the {listed} that are described are read.")
+        notes.append(f"{binary.name} holds {held} shots, of which only the {listed} described are read.")
     places = offsets[order].astype(int)
     if np.array_equal(places.ravel(), np.arange(places.size)):
         return raw.mapped(binary, _COUNTS, (*places.shape, *plane), 0)

@@ -23,8 +23,8 @@ _HEADER = 128  # bytes, of which the last two tell the byte order
 _TAG = 8  # bytes
 _PREVIEW = 1024  # bytes, which hold a variable's flags, shape and name
 _PREVIEW_SOURCE = 2**15  # compressed bytes, which are more than enough for that
-# A larger compressed variable is left to SciPy and its checksum. Nearly all of it is numbers and not tags, and
-# inflating 32 MB for a check made reading a quarter slower.
+# A larger compressed variable is left to SciPy and its checksum. Nearly all of it is numbers and not tags,
+# and inflating 32 MB for a check made reading a quarter slower.
 _LARGEST_INFLATED = 2**21  # bytes
 
 _MATRIX = 14

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.acquisition import AcquisitionFields, AsStored
 from ...core.arrays import Floats
-from ...core.errors import PatsrError, warn
+from ...core.errors import PatsrError
 from ...core.shots import Shots
 from ..format import Format
 from ..imaging_plane import in_plane
@@ -52,18 +52,19 @@ def _recording(path: Path, file: h5py.File) -> Recording:
         stated["detectors"] = in_plane(positions.reshape(signals.shape[2], -1))
     if numbers(file, "irf") is not None:  # it came from an iThera scanner
         stated["phase"] = PHASE
-    shots = _shots(path, file, signals.shape[:2])
-    return replace(stack(path, signals, stated, shots), counts=stored.dtype.kind in "iu")
+    notes: list[str] = []
+    shots = _shots(file, signals.shape[:2], notes)
+    return replace(stack(path, signals, stated, shots, notes), counts=stored.dtype.kind in "iu")
 
 
-def _shots(path: Path, file: h5py.File, leading: tuple[int, int]) -> Shots:
+def _shots(file: h5py.File, leading: tuple[int, int], notes: list[str]) -> Shots:
     """Return what the file says of each shot."""
 
     def each(name: str, shape: tuple[int, ...] = leading) -> Floats | None:
         if (values := small_array(file, name)) is None or np.isnan(values).all():
             return None
         if values.size != math.prod(shape):
-            warn(f"{path.name}: Its {name} is not used: it has the shape {values.shape}, and not {shape}.")
+            notes.append(f"Its {name} is not used: it has the shape {values.shape}, and not {shape}.")
             return None
         return values.reshape(shape)
 
@@ -77,7 +78,7 @@ def _shots(path: Path, file: h5py.File, leading: tuple[int, int]) -> Shots:
         None if wavelengths is None else in_metres(wavelengths),
         None if times is None else from_ithera_clock(times),
         None if positions is None else positions * 1e-3,
-        usable_energies(path, energies),
+        usable_energies(energies, notes),
     )
 
 

@@ -5,7 +5,7 @@ A frame of a receive buffer holds several acquisitions one under another, with a
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import numpy as np
 from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Array, Floats
 from ...core.axes import FRAME, Axis
-from ...core.errors import PatsrError, warn
+from ...core.errors import PatsrError
 from ..format import Format
 from ..imaging_plane import in_plane
 from ..recording import Recording
@@ -110,8 +110,8 @@ def load(path: Path, variable: str | None) -> list[Recording] | None:
         structs = (_Struct(name, variables.get(name)) for name in (*_REQUIRED, *_OPTIONAL))
         saved = _Workspace(path, variables[_SIGNALS].each(), *structs)
         runs = {_name(run): (mode, run) for mode, run in saved.runs().items()}
-        chosen = _choose(path, {name: mode for name, (mode, _) in runs.items()}, variable)
-        return [saved.recording(name, *runs[name]) for name in chosen]
+        chosen, notes = _choose({name: mode for name, (mode, _) in runs.items()}, variable)
+        return [replace(saved.recording(name, *runs[name]), notes=notes) for name in chosen]
 
 
 def _name(run: list[_Acquisition]) -> str:
@@ -119,22 +119,22 @@ def _name(run: list[_Acquisition]) -> str:
     return f"Receive({numbers[0]}:{numbers[-1]})" if len(run) > 1 else f"Receive({numbers[0]})"
 
 
-def _choose(path: Path, modes: dict[str, _Mode], variable: str | None) -> list[str]:
+def _choose(modes: dict[str, _Mode], variable: str | None) -> tuple[list[str], tuple[str, ...]]:
+    """Return the names of the runs to read, and a note of any that are left out unasked."""
     if not modes:
         raise PatsrError(f"No Receive describes a buffer that holds signals. {_BARE}")
     if variable is not None and variable != _SIGNALS:
         if variable not in modes:
             raise PatsrError(f"There is no variable {variable!r}. Its acquisitions: {', '.join(modes)}.")
-        return [variable]
+        return [variable], ()
     echoes = [name for name, mode in modes.items() if mode.transmits]
     if len(echoes) == len(modes):
         raise PatsrError(
             f"All its acquisitions transmit, as for pulse-echo ultrasound: {', '.join(echoes)}. "
             "If one is photoacoustic, name it as the variable."
         )
-    if echoes:
-        warn(f"{path.name}: Its pulse-echo acquisitions are left out: {', '.join(echoes)}.")
-    return [name for name in modes if name not in echoes]
+    notes = (f"Its pulse-echo acquisitions are left out: {', '.join(echoes)}.",) if echoes else ()
+    return [name for name in modes if name not in echoes], notes
 
 
 @dataclass(frozen=True)
