@@ -1,6 +1,7 @@
 """Watching a napari window while it works."""
 
 import time
+from functools import cache
 
 import numpy as np
 from qtpy.QtCore import QEventLoop, Qt, QTimer
@@ -25,14 +26,22 @@ def beats(finished, tick=lambda: None):
     return np.array(times)
 
 
+@cache
+def nested(panel, kind):
+    """Return a widget's parts of one kind. Searching at every beat would slow what is timed."""
+    return panel.findChildren(kind)
+
+
 def has_result(panel):
     """Tell whether a widget has shown its result. A plot follows that."""
-    return not any(jobs.running for jobs in panel.findChildren(Jobs) if not isinstance(jobs.parent(), Plot))
+    own = panel.findChildren(Jobs, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    others = (jobs for jobs in nested(panel, Jobs) if not isinstance(jobs.parent(), Plot))
+    return not any(jobs.running for jobs in (*own, *others))
 
 
 def idle(panel):
     """Tell whether a widget has nothing left to do."""
-    return has_result(panel) and not any(plot.pending for plot in panel.findChildren(Plot))
+    return has_result(panel) and not any(plot.pending for plot in nested(panel, Plot))
 
 
 def press(panel, action):

@@ -208,3 +208,20 @@ def test_two_transducers_are_focused_around_a_dead_channel(viewer, dock, settle,
     found = pat.from_layer(widget.scan.value).detectors
     assert found.dead == (30,)
     assert np.add(found.radius, found.offsets) == pytest.approx((11.8e-3, 12.2e-3), abs=4e-5)
+
+
+def test_a_rig_of_the_working_positions_keeps_its_dead_channels(viewer, dock, settle, small_scan, tmp_path):
+    (tmp_path / "scan.bin").write_bytes(small_scan.signals.astype(">f4").tobytes())
+    working = pat.Detectors(np.delete(small_scan.detectors.positions, 5, axis=0))
+    layout = {"dtype": ">f4", "shape": (128, -1), "time_axis": 1}
+    rig = pat.Settings().then("read", detectors=working, sampling_rate=40e6, leave_out=(5,), **layout)
+    pat.write(tmp_path / "rig.json", rig)
+    widget = dock(SetupWidget)
+    widget.load_rig(str(tmp_path / "rig.json"))
+    widget.open_file(str(tmp_path / "scan.bin"))
+    settle(widget)
+    assert widget.leave_out.enabled
+    widget.load_rig(str(tmp_path / "rig.json"))
+    settle(widget)
+    assert peak(pat.from_layer(widget.result)) == SPOT
+    assert (widget.rig.arrangement.current_choice, widget.leave_out.enabled) == ("At given positions", False)

@@ -180,6 +180,7 @@ def test_painted_tissue_is_simulated_and_reversed(viewer, dock, settle, blobs, c
     simulator.run_button.click()
     settle(simulator)
     assert error(copied(simulator)["scan"].signals, viewer.layers["Sinogram"].data) < 1e-4
+    assert pat.from_layer(viewer.layers["Sinogram"]).transducer.is_ideal
     scores = []
     for method in ("Automatic", "Time reversal"):
         imager.method.native.setCurrentText(method)

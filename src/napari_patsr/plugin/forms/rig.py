@@ -1,6 +1,6 @@
 """The forms of an acquisition: its detectors and timing, and its transducer and waves."""
 
-from typing import Any, cast
+from typing import Any
 
 from ...core import paper
 from ...core.acquisition import Acquisition, AcquisitionFields, stated_in
@@ -133,8 +133,9 @@ class RigForm(Form):
             raise PatsrError("Give a rough radius.")
         if (kind := self.arrangement.value) is None:
             assert stated is not None
-            moved = radius is not None and stated.circle is not None and stated.circle.radius != radius
-            return stated.with_radius(cast(float, radius)) if moved else stated
+            if radius is None or stated.circle is None or stated.circle.radius == radius:
+                return stated
+            return stated.with_radius(radius)
         # What has no control, such as a line's centre, stays as it was stated.
         fields = stated.stored_fields() if stated is not None and type(stated) is kind else {}
         fields |= {name: one.require() for name, one in self._geometry.items() if name in options_of(kind)}
@@ -199,7 +200,7 @@ class TransducerForm(Form):
         self._enable()
 
     def stated(self) -> AcquisitionFields:
-        """Return the fields that are known. With no band and no width, a transducer is not."""
+        """Return the known fields. A transducer is once it was filled in, or has a band or width."""
         transducer = Transducer(**{name: control.value for name, control in self._transducer.items()})
         is_known = self._is_known or not transducer.is_ideal or transducer.width > 0
         fields = {name: control.value for name, control in self._fields.items()}

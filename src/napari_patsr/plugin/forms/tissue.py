@@ -25,7 +25,7 @@ from .options import Controls
 
 _MAPS = {"sound_speed": SOUND_SPEED, "density": DENSITY, "absorption": ABSORPTION}
 _CANVAS_WIDTH = 0.1  # m across a new labels layer: room for the paper's ring
-_CANVAS_PIXEL = 0.125e-3  # m. A judgement: 800 pixels across, which napari paints on smoothly.
+_CANVAS_PIXEL = 0.125e-3  # m. A judgement: 800 pixels across.
 _MOST_LABELS = 256  # a judgement: a layer with more is a map, and its table would take long to build
 _TABLE_HEIGHT = 190  # pixels: five rows
 _POWERS = {"labels": 1.0, "maps": 1.5}  # the defaults of `Medium.from_labels` and `Medium.from_maps`

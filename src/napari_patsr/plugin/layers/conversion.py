@@ -25,9 +25,9 @@ from .display import frame_in_view
 from .metadata import STACK, Layer, Viewer, is_picture, is_shapes, is_sinogram, item_of
 
 _SUPERSAMPLING = 4  # shapes are drawn so many times finer, then averaged. A judgement.
-_MOST_SUPERSAMPLED = 2**20  # pixels; past this, drawing finer would take seconds
+_MOST_SUPERSAMPLED = 2**20  # pixels; more are drawn as they are, to save time. A judgement.
 _SHAPE_MARGIN = 4  # pixels around the shapes
-_SQUARE = 1e-6  # the relative error of float32 scales, within which pixels count as square and upright
+_SQUARE = 1e-6  # the relative error within which pixels count as square and upright. A judgement.
 _UNMOVED = 1e-11  # m: what going to millimetres and back may change
 
 

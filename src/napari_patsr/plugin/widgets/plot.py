@@ -54,6 +54,7 @@ class Plot(QWidget):
         self._after = after
         self._logarithmic = logarithmic
         self._importing = Jobs(self)
+        self._importing.failed.connect(self._add_canvas)  # which raises it again, where napari shows it
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._redraw)

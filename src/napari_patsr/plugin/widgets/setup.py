@@ -139,14 +139,13 @@ class SetupWidget(ImagingPanel):
 
     def _take(self, layer: Layer, source: Scan | Recording) -> None:
         """Go back to the layer's file, if it still shows that, with the rig that it has been given."""
-        self._source = source
-        description = Description()
-        if isinstance(source, Scan) and source is item_of(layer) and (file := layer.metadata.get(FILE)):
-            description = description_in(rig_of(source))
-            self._source = source = file
-        put(self.radius, self.rig.load(source, afresh=True))
-        self._fill(description)
-        self.summary.setText(origins(source) if isinstance(source, Recording) else "")
+        file = layer.metadata.get(FILE)
+        self._source = file if file and source is item_of(layer) else source
+        put(self.radius, self.rig.load(self._source, afresh=True))
+        self._fill(Description())
+        self.summary.setText(origins(self._source) if isinstance(self._source, Recording) else "")
+        if isinstance(source, Scan) and self._source is file:
+            self._fill(description_in(rig_of(source)))
 
     def _load(self) -> None:
         self.summary.setText("")

@@ -48,11 +48,12 @@ class SimulatorWidget(Panel):
         snr = Number(declared(SimulationOptions, "snr", default=paper.SNR, optional=False))
         self.options = Controls(SimulationOptions, seed, Switched(snr, "Noise", ticked=True))
         self.rig = RigForm(self.options["samples"], count=paper.COUNT)
-        frequency = declared(Transducer, "center_frequency", default=paper.CENTER_FREQUENCY, optional=False)
+        frequency = declared(Transducer, "center_frequency", optional=False)
         self.transducer = TransducerForm(
             Switched(Number(frequency), "Band", ticked=True),
-            control_for(declared(Acquisition, "waves", default=2, optional=False)),
+            control_for(declared(Acquisition, "waves", optional=False)),
         )
+        self.transducer.fill({"transducer": paper.TRANSDUCER, "waves": 2})
         self.tissue = TissueForm(self.layer_choices)
         self.run_button = button("Simulate", self.run)
         self.copy_button = button("Copy as Python", lambda: self.copy(self._script))
