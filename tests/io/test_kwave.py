@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pytest
 from scanner_files import RATE, save_kwave
@@ -71,3 +72,10 @@ def test_a_cuboid_is_a_line_that_faces_the_middle(tmp_path, rng, row, facing):
 def test_a_field_is_not_taken_for_signals(tmp_path):
     with pytest.raises(pat.PatsrError, match="--p_raw"):
         pat.read(save_kwave(tmp_path / "a.h5", "output", SIZE, 50, p_final=np.ones((1, 40, 100))))
+
+
+def test_another_programs_p_and_dt_are_a_bare_matrix(tmp_path, rng):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.attrs["file_type"] = "output"
+        file.update(p=rng.standard_normal((1, 8, 50)), dt=1 / RATE)
+    assert pat.read(tmp_path / "a.h5", detectors=pat.Ring(6e-3), sampling_rate=RATE).signals.shape == (8, 50)

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Floats
 from .axes import POSITION, TIME, WAVELENGTH, Axis, axis_of
 from .errors import PatsrError, check_type
-from .serialisation import storable, stored_fields
+from .serialisation import storable
 
 _ALONG_AXES = {"wavelengths": WAVELENGTH, "times": TIME, "positions": POSITION}
 _PER_SHOT = (*_ALONG_AXES, "energies")
@@ -106,19 +106,22 @@ def shots_for(given: Shots | None, axes: Sequence[Axis], leading: tuple[int, ...
     """Return the shots of a stack: what is `given`, at the `leading` shape, and what its `axes` say."""
     shots = Shots() if given is None else given
     check_type("shots", shots, Shots)
-    fields = dict(stored_fields(shots))
-    for name, values in shots._known().items():
-        try:
-            fields[name] = np.broadcast_to(values, leading)
-        except ValueError as error:
-            raise PatsrError(
-                f"The shots' {name} have the shape {values.shape}, but the leading axes have {leading}."
-            ) from error
+    fields: dict[str, Any] = shots._known()
+    changes: dict[str, Any] = {}
+    for name, values in fields.items():
+        if values.shape != leading:
+            try:
+                changes[name] = np.broadcast_to(values, leading)
+            except ValueError as error:
+                raise PatsrError(
+                    f"The shots' {name} have the shape {values.shape}, but the leading axes have {leading}."
+                ) from error
+    fields |= changes
     for name, quantity in _ALONG_AXES.items():
         if (number := axis_of(axes, quantity)) is None or (stated := axes[number].values) is None:
             continue
         first_line = tuple(slice(None) if i == number else 0 for i in range(len(leading)))
-        if fields[name] is None or not np.array_equal(fields[name][first_line], stated):
+        if name not in fields or tuple(fields[name][first_line].tolist()) != stated:
             along = np.reshape(stated, (-1, *[1] * (len(leading) - number - 1)))
-            fields[name] = np.broadcast_to(along, leading)
-    return Shots(**fields)
+            changes[name] = np.broadcast_to(along, leading)
+    return replace(shots, **changes) if changes else shots

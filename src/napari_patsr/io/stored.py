@@ -19,7 +19,7 @@ Opener = Callable[[Path], AbstractContextManager[Any]]
 
 def require_room(shape: tuple[int, ...], itemsize: int) -> None:
     """Refuse an array that a header announces, if it and its float32 copy would not fit."""
-    size = (itemsize + 4) * float(np.prod(shape, dtype=float))
+    size = (itemsize + 4) * math.prod(map(float, shape))
     require_memory(size, f"An array of shape {shape}", "Split the file.")
 
 

@@ -62,10 +62,12 @@ def _sinograms(path: Path, name: str, rank: int, *, reverse: bool = False, whole
 
 def _our_scan(path: Path, file: h5py.File, stated: AcquisitionFields) -> Recording:
     """Return a scan that `save` wrote."""
-    fields, leading, history = unpack(file[_EXTRAS][()])
+    fields, leading, history = unpack((stored := file[_EXTRAS])[()])
     extras = {name: value for name, value in fields.items() if name not in FIELDS}
-    signals = _sinograms(path, SIGNALS, 4)[..., int(file[_EXTRAS].attrs.get(_PADDING, 0)) :]
-    if _PRETRIGGER in file:
+    signals = _sinograms(path, SIGNALS, 4)
+    if _PADDING in stored.attrs:
+        signals = signals[..., int(stored.attrs[_PADDING]) :]
+    elif fields.get("time_offset", 0) < 0 and _PRETRIGGER in file:
         signals = np.concatenate([_sinograms(path, _PRETRIGGER, 4), signals], axis=-1)
         if not isinstance(signals, np.ndarray):
             signals = signals.rechunk((1, 1, -1, -1))

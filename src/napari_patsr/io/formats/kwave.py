@@ -31,9 +31,8 @@ def load(path: Path, variable: str | None) -> list[Recording] | None:
     """Return the recorded pressure, unless the file is of another format or `variable` is another."""
     with h5py.File(path, "r") as file, ExitStack() as others:
         kind = text_attribute(file, "file_type")
-        if variable not in (None, _SIGNALS) or not (
-            kind in ("input", "output", "checkpoint") or _looks_alike(file)
-        ):
+        declared = kind in ("input", "output", "checkpoint") and "Nx" in file
+        if variable not in (None, _SIGNALS) or not (declared or _looks_alike(file)):
             return None
         if kind in ("input", "checkpoint"):
             raise PatsrError(f"It is k-Wave's {kind} file, which holds no signals. Open the output file.")
@@ -63,11 +62,12 @@ def load(path: Path, variable: str | None) -> list[Recording] | None:
 
 
 def _looks_alike(file: h5py.File) -> bool:
-    """Tell whether a file that does not name its type has k-Wave's datasets."""
+    """Tell whether a file that does not name its type has k-Wave's datasets, in its order of axes."""
     pressure = file.get(_SIGNALS)
     if not isinstance(pressure, h5py.Dataset) or "dt" not in file or matlab_class(pressure):
         return False
-    return len(pressure.shape) == 3 and pressure.shape[0] == 1
+    shape = pressure.shape
+    return len(shape) == 3 and shape[0] == 1 and ("Nx" in file or shape[1] > shape[2])
 
 
 def _decimal(value: float) -> float:
