@@ -1,4 +1,4 @@
-"""How well the check tells wrong answers from right ones."""
+"""How well the check tells wrong predictions from right ones."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ import napari_patsr as pat
 from .common import FAMILIES, GRID, scanned, table
 from .default import graded_disc, lettering
 
-# Specialists on the wrong family, and radii past the training range, supply the wrong answers.
+# Specialists on the wrong family, and radii past the training range, supply the wrong predictions.
 MODELS = ("unetc+dunet", "dunet", "focused", *(pat.models()["unetc+dunet"] / family for family in FAMILIES))
 
 
 def trials(options):
-    """Yield scans and models, with each unchecked answer's correlation with the truth."""
+    """Yield scans and models, with each unchecked prediction's correlation with the truth."""
     rng = np.random.default_rng(options.first_seed)
     for i in range(options.objects):
         for truth in (
@@ -50,7 +50,7 @@ def page(options):
         "radius errors to "
         "±20 %, refocused in three cases out of ten.",
         table(
-            ["Correlation with the truth", "Answers", "Passed", "Stopped"],
+            ["Correlation with the truth", "Predictions", "Passed", "Stopped"],
             [[name, len(p), f"{p.mean():.1%}", f"{1 - p.mean():.1%}"] for name, p in chosen.items()],
         ),
     ]

@@ -19,7 +19,7 @@ def scanned(truth, error, rng):
 
 
 def alone(scan, model):
-    """Return a network's answer with no refocusing and no check."""
+    """Return a network's prediction with no refocusing and no check."""
     return pat.correct(scan, model=model, grid=GRID, refocus=False, check=False)
 
 

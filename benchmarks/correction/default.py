@@ -81,7 +81,7 @@ def page(options):
         "# Default correction",
         f"{options.objects} unseen objects of each kind at 35 to 55 dB, as bare signals with a "
         "radius 20 % off. Each "
-        "cell is the mean PSNR (dB) / SSIM / correlation. A withheld answer is scored as what "
+        "cell is the mean PSNR (dB) / SSIM / correlation. A withheld prediction is scored as what "
         "`correct` returned.",
         "## On the paper's rig",
         tables[0],

@@ -58,13 +58,13 @@ def page(options):
         summary.append([family, means([pat.compare(BLANK, truth)]), *map(means, scores.values())])
         pictures[f"{family}, +7 %"] = [truth, *images[7].values()]
         others = [pat.phantom(family, options.first_seed + i) for i in range(options.objects)]
-        answers = [results(other, rng.uniform(-5, 5)) for other in others]
+        predictions = [results(other, rng.uniform(-5, 5)) for other in others]
         cells = [
-            means([pat.compare(row[name], other) for row, other in zip(answers, others, strict=True)])
+            means([pat.compare(row[name], other) for row, other in zip(predictions, others, strict=True)])
             for name in scores
         ]
         unseen.append([family, means([pat.compare(BLANK, other) for other in others]), *cells])
-        pictures[f"unseen {family}"] = [others[0], *answers[0].values()]
+        pictures[f"unseen {family}"] = [others[0], *predictions[0].values()]
 
     parts = folders | {f"its {f} DUNet": folders["UNet_C + DUNet"] / f for f in FAMILIES}
     cards = {name: pat.model_card(folder) for name, folder in parts.items()}

@@ -17,7 +17,8 @@ def page(options):
             folder, rounds=3, progress=lambda update: ends.setdefault(len(update.losses), time.perf_counter())
         )
     recipe = pat.RECIPES["fine-tune"][""]
-    making, round_ = median_time(ExampleSource(recipe).training, 3, 0), (ends[3] - ends[1]) / 2
+    making = median_time(ExampleSource(recipe).training, 3, 0)
+    round_ = (ends[3] - ends[1]) / 2
     return [
         "# Speed of training",
         f'On the {pat.device_name()}, a round of "fine-tune" takes {spell(round_)} '
