@@ -79,7 +79,7 @@ def _require_replayable(step: Step) -> None:
         raise PatsrError(
             f"The step {step.function!r} takes no {', '.join(sorted(unknown))}. Correct the settings."
         )
-    if model := step.arguments.get("model"):
+    if isinstance(model := step.arguments.get("model"), str):
         require_unambiguous(model)
     if any(isinstance(value, Maps) for value in step.arguments.values()):
         raise PatsrError("These settings need a medium, which settings do not hold. Use a Python script.")
