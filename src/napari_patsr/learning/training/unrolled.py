@@ -39,7 +39,7 @@ class UnrolledTask(Task):
     ) -> None:
         size = self.recipe.batch
         count = len(examples.problems)
-        waiting = cycle(rng.permutation(count))
+        waiting = _shuffled_cycle(count, rng)
         slots = min(_POOL_BATCHES * size, max(count // _EXAMPLES_A_SLOT, size))
         pool = [self._slot(examples, waiting, rng) for _ in range(slots)]
         for _ in range(self.recipe.steps_a_round):
@@ -67,3 +67,8 @@ class UnrolledTask(Task):
         return np.concatenate([iterate(problem, self.recipe, forward) for problem in examples.problems])[
             ..., None
         ]
+
+
+def _shuffled_cycle(count: int, rng: np.random.Generator) -> Iterator[int]:
+    """Go round the examples. The order is drawn at the first request; a seed's run depends on that moment."""
+    yield from cycle(rng.permutation(count))
