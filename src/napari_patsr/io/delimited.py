@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -25,6 +26,7 @@ _COMMENT_MARK = re.compile(r"^\s*(%|//|#)+ ?")
 _SETTING = re.compile(r"[^,;\t]*:\s*([,;\t]|$)")
 _MISSING = re.compile(r"#.*|n/?a|null|none|missing|err(or)?|\?+|[-+]?∞", re.IGNORECASE)
 _GARBLED = re.compile(r"[-+(]*[\d.,][-+()\d.,eE' ]*")
+_MAY_BE_NUMBER = re.compile(r"\s*[-+\d.,nNiI]")
 _DATE = re.compile(r"\d+([-./])\d+\1\d{4}|\d{4}([-./])\d+\2\d+")
 _DECIMAL = re.compile(r"\d[.,]\d")
 _ONE_DECIMAL_COMMA = re.compile(r"\s*(-0,\d+|[-+]?\d+,0\d+)([eE][-+]?\d+)?\s*")
@@ -37,6 +39,7 @@ _MEMORY = (
 )
 # These are judgements.
 _SAMPLE = 7  # lines from the file's second half, from which the delimiter and the columns are taken
+_WIDE = 2000  # characters; of longer lines, three are enough
 _HEADER_LINES = 4  # Origin writes three, for names, units and comments
 _SETTINGS = 3  # numbers on a line above a wider table that are its size or its settings
 
@@ -75,7 +78,7 @@ def lines_of(path: Path) -> list[str]:
     require_memory(_MEMORY * path.stat().st_size, "This table", "Save it as .npy or .mat.")
     with open_text(path) as file:
         lines = [line if line.isascii() else _plain(line) for line in file]
-    if any("\0" in line for line in lines):
+    if "\0" in "".join(lines[:_SAMPLE] + lines[-1:]):
         raise PatsrError("It is not text. Save it as CSV UTF-8; for raw binary, give its type and shape.")
     return lines
 
@@ -86,6 +89,8 @@ def _plain(line: str) -> str:
 
 def is_number(cell: str) -> bool:
     """Tell whether a cell holds a number, with a decimal point or a decimal comma."""
+    if not _MAY_BE_NUMBER.match(cell):  # which is quicker than an exception
+        return False
     try:
         float(cell.replace(",", "."))
     except ValueError:
@@ -108,7 +113,8 @@ def table_in(lines: Sequence[str]) -> Table:
     """Return the table among the `lines`. A damaged row is refused, wherever it is."""
     content = [i for i, line in enumerate(lines) if not _NO_CONTENT.match(line)]
     half = content[len(content) // 2 :]
-    layout = _Layout.of([lines[i] for i in half[:: len(half) // _SAMPLE + 1]])
+    count = _SAMPLE if half and len(lines[half[0]]) < _WIDE else 3
+    layout = _Layout.of([lines[i] for i in half[:: len(half) // count + 1]])
     first, last = layout.extent(lines, content)
     rows = content[first : last + 1]
     header = layout.header(lines, rows[0])
@@ -119,10 +125,10 @@ def table_in(lines: Sequence[str]) -> Table:
     ]
     headings = header_of([header[i] for i in sorted(header)]) if header else []
     headings += [Heading()] * (layout.width - len(headings))
-    values = layout.plain_values(lines, rows)
-    texts: dict[int, list[str]] = {}
     titles: list[int] = []
-    if values is None:
+    if plain := layout.plain_values(lines, rows):
+        values, texts = plain
+    else:
         values, rows, texts, titles = layout.any_values(lines, rows, {lines[i].strip() for i in header})
     blocks, titled = _blocks(lines, rows, titles)
     row_names = _row_names(texts, layout.columns[0])
@@ -204,7 +210,9 @@ class _Layout:
             return cells_of(lines[content[place]], self.delimiter)
 
         def is_whole(place: int) -> bool:
-            return set(_numeric(cells(place))) >= set(self.columns)
+            own = cells(place)
+            starts_well = len(own) >= self.width and is_number(own[self.columns[0]])
+            return starts_well and set(_numeric(own)) >= set(self.columns)
 
         middle = len(content) // 2  # a row in the second half gave the columns, but may not be whole
         first = next(filter(is_whole, range(len(content))), middle)
@@ -243,9 +251,10 @@ class _Layout:
 
     def _is_numbered_header(self, cells: Sequence[str]) -> bool:
         """Tell a header in which numbers are names, such as "time, 0, 1, 2"."""
-        numeric = _numeric(cells)
+        if len(cells) < self.width or not (numeric := _numeric(cells)):
+            return False
         words = [cell.strip() for cell in cells if not is_number(cell)]
-        if len(cells) < self.width or not numeric or not words or any(map(_is_damaged, words)):
+        if not words or any(map(_is_damaged, words)):
             return False
         numbers = np.array([float(cells[i].replace(",", ".")) for i in numeric])
         named = any(heading(word).role in _LABEL_ROLES for word in words)
@@ -297,15 +306,34 @@ class _Layout:
             return names if len(names) <= len(row.split(self.delimiter)) or self.width > _SETTINGS else []
         return names if len(names) == self.width else []
 
-    def plain_values(self, lines: Sequence[str], rows: Sequence[int]) -> Floats | None:
-        """Return the values if the rows hold nothing else, which is the common case and the quick one."""
-        if len(self.columns) < self.width or (self.delimiter != "," and any("," in lines[i] for i in rows)):
+    def plain_values(
+        self, lines: Sequence[str], rows: Sequence[int]
+    ) -> tuple[Floats, dict[int, list[str]]] | None:
+        """Return the values and any names before them, if the rows hold nothing else. That is quick."""
+        skipped = self.columns[0]
+        if skipped > 1 or len(self.columns) < self.width - skipped:
             return None
+        texts: dict[int, list[str]] = {}
+        numbers: Iterable[str] = (lines[i] for i in rows)
+        if skipped:
+            if any('"' in lines[i] for i in rows):
+                return None
+            names = [lines[i].split(self.delimiter, 1)[0].strip() for i in rows]
+            texts = {0: names} if any(names) else {}
+            numbers = (row.split(self.delimiter, 1)[-1] for row in numbers)
+        if self.delimiter != "," and any("," in lines[i] for i in rows):
+            if not _has_decimal_commas([lines[i] for i in rows]):
+                return None
+            numbers = (row.replace(",", ".") for row in numbers)
+        if lines[rows[0]].rstrip().endswith(tuple(_EDGES)) or self.delimiter == "\t":
+            numbers = (row.rstrip(_EDGES) for row in numbers)
         try:
-            values = _load((lines[i].rstrip(_EDGES) for i in rows), self.delimiter)
+            values = _load(
+                (row if row.strip() else "?" for row in numbers) if skipped else numbers, self.delimiter
+            )
         except ValueError:
             return None
-        return values if values.shape == (len(rows), self.width) else None
+        return (values, texts) if values.shape == (len(rows), len(self.columns)) else None
 
     def any_values(
         self, lines: Sequence[str], candidates: Sequence[int], header: set[str]
@@ -342,12 +370,13 @@ class _Layout:
 
 
 def _numeric(cells: Sequence[str]) -> list[int]:
-    """Return the places of the numbers among the `cells`."""
-    try:
-        sum(map(float, cells))
-    except ValueError:
-        return [i for i, cell in enumerate(cells) if is_number(cell)]
-    return [i for i, cell in enumerate(cells) if "_" not in cell]
+    """Return the places of the numbers among the `cells`. Wide rows mostly hold nothing else after the first."""
+    others = "\0".join(cells[1:]).replace(",", ".")
+    if "_" not in others:
+        with suppress(ValueError):
+            sum(map(float, others.split("\0")))
+            return list(range(not is_number(cells[0]), len(cells)))
+    return [i for i, cell in enumerate(cells) if is_number(cell)]
 
 
 def _load(rows: Iterable[str], delimiter: str | None) -> Floats:
@@ -360,9 +389,13 @@ def _first_cell(numbers: Sequence[str], rows: Sequence[int], test: Callable[[str
     return next(((line, cell) for line, cell in cells if test(cell)), (rows[0] + 1, numbers[0]))
 
 
+def _has_decimal_commas(rows: Sequence[str]) -> bool:
+    return not any("." in row for row in rows) and any(map(_SURELY_DECIMAL.search, rows))
+
+
 def _require_decimal_commas(numbers: Sequence[str], rows: Sequence[int]) -> None:
     """Refuse commas that may be separating thousands."""
-    if any("." in row for row in numbers) or not any(map(_SURELY_DECIMAL.search, numbers)):
+    if not _has_decimal_commas(numbers):
         line, cell = _first_cell(numbers, rows, lambda cell: "," in cell)
         raise PatsrError(
             f"Line {line} holds {_quoted(cell)}, whose comma could mark decimals or thousands. "

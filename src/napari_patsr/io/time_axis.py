@@ -65,10 +65,11 @@ def _would_reach_object(samples: int, count: int, stated: AcquisitionFields) -> 
     rate = SAMPLING_RATE.check("sampling rate", stated["sampling_rate"])
     end = TIME.check("time offset", stated.get("time_offset", 0.0)) + samples / rate
     reach = end * SOUND_SPEED.check("sound speed", stated.get("sound_speed", WATER))
-    detectors = detectors.with_dead(()).with_offsets(()).with_count(count)
-    if circle := detectors.circle:
-        return reach >= _TOWARD_CENTRE * circle.radius
-    return bool(reach >= _UNDER_APERTURE * np.ptp(detectors.positions, axis=0).max())
+    sizes = detectors.stored_fields()  # of a ring or a line, for only those leave their count open
+    least = (
+        _TOWARD_CENTRE * sizes["radius"] if "radius" in sizes else _UNDER_APERTURE * count * sizes["pitch"]
+    )
+    return bool(reach >= least)
 
 
 def _has_arrival_window(plane: Floats) -> bool:

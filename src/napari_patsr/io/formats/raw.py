@@ -70,10 +70,11 @@ def array(
             "Give the header's length if they come first, or the padding's if they come last; "
             "or check the shape and the type."
         )
+    values = mapped(path, kind, full, header)
     if padding is None and -1 in lengths and len(lengths) > 1:
-        _require_unpadded(path, kind, full, header, by_row=by_row)
+        _require_unpadded(values, by_row=by_row)
     notes = (f"The {extra:,} bytes after its values are taken for padding.",) if extra else ()
-    return mapped(path, kind, full, header), notes
+    return values, notes
 
 
 def _is_padding(path: Path, extra: int, values: int) -> bool:
@@ -82,17 +83,17 @@ def _is_padding(path: Path, extra: int, values: int) -> bool:
     return bool(extra < max(values, _LONGEST_BLOCK) and tail.min() == tail.max())
 
 
-def _require_unpadded(
-    path: Path, kind: np.dtype[Any], shape: tuple[int, ...], header: int, *, by_row: bool
-) -> None:
+def _require_unpadded(values: Array, *, by_row: bool) -> None:
     """Refuse to count zeros at the file's end toward its open length, unless they look like the signals'."""
-    traces = np.memmap(path, kind, "r", header, shape).reshape(-1, shape[-1])
-    first, last_but_one, last = (not traces[row, -_FEWEST_ZEROS:].any() for row in (0, -2 % len(traces), -1))
+    count = math.prod(values.shape[:-1])
+    first, last_but_one, last = (
+        np.asarray(values[np.unravel_index(row % count, values.shape[:-1])]) for row in (0, -2, -1)
+    )
     if by_row:
-        padded = not traces[-2:].any() and traces[0].any()
+        padded = first.any() and not last_but_one.any() and not last.any()
     else:
-        is_dead_channel = not traces[-1].any() and not last_but_one
-        padded = last and not first and not is_dead_channel
+        is_dead_channel = not last.any() and last_but_one[-_FEWEST_ZEROS:].any()
+        padded = first[-_FEWEST_ZEROS:].any() and not last[-_FEWEST_ZEROS:].any() and not is_dead_channel
     if padded:
         raise PatsrError(
             "It ends in zeros, which may be padding. Give the whole shape, or the padding's length: "
