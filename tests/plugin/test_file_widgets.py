@@ -41,6 +41,24 @@ def test_setup_asks_previews_and_saves_a_rig(viewer, dock, settle, small_scan, t
     assert (widget.leave_out.value, widget.rig["sampling_rate"].value) == ((5, 60, 61), 40e6)
 
 
+def test_setup_needs_only_the_radius_beside_a_tables_angles(viewer, dock, settle, small_scan, tmp_path):
+    angles = np.arange(128) * 360 / 128
+    header = ",".join(["angle (deg)", "energy", *(f"{i * 0.025:.3f} us" for i in range(640))])
+    table = np.column_stack([angles, np.ones(128), small_scan.signals])
+    for name, order in (("clockwise", slice(None, None, -1)), ("turned", np.roll(np.arange(128), 40))):
+        np.savetxt(tmp_path / f"{name}.csv", table[order], delimiter=",", header=header, comments="")
+    widget = dock(SetupWidget)
+    viewer.open(str(tmp_path / "clockwise.csv"), plugin="napari-patsr")
+    assert "the angles" in widget.summary.text()
+    assert "'energy'" in widget.summary.text()
+    widget.radius.value = 12e-3
+    settle(widget)
+    assert peak(pat.from_layer(widget.result)) == SPOT
+    widget.save_rig(str(tmp_path / "rig.json"))
+    settle(widget)
+    assert peak(pat.reconstruct(pat.read(tmp_path / "turned.csv", rig=tmp_path / "rig.json"))) == SPOT
+
+
 def test_setup_opens_raw_binary_with_positions_from_a_file(viewer, dock, settle, small_scan, tmp_path, rng):
     order = rng.permutation(128)
     (tmp_path / "scan.bin").write_bytes(bytes(60) + (small_scan.signals[order] * 1e4).astype(">i2").tobytes())

@@ -52,8 +52,12 @@ def origins(recording: Recording) -> str:
         "Defaults": [name for name in missing if name not in REQUIRED],
         "Asked below": [name for name in missing if name in REQUIRED],
     }
+    if recording.angles is not None:
+        groups["The file gives"].append("the angles, unless you change the start or the span")
     if recording.time_axis() is None:
         groups["Asked below"].append("time_axis")
     shape = " × ".join(map(str, recording.signals.shape))
     sentences = [f"{label}: {', '.join(names)}." for label, names in groups.items() if names]
-    return " ".join([f"{shape}.", *sentences]).replace("_", " ")
+    return " ".join([f"{shape}.", *sentences]).replace("_", " ") + "".join(
+        f" {note}" for note in recording.notes
+    )
