@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.io
 
 import napari_patsr as pat
 
@@ -68,6 +69,10 @@ EXPORTS = {
     "Rigol, from sample 22": lambda v: (
         "X,CH1,Start,Increment,\nSequence,Volt,-5.76e-07,8e-09\n" + rows("{},{},", range(22, 102), v)
     ),
+    "Rigol, saved by Excel": lambda v: (
+        "sep=;\nx;ch1;start;increment;\nSequence;Volt;-4,00E-07;8,00E-09;\n"
+        + rows("{};{};;;", range(80), v).replace(".", ",")
+    ),
     "Rigol, screen": lambda v: "Time(s),CH1V\n" + rows("{:+e},{:+e}", TIMES, v),
     "Rigol, memory": lambda v: "CH1V,t0 =-4.000000e-07, tInc = 8.000000e-09,\n" + rows("{:+e},,", v),
     "Siglent X-E": lambda v: (
@@ -106,6 +111,13 @@ def assert_scan(scan, signals=SIGNALS):
 @pytest.mark.parametrize("model", EXPORTS)
 def test_an_export_opens_with_its_rate_and_time_zero(tmp_path, model):
     assert_scan(pat.read(save(tmp_path, EXPORTS[model]), **RING))
+
+
+def test_picoscopes_matlab_export(tmp_path):
+    for i, trace in enumerate(SIGNALS):
+        stored = {"A": trace[:, None], "Tstart": -4e-7, "Tinterval": np.float32(8e-9), "Length": 80}
+        scipy.io.savemat(tmp_path / f"20240301-0001_{i + 1:02}.mat", stored)
+    assert_scan(pat.read(tmp_path, **RING))
 
 
 def test_a_vector_of_times_beside_each_trace(tmp_path):
@@ -244,7 +256,7 @@ def test_settings_and_pictures_beside_the_shots_are_logged(tmp_path, caplog):
     save(tmp_path)
     save(tmp_path, lambda _: "ANALOG\nCh 1 Scale 2.00V/, Pos 0.0V\n", "scope_{}.txt".format)
     (tmp_path / "scope_9.png").write_bytes(b"\x89PNG")
-    (tmp_path / "angles.txt").write_text("The stage turned clockwise.")
+    (tmp_path / "angles.txt").write_text(rows("{}", range(0, 360, 40)))
     assert_scan(pat.read(tmp_path, **RING))
     assert "Left out as no shot: angles.txt, scope_0.txt" in caplog.text
 

@@ -78,6 +78,7 @@ def test_names_give_the_units(read, text, encoding):
         (columns(range(10), X, Y), "could count the rows"),
         (columns([25] * 10, np.arange(10) * 36), "radius and an angle"),
         ("element,angle\n" + columns(range(10), ANGLES), "need x and y, or a radius"),
+        ("element,x\n" + columns(range(10), X), "need x and y"),
         ("x,x\n" + columns(X, Y), "Both"),
         ("x,height\n" + columns(X, Y), "'height' names no axis"),
     ],

@@ -3,6 +3,7 @@ import pytest
 from helpers import error
 
 import napari_patsr as pat
+from napari_patsr.cli.main import main
 
 SIGNALS = np.random.default_rng(3).standard_normal((12, 60)).round(4)
 RING = {"detectors": pat.Ring(0.03)}
@@ -69,6 +70,8 @@ TIMED = {
     + columns((MICROSECONDS / 1e3).round(5), PULSE, *SIGNALS),
     "remarks": rows(["time", *CHANNELS, "Remarks"]) + columns(SECONDS, *SIGNALS, ["ok", "", '"a, b"'] * 20),
     "reversed": rows([*CHANNELS[::-1], "time"]) + columns(*SIGNALS[::-1], SECONDS),
+    "lettered channels": rows(["time", *(f"Channel {letter}" for letter in "XWVUTSRQPONM")])
+    + columns(SECONDS, *SIGNALS[::-1]),
     "sorted as text": rows(["time", *sorted(CHANNELS)]) + columns(SECONDS, *SIGNALS[np.argsort(CHANNELS)]),
     "a time for each channel": rows([name for channel in CHANNELS for name in ("time", channel)])
     + columns(*(column for trace in SIGNALS for column in (SECONDS, trace))),
@@ -122,6 +125,13 @@ def test_a_missing_sample_is_refused(read, header, missing):
     lines = columns(MICROSECONDS, *SIGNALS).splitlines(True)
     with pytest.raises(pat.PatsrError, match="evenly"):
         read(header + "".join(lines[:missing] + lines[missing + 1 :]), **RIG)
+
+
+def test_times_without_a_unit_give_the_offset_but_no_rate(read):
+    text = rows(["time", *CHANNELS]) + columns(MICROSECONDS, *SIGNALS)
+    with pytest.raises(pat.PatsrError, match="'time' has no unit"):
+        read(text, **RING)
+    assert read(text, **RIG).time_offset == pytest.approx(12e-6)
 
 
 def drifting(channel, low=0.5, high=0.51):
@@ -245,8 +255,21 @@ def test_dead_channels_keep_the_others_angles(read):
         (columns(*SIGNALS[:11], [*SIGNALS[11, :20], *[""] * 40]), "Line 1 has 12 values"),
         (rows(*SIGNALS, SIGNALS[0, :2]), "Line 13 has 2 values"),
         (rows(CHANNELS, ["n/a"] * 12) + columns(*SIGNALS), "Line 2 holds 'n/a'"),
+        (columns([f"{value} V" for value in SIGNALS[0]], *SIGNALS[1:]), "Line 1 holds '.* V'"),
+        (
+            rows(*([f"{v:,.0f}".replace(",", ".") for v in 2e3 * row] for row in SIGNALS), delimiter=";"),
+            "thousands",
+        ),
+        (
+            rows(*([f"{v:,.0f}".replace(",", " ") for v in 2e3 * row] for row in SIGNALS), delimiter=";"),
+            "thousands",
+        ),
+        (
+            "time,channel,value\n" + columns(np.repeat(SECONDS, 12), [*range(12)] * 60, SIGNALS.T.ravel()),
+            "Sort them",
+        ),
     ],
-    ids=range(16),
+    ids=range(20),
 )
 def test_what_a_table_leaves_open_is_asked_about(read, text, words):
     with pytest.raises(pat.PatsrError, match=f"^scan.csv: .*{words}"):
@@ -291,11 +314,11 @@ def test_blocks_that_say_so_are_frames(read, text):
     assert_signals(read(text, **RIG), STACK)
 
 
-def test_a_header_settles_the_axes(read):
+def test_a_header_settles_the_axes(read, caplog):
     square = SIGNALS[:, :10]
     assert_signals(read(rows(CHANNELS) + columns(*square), **RIG), square)
-    with pytest.raises(pat.PatsrError, match="time runs along axis 0, not 1"):
-        read(rows(CHANNELS) + columns(*square), time_axis=1, **RIG)
+    assert_signals(read(rows(CHANNELS) + columns(*square), time_axis=1, **RIG), square)
+    assert "the time axis 1 is not used" in caplog.text
 
 
 def test_what_is_left_out_is_logged(read, caplog):
@@ -338,3 +361,10 @@ def test_a_damaged_table_keeps_its_shape_or_is_refused_by_a_rule(tmp_path, rng, 
         except pat.PatsrError as refusal:
             outcomes.add(str(refusal) if "cannot be read" in str(refusal) else "refused")
     assert outcomes == {(12, 60), "refused"}
+
+
+def test_the_shell_needs_only_the_radius_beside_angles(tmp_path):
+    (tmp_path / "scan.csv").write_text(ANGLED["degrees"])
+    flags = ["--radius", "30", "--sampling-rate", "50", "-o", str(tmp_path / "scan.hdf5")]
+    assert main(["convert", str(tmp_path / "scan.csv"), *flags]) == 0
+    assert pat.read(tmp_path / "scan.hdf5").detectors == pat.Ring(0.03, 12, start=90, span=-360)

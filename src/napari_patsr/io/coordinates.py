@@ -10,6 +10,7 @@ from ..core.errors import PatsrError
 from .angles import in_degrees
 from .headings import METRES, Heading
 from .imaging_plane import in_plane
+from .labels import ramp_of
 
 AXES = ("x", "y", "z")
 LENGTH_ROLES = (*AXES, "radius")
@@ -42,7 +43,7 @@ def detectors_at(values: Floats, headings: Sequence[Heading], unit: float) -> De
         angles = np.radians(in_degrees(*columns["angle"]))
         height = [metres("z")] if "z" in columns else []
         axes = [metres("radius") * np.cos(angles), metres("radius") * np.sin(angles), *height]
-    elif columns.keys() == {"x"}:
+    elif columns.keys() == {"x"} and ramp_of(axes[0]):  # a linear array
         axes.append(np.zeros(len(values)))
     elif len(axes) < 2:
         raise PatsrError(

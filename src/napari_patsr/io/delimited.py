@@ -28,6 +28,8 @@ _MISSING = re.compile(r"#.*|n/?a|null|none|missing|err(or)?|\?+|[-+]?∞", re.IG
 _GARBLED = re.compile(r"[-+(]*[\d.,][-+()\d.,eE' ]*")
 _MAY_BE_NUMBER = re.compile(r"\s*[-+\d.,nNiI]")
 _DATE = re.compile(r"\d+([-./])\d+\1\d{4}|\d{4}([-./])\d+\2\d+")
+_GROUPED = re.compile(r"\d[ ',.]\d{3}(?!\d).*[,.]|\d[ ']\d{3}(?!\d)")
+_THOUSANDS_POINT = re.compile(r"\s*[-+]?(\d{1,3}|[1-9]\d{0,2}\.\d{3})\s*")
 _DECIMAL = re.compile(r"\d[.,]\d")
 _ONE_DECIMAL_COMMA = re.compile(r"\s*(-0,\d+|[-+]?\d+,0\d+)([eE][-+]?\d+)?\s*")
 _ANY_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
@@ -130,6 +132,8 @@ def table_in(lines: Sequence[str]) -> Table:
         values, texts = plain
     else:
         values, rows, texts, titles = layout.any_values(lines, rows, {lines[i].strip() for i in header})
+    if layout.delimiter != ",":
+        _require_decimal_points(values, [lines[i] for i in rows], layout, rows)
     blocks, titled = _blocks(lines, rows, titles)
     row_names = _row_names(texts, layout.columns[0])
     for column in sorted({*range(len(headings)), *texts} - {*layout.columns, *row_names}):
@@ -153,8 +157,11 @@ def _quoted(text: str) -> str:
 
 def _is_damaged(cell: str) -> bool:
     """Tell a cell that stands for a number, such as n/a or (1.5), from a word."""
-    cell = cell.strip()
-    return bool(_MISSING.fullmatch(cell) or (_GARBLED.fullmatch(cell) and not _DATE.match(cell)))
+    return bool(_MISSING.fullmatch(cell.strip())) or _is_garbled(cell)
+
+
+def _is_garbled(cell: str) -> bool:
+    return bool(_GARBLED.fullmatch(cell.strip())) and not _DATE.match(cell.strip())
 
 
 def _not_a_number(line: int, cell: str) -> PatsrError:
@@ -163,7 +170,7 @@ def _not_a_number(line: int, cell: str) -> PatsrError:
     if "∞" in cell:
         hint = " An oscilloscope writes that for a value beyond its range."
     else:
-        hint = " Save the table without thousands separators." if "," in cell and "." in cell else ""
+        hint = " Save the table without thousands separators." if _GROUPED.search(cell) else ""
     return PatsrError(f"Line {line} holds {_quoted(cell)}, which is not a number.{hint}")
 
 
@@ -190,7 +197,7 @@ class _Layout:
     @classmethod
     def of(cls, sample: Sequence[str]) -> "_Layout":
         delimiter = _delimiter(sample)
-        numeric = [_numeric(cells_of(line, delimiter)) for line in sample]
+        numeric = [_meant_as_numbers(cells_of(line, delimiter)) for line in sample]
         if not (ends := Counter(columns[-1] for columns in numeric if columns)):
             raise PatsrError("It holds no table of numbers.")
         end = max(ends, key=lambda end: (ends[end], end))
@@ -200,7 +207,8 @@ class _Layout:
     def width(self) -> int:
         return self.columns[-1] + 1
 
-    def _own(self, cells: Sequence[str]) -> list[str]:
+    def own(self, cells: Sequence[str]) -> list[str]:
+        """Return the cells of a line that are in the columns of numbers."""
         return [cells[column].strip() for column in self.columns if column < len(cells)]
 
     def extent(self, lines: Sequence[str], content: Sequence[int]) -> tuple[int, int]:
@@ -225,7 +233,7 @@ class _Layout:
 
     def _is_row(self, cells: Sequence[str]) -> bool:
         """Tell a row, even a damaged one, from a title, a header or a setting such as "Points, 2000"."""
-        own = [cell for cell in self._own(cells) if cell]
+        own = [cell for cell in self.own(cells) if cell]
         if not (numbers := len(_numeric(own))):
             return bool(own) and all(map(_is_damaged, own))
         words = sum(not (is_number(cell) or _is_damaged(cell) or _DECIMAL.search(cell)) for cell in own)
@@ -233,7 +241,7 @@ class _Layout:
 
     def _fits(self, cells: Sequence[str]) -> bool:
         """Tell whether a line is as wide as the table and holds a number, whatever else it holds."""
-        return len(cells) == self.width and any(map(is_number, self._own(cells)))
+        return len(cells) == self.width and any(map(is_number, self.own(cells)))
 
     def _is_row_above(self, cells: Sequence[str], before: Sequence[str]) -> bool:
         follows_names = len(before) >= max(2, self.width) and all(heading(name).role for name in before)
@@ -370,13 +378,21 @@ class _Layout:
 
 
 def _numeric(cells: Sequence[str]) -> list[int]:
-    """Return the places of the numbers among the `cells`. Wide rows mostly hold nothing else after the first."""
+    """Return the places of the numbers among the `cells`. Most rows hold nothing else after the first."""
     others = "\0".join(cells[1:]).replace(",", ".")
     if "_" not in others:
         with suppress(ValueError):
             sum(map(float, others.split("\0")))
             return list(range(not is_number(cells[0]), len(cells)))
     return [i for i, cell in enumerate(cells) if is_number(cell)]
+
+
+def _meant_as_numbers(cells: Sequence[str]) -> list[int]:
+    """Return the places of the numbers, and of such cells as "1 921" beside them."""
+    if len(numeric := _numeric(cells)) in (0, len(cells)):
+        return numeric
+    others = set(range(len(cells))).difference(numeric)
+    return sorted([*numeric, *(i for i in others if _is_garbled(cells[i]))])
 
 
 def _load(rows: Iterable[str], delimiter: str | None) -> Floats:
@@ -403,6 +419,23 @@ def _require_decimal_commas(numbers: Sequence[str], rows: Sequence[int]) -> None
         )
 
 
+def _require_decimal_points(
+    values: Floats, lines: Sequence[str], layout: _Layout, rows: Sequence[int]
+) -> None:
+    """Refuse points that separate thousands, as where a column holds 1.921 beside 396."""
+    cells = (cell for line in lines for cell in layout.own(cells_of(line, layout.delimiter)))
+    if not all(map(_THOUSANDS_POINT.fullmatch, cells)):
+        return
+    pointed = values != np.round(values)
+    mixed = np.abs(values[:, pointed.any(axis=0)])
+    if mixed.size and mixed.max() > 2 * np.abs(values[pointed]).max():
+        row, column = np.argwhere(pointed)[0]
+        raise PatsrError(
+            f"Line {rows[row] + 1} holds {values[row, column]:.3f}, whose point could mark decimals or "
+            "thousands. Save the table without thousands separators."
+        )
+
+
 def _blocks(lines: Sequence[str], rows: Sequence[int], titles: Sequence[int]) -> tuple[tuple[int, ...], bool]:
     """Return the lengths of the runs of `rows`, and whether text parts them all."""
     starts: list[int] = (np.flatnonzero(np.diff(rows) > 1) + 1).tolist()
@@ -421,7 +454,13 @@ def _blocks(lines: Sequence[str], rows: Sequence[int], titles: Sequence[int]) ->
 def _row_names(texts: dict[int, list[str]], first_numeric: int) -> list[int]:
     """Return the first column of names before the numbers, in a list of one or none."""
     before = (column for column in sorted(texts) if column < first_numeric and all(texts[column]))
-    return [j for j in before if not all(is_number(cell) or _is_damaged(cell) for cell in texts[j])][:1]
+    return [column for column in before if not all(map(_stands_for_value, texts[column]))][:1]
+
+
+def _stands_for_value(cell: str) -> bool:
+    """Tell a number, also a damaged one or one with a unit such as "0.3 V", from a name or a label."""
+    name = heading(cell)
+    return is_number(cell) or _is_damaged(cell) or bool(name.unit and not name.stem and not name.role)
 
 
 def _left_out(

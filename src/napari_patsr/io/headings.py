@@ -12,7 +12,7 @@ Role = Literal["auxiliary", "x", "y", "z", "radius", "angle", "time", "frame", "
 
 # A name has the first role of which it holds a word: "trigger time" is auxiliary.
 _WORDS: dict[Role, str] = {
-    "auxiliary": "trigger trig trg sync photodiode pd energy temperature timestamp date "
+    "auxiliary": "trigger trig trg ttl ext sync photodiode pd energy temperature timestamp date "
     "comment comments note notes remark remarks",
     "x": "x xpos posx lateral",
     "y": "y ypos posy",
@@ -53,7 +53,8 @@ _UNITS = {*SECONDS, *DEGREES, *METRES, *VOLTS}
 
 _LONGEST_NAME = 80  # characters; what is longer is prose
 _LAST_NUMBER = re.compile(r"(.*?)(-?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(\D*)")
-_FEWEST_IN_SERIES = 4  # names; a judgement
+_LETTERED = re.compile(r"((?:ch|channel|kanal|canal)[ _])([a-z])\b(\D*)", re.IGNORECASE)
+_FEWEST_IN_SERIES = 4  # names that do not say "channel"; a judgement
 
 
 class Heading(NamedTuple):
@@ -66,7 +67,7 @@ class Heading(NamedTuple):
     stem
         Its words, without the unit and the number: "ch" for "CH 12 (mV)".
     prefix, number
-        Its last number, and what stands before that.
+        Its last number, and what stands before that. "Channel B" has the number 2.
     """
 
     text: str = ""
@@ -84,6 +85,9 @@ class Heading(NamedTuple):
 def heading(text: str) -> Heading:
     """Return what a name says, such as "Time (µs)", "angle_deg" or "CH 12"."""
     text = text.strip()[:_LONGEST_NAME]
+    if lettered := _LETTERED.fullmatch(text):
+        prefix, letter, suffix = lettered.groups()
+        return Heading(text, *_meaning(prefix, suffix), prefix, ord(letter.upper()) - ord("A") + 1)
     if numbered := _LAST_NUMBER.fullmatch(text):
         prefix, number, suffix = numbered.groups()
         return Heading(text, *_meaning(prefix, suffix), prefix, float(number.replace(",", ".")))
@@ -168,7 +172,8 @@ def series_in(headings: Sequence[Heading]) -> Series | None:
         first = headings[members[0]]
         # A column of times before each channel is no series of samples.
         beside_signals = first.role == "time" and 2 * count <= len(headings)
-        if count >= _FEWEST_IN_SERIES and 2 * count >= len(headings) and not beside_signals:
+        fewest = 2 if first.role == "channel" else _FEWEST_IN_SERIES
+        if count >= fewest and 2 * count >= len(headings) and not beside_signals:
             return Series(first, members, _numbers([headings[i] for i in members]))
     return None
 

@@ -16,6 +16,7 @@ _NUMBER = r"([-+]?\d+(?:[.,]\d+(?=[eE]))?(?:\.\d*)?(?:[eE][-+]?\d+)?)"
 _SETTINGS_BESIDE = re.compile(r'"?Record Length"?([,;\t])')
 _SETTING_CELLS = 3  # a name, a value and a unit
 _LONGEST_SETTING = 500  # characters; the settings of eight channels side by side fit
+_START_AND_INCREMENT = re.compile(r'([,;\t])[ "]*Start[ "]*\1[ "]*Increment', re.IGNORECASE)
 _TIMES_IN_HEADER = re.compile(rf"\W+t0\s*=\s*{_NUMBER}\s*s?\W+tInc\s*=\s*{_NUMBER}.*")
 
 
@@ -99,20 +100,25 @@ def _move_settings_aside(lines: list[str]) -> list[str]:
 
 def _rigol_time_base(lines: list[str]) -> TimeBase | None:
     """Take the start and the increment out of a Rigol's header, and return them."""
-    if len(lines) < 2 or len(lines[0]) > _LONGEST_SETTING:
-        return None
-    if found := _TIMES_IN_HEADER.search(lines[0]):
-        lines[0] = lines[0][: found.start()] + ")" * found[0].startswith(")")
-        return TimeBase(float(found[2].replace(",", ".")), float(found[1].replace(",", ".")))
-    if not (found := re.search(r"([,;\t])Start\1Increment", lines[0])):
-        return None
-    names, units = (cells_of(line, found[1]) for line in lines[:2])
-    place = names.index("Start")
+    for i, line in enumerate(takewhile(_is_setting, lines[:-1])):
+        if found := _TIMES_IN_HEADER.search(line):
+            lines[i] = line[: found.start()] + ")" * found[0].startswith(")")
+            return TimeBase(float(found[2].replace(",", ".")), float(found[1].replace(",", ".")))
+        if found := _START_AND_INCREMENT.search(line):
+            return _take_start_and_increment(lines, i, found[1])
+    return None
+
+
+def _take_start_and_increment(lines: list[str], header: int, delimiter: str) -> TimeBase:
+    names, units = ([cell.strip() for cell in cells_of(line, delimiter)] for line in lines[header:][:2])
+    place = [name.lower() for name in names].index("start")
     if len(numbers := units[place : place + 2]) < 2 or not all(map(is_number, numbers)):
-        raise PatsrError("Line 2 does not give the start and the increment that line 1 names.")
+        raise PatsrError(
+            f"Line {header + 2} does not give the start and the increment that are named above it."
+        )
     start, interval = (float(number.replace(",", ".")) for number in numbers)
-    lines[0] = found[1].join(["Sequence" if names[0] else "", *names[1:place]])
-    lines[1] = found[1].join(["", *units[1:place]])
+    lines[header] = delimiter.join(["Sequence" if names[0] else "", *names[1:place]])
+    lines[header + 1] = delimiter.join(["", *units[1:place]])
     return TimeBase(interval, start)
 
 

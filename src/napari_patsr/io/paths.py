@@ -1,6 +1,7 @@
-"""Files that appear whole or not at all, and refusals that name their file."""
+"""Files that appear whole or not at all, and refusals and notes that name their file."""
 
 import codecs
+import logging
 import os
 import uuid
 from collections.abc import Iterator
@@ -61,6 +62,11 @@ def file_errors(path: PathLike, verb: str = "read") -> Iterator[None]:
             else " It may be damaged or of another kind."
         )
         raise PatsrError(f"{name}: It cannot be {verb} ({error}).{damaged}") from error
+
+
+def log_note(path: PathLike, note: str) -> None:
+    """Report what was left out of a file. Unless logging is set up otherwise, it goes to standard error."""
+    logging.getLogger("napari_patsr").warning("%s: %s", Path(path).name, note)
 
 
 def existing(path: PathLike) -> Path:

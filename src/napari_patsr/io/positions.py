@@ -1,8 +1,6 @@
 """Detector positions in a file of their own."""
 
-import logging
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from .coordinates import LENGTH_ROLES, checked, detectors_at
 from .delimited import Table
 from .headings import METRES, Heading, series_in
 from .labels import full_turn, is_numbering
-from .paths import PathLike, existing, file_errors
+from .paths import PathLike, existing, file_errors, log_note
 
 UNITS = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "µm": 1e-6}
 _COORDINATES = (*LENGTH_ROLES, "angle")
@@ -53,7 +51,7 @@ def read_positions(path: PathLike, *, variable: str | None = None, unit: str = "
             notes = list(table.notes)
             detectors = _in_table(table, UNITS[unit], notes)
             for note in notes:
-                logging.getLogger("napari_patsr").warning("%s: %s", Path(path).name, note)
+                log_note(path, note)
             return detectors
         found = small_arrays(file, _is_list)
         return _only({name: array for name, array in found.items() if variable in (None, name)}, UNITS[unit])

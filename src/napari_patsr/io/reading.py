@@ -61,9 +61,9 @@ def read(
         Which matrix to take from a file that holds several. For a folder, or a table of several shots, which
         channel: its name, or its number counted from 1.
     time_axis
-        Of a bare matrix, not counting axes of length 1. By default a header or the number of detectors
-        settles it, or else time is the axis that is at least twice as long as the other. If that could be
-        wrong, as for a scan with more shots than samples, it is asked for.
+        Of a bare matrix, not counting axes of length 1. A header that tells it is believed. Otherwise the
+        number of detectors settles it, or time is the axis that is at least twice as long as the other.
+        If that could be wrong, as for a scan with more shots than samples, it is asked for.
     leave_out
         Dead channels, counted from 0.
     dtype, shape

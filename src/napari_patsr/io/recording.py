@@ -1,6 +1,5 @@
 """What a file holds before anyone has said how it was taken."""
 
-import logging
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,9 +19,9 @@ from ..core.scan import Scan
 from ..core.units import SAMPLING_RATE
 from .angles import at_angles, is_ring
 from .description import Description, ReadOptions
+from .paths import log_note
 from .time_axis import time_axis_of
 
-_LOGGER = logging.getLogger("napari_patsr")
 _FEW_CHANNELS = 3  # so few beside more shots may be a signal and its trigger, and no array; a judgement
 
 
@@ -128,11 +127,17 @@ class Recording:
         recording = self
         if self.reread:
             recording = replace(self.reread(description), opened_with=self.opened_with)
-        for note in recording.notes:  # first, as one may explain a refusal
+        notes = [*recording.notes, *recording._unused_time_axis(description.options.time_axis)]
+        for note in notes:  # first, as one may explain a refusal
             if note not in self._logged:
-                _LOGGER.warning("%s: %s", self.path.name, note)
-        self._logged.update(recording.notes)
+                log_note(self.path, note)
+        self._logged.update(notes)
         return recording._scan(description)
+
+    def _unused_time_axis(self, given: int | None) -> list[str]:
+        if self.time is None or given in (None, self.time, self.time - self.signals.ndim):
+            return []
+        return [f"It says that time runs along axis {self.time}, so the time axis {given} is not used."]
 
     def _scan(self, description: Description) -> Scan:
         given = description.stated.copy()
@@ -201,7 +206,7 @@ class Recording:
         if self.ordered:
             return (len(shape) - 2,), len(shape) - 1
         count = self._trace_count(stated["detectors"], options.leave_out or ())
-        time_axis = options.time_axis
+        time_axis = options.time_axis if self.time is None else self.time
         # A multiplexed probe stores its elements as channels by firings.
         folded = count not in shape and len(shape) == 3 and count == math.prod(sorted(shape)[:2])
         if count is not None and count not in shape and not folded:
@@ -215,10 +220,6 @@ class Recording:
             )
         check_choice("time axis", time_axis, range(-len(shape), len(shape)))
         time_axis = int(time_axis) % len(shape)
-        if self.time not in (None, time_axis):
-            raise PatsrError(
-                f"It says that time runs along axis {self.time}, not {time_axis}. Give no time axis for it."
-            )
         others = [axis for axis in range(len(shape)) if axis != time_axis]
         if folded:
             return tuple(others[:: -1 if self.column_major else 1]), time_axis

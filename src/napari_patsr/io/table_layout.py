@@ -166,12 +166,11 @@ class _Reading:
                 self._take(column, name)
 
     def _names_channels(self, values: Floats, name: Heading) -> bool:
-        """Tell a column "channel" that lists them from a column "Channel A" that is one."""
+        """Tell a column "channel" that lists them from a column "detector" that is one."""
         listed = np.unique(values)
         whole = bool(np.isfinite(listed).all() and (listed == np.round(listed)).all())
-        like_others = sum(other.role == "channel" for other in self.headings) > 1 and " " in name.stem
         in_runs = np.count_nonzero(np.diff(values)) == len(listed) - 1 or period_of(values) == len(listed)
-        return name.number is None and whole and in_runs and not like_others and len(self.kept) > 1
+        return name.number is None and whole and in_runs and len(self.kept) > 1
 
     def _take_unnamed_labels(self) -> None:
         """Look for labels in the first two columns, the last or every second one, and in the first row."""
@@ -378,6 +377,11 @@ class _Reading:
         signals = signals.reshape(shots, -1, len(self.kept))
         labels = [rows and replace(rows, values=rows.values[: signals.shape[1]]), self.column_labels]
         time = self._time_axis(path, signals, labels)
+        if time == 1 and len(self.kept) == 1:
+            raise PatsrError(
+                "Its rows go from one detector to the next, and hold one value each. "
+                "Sort them by detector and then by time, or give each detector a column."
+            )
         for axis, own in enumerate(labels):
             if own and (order := _order(own)) is not None:
                 signals = signals.take(order, axis + 1)
@@ -472,6 +476,10 @@ class _Reading:
     def _start_of_times(self, labels: _Labels, ramp: Ramp) -> float:
         unit = SECONDS.get(labels.name.unit) or (1.0 if ramp.is_seconds else None)
         unit = unit or (ramp.unit_at(self.rate) if self.rate else None)
+        if unit is None and labels.role == "time" and not self.rate and "sampling_rate" not in self.stated:
+            self._ask(
+                f"The {labels.where} has no unit. Name one, as in 'time (us)', or give the sampling rate."
+            )
         if unit is None or labels.doubtful:
             return ramp.start()
         setting = self.stated.pop("sampling_rate", None)
@@ -587,6 +595,8 @@ def _has_gaps(numbers: Floats) -> bool:
 def _order(labels: _Labels) -> Floats | None:
     """Return the order that puts numbered channels or falling times right, if they are not."""
     values = labels.values
+    if not np.isfinite(values).all():
+        return None
     if labels.role in ("channel", "index", "sample") and len(np.unique(values)) == len(values):
         return np.argsort(values) if (np.diff(values) < 0).any() else None
     falling = labels.role == "time" and values[0] > values[-1] and ramp_of(values)

@@ -10,6 +10,7 @@ import numpy as np
 from ...core.acquisition import AcquisitionFields
 from ...core.arrays import Floats
 from ...core.errors import PatsrError
+from ...core.units import SAMPLE_COUNT
 from ..angles import in_degrees
 from ..contents import trace_in, traces_in
 from ..description import ReadOptions
@@ -19,6 +20,7 @@ from ..recording import Recording
 from ..stored import require_room
 
 _FEWEST_FILES = 4
+_MOST_INPUTS = 8  # of an oscilloscope
 # What an oscilloscope saves beside its waveforms, with numbers from the same counter.
 _COMPANIONS = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".set", ".scp", ".stp", ".lss")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -67,12 +69,12 @@ def load(folder: Path, suffixes: Collection[str] | None, options: ReadOptions) -
     every = _files(folder)
     groups = _groups(every, suffixes)
     if len(groups) > 1:  # one may be of settings
-        groups = [group for group in groups if _holds_trace(group[0], options)] or groups[:1]
+        groups = [group for group in groups if _trace_lengths(group[0], options)] or groups[:1]
     if len(groups) > 1:
         raise _two_series(groups[0][0], groups[1][0])
     files = _in_order(groups[0])
-    notes = _others(every, files, suffixes, options)
     first = trace_in(files[0], options)
+    notes = _others(every, files, len(first.values), suffixes, options)
     require_room((len(files), len(first.values)), 0)
     signals = np.empty((len(files), len(first.values)), np.float32)
     units = []
@@ -108,16 +110,22 @@ def _two_series(one: Path, other: Path) -> PatsrError:
     )
 
 
-def _holds_trace(file: Path, options: ReadOptions) -> bool:
+def _trace_lengths(file: Path, options: ReadOptions) -> set[int]:
+    """Return those of a file that could be a shot; none for notes, settings or a whole sinogram."""
     try:
         traces = traces_in(file, options)
     except PatsrError:
-        return False
-    return any(len(trace.values) >= _FEWEST_FILES for trace in traces.values())
+        return set()
+    lengths = {len(trace.values) for trace in traces.values() if len(trace.values) >= SAMPLE_COUNT.low}
+    return lengths if len(traces) <= _MOST_INPUTS else set()
 
 
 def _others(
-    every: Sequence[Path], series: Sequence[Path], suffixes: Collection[str] | None, options: ReadOptions
+    every: Sequence[Path],
+    series: Sequence[Path],
+    samples: int,
+    suffixes: Collection[str] | None,
+    options: ReadOptions,
 ) -> list[str]:
     """Return the note on the files outside the `series`, or refuse one that could be a shot of it."""
     others = sorted(set(every) - set(series))
@@ -134,7 +142,7 @@ def _others(
         if suffixes is None:  # any bytes are raw values
             like_a_shot = file.stat().st_size == series[0].stat().st_size
         else:
-            like_a_shot = file.suffix.lower() in suffixes and _holds_trace(file, options)
+            like_a_shot = file.suffix.lower() in suffixes and samples in _trace_lengths(file, options)
         if numbered or like_a_shot:
             raise PatsrError(
                 f"{file.name} may be a shot, but is not named like the others, such as {series[0].name}. "
@@ -151,7 +159,7 @@ def _numbers_in(files: Sequence[Path]) -> Floats:
     if copies:  # the original, which has no number, comes before its copies
         first = 0 if 1 in copies else 1
         stems = [stem if _COPY.search(stem) else f"{stem} ({first})" for stem in stems]
-    timed = all(map(_TIME_OF_DAY.search, stems))
+    timed = _are_timed(files)
     fields = [re.findall(r"([^-\d]?)(-*)(\d+)" if timed else _NUMBER, stem) for stem in stems]
     for file, own in zip(files, fields, strict=True):
         if len(own) != len(fields[0]):
@@ -179,10 +187,9 @@ def _in_order(files: Sequence[Path]) -> list[Path]:
     if (same := ~np.diff(columns).any(axis=0)).any():
         one, other = files[int(same.argmax()) :][:2]
         raise PatsrError(f"{one.name} and {other.name} have the same number. Renumber them.")
-    timed = all(_TIME_OF_DAY.search(file.stem) for file in files)
     counts = [column for column in columns if len(np.unique(column)) == len(files)]
-    if timed:  # the time of day has gaps, and only a count that follows it can be checked
-        counts = [column for column in counts if np.median(np.diff(column)) == 1 and column.min() <= 1]
+    if _are_timed(files):  # the time of day has gaps, and only a count that follows it can be checked
+        counts = [column for column in counts if _is_count(column)]
         if not counts:
             return files
     if not counts:
@@ -195,6 +202,17 @@ def _in_order(files: Sequence[Path]) -> list[Path]:
     files = [files[i] for i in np.argsort(count)]
     _require_no_gap(files, np.sort(count))
     return files
+
+
+def _are_timed(files: Sequence[Path]) -> bool:
+    """Tell whether the names hold a time of day that changes."""
+    times = {tuple(found[0] for found in _TIME_OF_DAY.finditer(file.stem)) for file in files}
+    return () not in times and len(times) > 1
+
+
+def _is_count(numbers: Floats) -> bool:
+    steps = np.diff(numbers)
+    return bool(steps.min() > 0 and np.median(steps) == 1 and numbers[0] < 10_000)  # a time of day is more
 
 
 def _degrees_in(files: Sequence[Path]) -> Floats | None:
