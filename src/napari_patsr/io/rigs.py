@@ -109,6 +109,8 @@ def _before_cleaning(steps: Sequence[Step]) -> dict[str, Any]:
     found: dict[str, Any] = {"waves": None, "phase": None}
     cleaned = False
     for function, given in steps:
+        if function == "clean" and not cleaned:
+            found["phase"] = given.get("phase", found["phase"])
         cleaned |= function in _CLEANING
         if function in ("read", "calibrate"):
             found["waves"] = given.get("waves", found["waves"])
