@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import pytest
+import tifffile
 
 import napari_patsr as pat
 from napari_patsr.core.options import Option
@@ -168,6 +169,14 @@ def test_a_flag_that_cannot_take_effect_is_refused_by_name(patsr, files, tmp_pat
 )
 def test_a_flag_that_is_not_needed_is_reported(patsr, files, command, flag):
     assert f"{flag.split()[0]} had no effect" in patsr(f"{command} {flag}")
+
+
+@pytest.mark.parametrize("name", ["bare.npy", "bare.csv", "bare.tif"])
+def test_a_variable_is_reported_where_the_file_offers_no_choice(patsr, files, caplog, name):
+    np.savetxt("bare.csv", np.load("bare.npy"), delimiter=",")
+    tifffile.imwrite("bare.tif", np.load("bare.npy"))
+    patsr(f"convert {name} --radius 12 --count 128 --sampling-rate 40 --time-axis 1 --variable p")
+    assert "the variable 'p' is not used" in caplog.text
 
 
 def test_every_output_is_checked_before_any_is_written(patsr, files, tmp_path):

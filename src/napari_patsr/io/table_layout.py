@@ -25,6 +25,7 @@ from .headings import METRES, SECONDS, VOLTS, Heading, Role, Series, series_in
 from .labels import Ramp, could_be_labels, first_uneven, full_turn, is_numbering, period_of, ramp_of
 from .oscilloscopes import TimeBase
 from .recording import Recording
+from .variables import unused
 
 _OF_TIME = ("time", "sample")
 _OF_DETECTORS = ("angle", "channel")
@@ -373,6 +374,8 @@ class _Reading:
         if shots > 1 and variable is not None:
             self.kept = [self.kept[self._place_of(variable)]]
             self.column_labels = None
+        else:
+            self.notes += unused(variable)
         signals = self._signals(self.kept)
         signals = signals.reshape(shots, -1, len(self.kept))
         labels = [rows and replace(rows, values=rows.values[: signals.shape[1]]), self.column_labels]

@@ -93,3 +93,8 @@ def _contents(variables: Mapping[str, Variable]) -> str:
     numeric.sort(key=lambda pair: not pair[1].is_matrix)
     listed = ", ".join(f"{name} {one.shape}" for name, one in numeric[:_MOST_LISTED]) or "none"
     return f"Its numeric variables: {listed}{', …' if len(numeric) > _MOST_LISTED else '.'}"
+
+
+def unused(variable: str | None) -> tuple[str, ...]:
+    """Return the note for a `variable` that was named though the file offers no choice."""
+    return () if variable is None else (f"It holds one scan, so the variable {variable!r} is not used.",)

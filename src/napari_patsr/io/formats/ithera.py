@@ -23,6 +23,7 @@ from ..imaging_plane import in_plane
 from ..multispectral import SAME_POSITION, from_ithera_clock, recorded_shots, stack, usable_energies
 from ..recording import Recording
 from ..stored import Planes, fetch
+from ..variables import unused
 from . import raw
 
 PHASE = 90.0  # these detectors need the Hilbert transform
@@ -41,7 +42,7 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     wavelengths = _wavelengths(listed, cycle)
     positions = _each(listed, "Frame/Z-POS") * 1e-3
     order = _sweeps(wavelengths, cycle, positions)
-    notes = []
+    notes = [*unused(variable)]
     if unfinished := len(listed) - order.size:
         notes.append(f"Its last {unfinished} shots are left out, as an unfinished sweep of wavelengths.")
     detectors = _detectors(root)

@@ -12,6 +12,7 @@ from ..format import Format, ShapeTest
 from ..paths import atomic_write, file_errors
 from ..recording import Recording
 from ..stored import fetch
+from ..variables import unused
 
 
 def _mapped(path: Path) -> Any:
@@ -30,7 +31,7 @@ def array(path: Path) -> tuple[Array, bool]:
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return the one array."""
     signals, column_major = array(path)
-    return [Recording(path, signals, column_major=column_major)]
+    return [Recording(path, signals, column_major=column_major, notes=unused(variable))]
 
 
 def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:

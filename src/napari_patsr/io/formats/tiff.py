@@ -13,7 +13,7 @@ import tifffile
 from ..format import Format
 from ..recording import Recording
 from ..stored import Planes, fetch
-from ..variables import Variable, choose, kind_of
+from ..variables import Variable, choose, kind_of, unused
 
 _MOST_COLOURS = 4  # red, green, blue and opacity
 
@@ -57,7 +57,10 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     if alike and len(names) > 1:
         plane = tuple(range(1, 1 + len(variables["1"].shape)))
         return [Recording(path, fetch(path, _every_series, plane))]
-    return [Recording(path, fetch(path, partial(_one_series, int(name) - 1)), name) for name in names]
+    notes = () if variable in names else unused(variable)
+    return [
+        Recording(path, fetch(path, partial(_one_series, int(name) - 1)), name, notes=notes) for name in names
+    ]
 
 
 FORMAT = Format(load)
