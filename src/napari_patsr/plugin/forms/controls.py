@@ -19,6 +19,7 @@ Control: TypeAlias = BaseValueWidget[Any]
 
 _TICKS = 2000  # along a slider. A judgement: more than it has pixels, so the arrow keys go finer.
 _PAGE = _TICKS // 50
+_TEXT_INDENT = 4  # pixels, in a box without buttons: as in a line of text
 _READOUT_WIDTH = 130  # pixels: "43.7512 mm" between the two buttons, in napari's default font
 
 
@@ -151,6 +152,7 @@ class Pair(_Compound):
         for name, part in zip(option.parts, self.parts, strict=True):
             part.hint(name)
             part.native.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)  # there is no room
+            part.native.editor.setTextMargins(_TEXT_INDENT, 0, 0, 0)
             part.changed.connect(self._signal)
 
     def get_value(self) -> Any:
