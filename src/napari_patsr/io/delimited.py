@@ -30,6 +30,8 @@ _MAY_BE_NUMBER = re.compile(r"\s*[-+\d.,nNiI]")
 _DATE = re.compile(r"\d+([-./])\d+\1\d{4}|\d{4}([-./])\d+\2\d+")
 _GROUPED = re.compile(r"\d[ ',.]\d{3}(?!\d).*[,.]|\d[ ']\d{3}(?!\d)")
 _THOUSANDS_POINT = re.compile(r"\s*[-+]?(\d{1,3}|[1-9]\d{0,2}\.\d{3})\s*")
+_EXPONENT = re.compile(r"\d[eE][-+]\d")
+_NUMERALS = re.compile(r"[-+\d.,eE\s]+")
 _DECIMAL = re.compile(r"\d[.,]\d")
 _ONE_DECIMAL_COMMA = re.compile(r"\s*(-0,\d+|[-+]?\d+,0\d+)([eE][-+]?\d+)?\s*")
 _ANY_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
@@ -164,6 +166,13 @@ def _is_garbled(cell: str) -> bool:
     return bool(_GARBLED.fullmatch(cell.strip())) and not _DATE.match(cell.strip())
 
 
+def _is_nearly_numbers(cells: Sequence[str]) -> bool:
+    """Tell a line of decimal numbers in which a stray character has spoilt one, or joined two."""
+    line = " ".join(cells)
+    is_decimal = _DECIMAL.search(line) or _EXPONENT.search(line)
+    return bool(is_decimal and not _DATE.search(line) and len(_NUMERALS.sub("", line)) <= 1)
+
+
 def _not_a_number(line: int, cell: str) -> PatsrError:
     if not cell.strip():
         return PatsrError(f"Line {line} has an empty cell. Fill it in.")
@@ -234,6 +243,8 @@ class _Layout:
     def _is_row(self, cells: Sequence[str]) -> bool:
         """Tell a row, even a damaged one, from a title, a header or a setting such as "Points, 2000"."""
         own = [cell for cell in self.own(cells) if cell]
+        if _is_nearly_numbers(cells):
+            return True
         if not (numbers := len(_numeric(own))):
             return bool(own) and all(map(_is_damaged, own))
         words = sum(not (is_number(cell) or _is_damaged(cell) or _DECIMAL.search(cell)) for cell in own)

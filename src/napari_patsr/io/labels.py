@@ -17,6 +17,7 @@ _JITTER = 0.25  # steps that a label may be off its even place
 _EXACT = 0.05  # steps; labels that are nearer to their places than this give the start as it is printed
 _RARE = 0.02  # the share of uneven steps up to which they are missing rows, and not rounding
 _MOSTLY = 0.6  # the share of equal steps that marks labels with gaps
+_NEARLY_ALL = 0.8  # the share that marks labels even if some of the others go backward
 _RATE_ERROR = 1e-3  # the most that a stated sampling rate may be out: two samples in 2,000
 _SAME_RATE = 0.01  # between a column's steps and the sampling rate that a user gives
 
@@ -212,9 +213,12 @@ def _unwrapped(degrees: Floats) -> Floats:
 
 def _rises_evenly(values: Floats) -> bool:
     steps = np.diff(values) * np.sign(values[-1] - values[0])
+    usual = np.median(steps)
+    even = (np.abs(steps - usual) <= _JITTER * usual).mean() if usual > 0 else 0.0
+    if even >= _NEARLY_ALL:  # but for a damaged label
+        return True
     if steps.min() < 0 or np.count_nonzero(steps) < 3:
         return False
     if steps.min() == 0:  # a quantised signal takes a few stairs too
         return len(values) >= 2 * _FEWEST and ramp_of(values) is not None
-    usual = np.median(steps)
-    return bool((np.abs(steps - usual) <= _JITTER * usual).mean() >= _MOSTLY or ramp_of(values))
+    return bool(even >= _MOSTLY or ramp_of(values))

@@ -111,7 +111,7 @@ def _rigol_time_base(lines: list[str]) -> TimeBase | None:
 
 def _take_start_and_increment(lines: list[str], header: int, delimiter: str) -> TimeBase:
     names, units = ([cell.strip() for cell in cells_of(line, delimiter)] for line in lines[header:][:2])
-    place = [name.lower() for name in names].index("start")
+    place = next((i for i, name in enumerate(names) if name.lower() == "start"), len(units))
     if len(numbers := units[place : place + 2]) < 2 or not all(map(is_number, numbers)):
         raise PatsrError(
             f"Line {header + 2} does not give the start and the increment that are named above it."
