@@ -74,6 +74,7 @@ def test_names_give_the_units(read, text, encoding):
         ("x,y\n" + columns(X, [*Y[:-1], ""]), "Line 11 has 1"),
         ("x,y\n" + columns([*X[:-1], "broken"], Y), "Line 11 holds 'broken'"),
         ("x,y\n" + columns([*X[:-1], "nan"], Y), "detector 9"),
+        (columns(X, Y).replace(",", "\t", 1), "Line 1 "),
         ("0,1\n" + columns(X, Y), "could number the columns"),
         (columns(range(10), X, Y), "could count the rows"),
         (columns([25] * 10, np.arange(10) * 36), "radius and an angle"),

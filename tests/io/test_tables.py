@@ -68,6 +68,9 @@ TIMED = {
     "letters": rows(["A", *"BCDEFGHIJKTS"]) + columns(SECONDS, *SIGNALS),
     "trigger": rows(["Time (ms)", "Trigger", *CHANNELS])
     + columns((MICROSECONDS / 1e3).round(5), PULSE, *SIGNALS),
+    "a rule under the header": rows(["Time (us)", "Trigger", *CHANNELS])
+    + "-----\n# 11.98,0,1.5\n"
+    + columns(MICROSECONDS, PULSE, *SIGNALS),
     "remarks": rows(["time", *CHANNELS, "Remarks"]) + columns(SECONDS, *SIGNALS, ["ok", "", '"a, b"'] * 20),
     "reversed": rows([*CHANNELS[::-1], "time"]) + columns(*SIGNALS[::-1], SECONDS),
     "lettered channels": rows(["time", *(f"Channel {letter}" for letter in "XWVUTSRQPONM")])
@@ -268,8 +271,12 @@ def test_dead_channels_keep_the_others_angles(read):
             "time,channel,value\n" + columns(np.repeat(SECONDS, 12), [*range(12)] * 60, SIGNALS.T.ravel()),
             "Sort them",
         ),
+        (
+            columns([*SECONDS[:9], "12.81e-6", *SECONDS[10:]], *SIGNALS),
+            "changes evenly, but not as the times",
+        ),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_what_a_table_leaves_open_is_asked_about(read, text, words):
     with pytest.raises(pat.PatsrError, match=f"^scan.csv: .*{words}"):

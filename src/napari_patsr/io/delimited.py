@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -122,11 +122,19 @@ def table_in(lines: Sequence[str]) -> Table:
     first, last = layout.extent(lines, content)
     rows = content[first : last + 1]
     header = layout.header(lines, rows[0])
+    outside = [
+        i for i in content[:first] + content[last + 1 :] if layout.looks_numeric(lines[i], below=i > rows[0])
+    ]
+    if len(content) < len(lines):
+        comments = sorted(set(range(len(lines))).difference(content))
+        outside += [i for i in comments if _is_nearly_numbers([_COMMENT_MARK.sub("", lines[i])])]
+    left_out = sorted(set(outside).difference(header))
     notes = [
         f"Line {i + 1} is no row of the table, and is left out: {_quoted(lines[i])}."
-        for i in content[:first] + content[last + 1 :]
-        if layout.looks_numeric(lines[i], below=i > rows[0]) and i not in header
+        for i in left_out[:_SAMPLE]
     ]
+    if len(left_out) > _SAMPLE:
+        notes.append(f"So are {len(left_out) - _SAMPLE:,} more lines of numbers.")
     headings = header_of([header[i] for i in sorted(header)]) if header else []
     headings += [Heading()] * (layout.width - len(headings))
     titles: list[int] = []
@@ -265,7 +273,9 @@ class _Layout:
     def _is_settings(self, cells: Sequence[str]) -> bool:
         """Tell a few numbers above a table, such as its size, from a row that is cut short."""
         if self.width > 2 * _SETTINGS:
-            return len(cells) <= _SETTINGS
+            return len(cells) <= _SETTINGS and not any(
+                self.delimiter in cell for cell in cells if self.delimiter
+            )
         return len(cells) < self.width and all(cell.strip().isdecimal() for cell in cells)
 
     def _is_numbered_header(self, cells: Sequence[str]) -> bool:
@@ -294,12 +304,17 @@ class _Layout:
     def header(self, lines: Sequence[str], first: int) -> dict[int, list[str]]:
         """Return the lines of names and units above the row on line `first`, by line, equally long."""
         above = (i for i in reversed(range(first)) if lines[i].strip(_EDGES + '"'))
-        found = ((i, self._names(lines[i], lines[first])) for i in above)
         header: dict[int, list[str]] = {}
-        for i, names in takewhile(lambda pair: pair[1] and len(header) < _HEADER_LINES, found):
-            if header and len(names) > len(next(iter(header.values()))):
+        longest = 0
+        for i in islice(above, _HEADER_LINES):
+            names = self._names(lines[i], lines[first])
+            # Above a narrow table, settings look like names.
+            if not names and (_NO_CONTENT.match(lines[i]) or self.width > _SETTINGS):
+                continue
+            if not names or 0 < longest < len(names):
                 break
-            header[i] = names + [""] * (max(map(len, header.values()), default=0) - len(names))
+            longest = longest or len(names)
+            header[i] = names + [""] * (longest - len(names))
         return header
 
     def _names(self, line: str, row: str) -> list[str]:

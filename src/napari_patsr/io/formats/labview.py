@@ -118,8 +118,6 @@ def _lvm(path: Path) -> tuple[Table, TimeBase]:
         # Not `lvm_read.read`, which loads any pickle that lies beside the file.
         stored = lvm_read.read_str(_BLANK_AMONG_ROWS.sub("", file.read().rstrip() + "\n"))
     segments = [stored[i] for i in range(stored["Segments"])]
-    if not all("data" in segment for segment in segments):
-        raise PatsrError("An empty line is followed by neither a segment's header nor rows of numbers.")
     names = segments[0]["Channel names"]
     columns = [i for i, name in enumerate(names) if name not in ("X_Value", "Comment", "")]
     if len(columns) < segments[0]["Channels"]:
