@@ -20,7 +20,7 @@ from ..oscilloscopes import TimeBase
 from ..paths import open_text
 from ..recording import Recording
 from ..stored import require_room
-from ..table_layout import recording_in, traces_in
+from ..table_sinogram import recording_in, traces_in
 from ..variables import choose
 
 _FEW_CHANNELS = 3  # up to so many that were appended shot by shot are each a scan of their own; a judgement

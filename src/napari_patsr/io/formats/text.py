@@ -6,7 +6,7 @@ from ..delimited import Table, lines_of, table_in
 from ..format import Format, Trace
 from ..oscilloscopes import export_in
 from ..recording import Recording
-from ..table_layout import recording_in, traces_in
+from ..table_sinogram import recording_in, traces_in
 
 
 def load(path: Path, variable: str | None) -> list[Recording]:

@@ -1,59 +1,29 @@
-"""Telling a table's signals from its labels, and what those say of the scan.
-
-A header is believed. Unnamed labels are taken only for what they can be nothing but: a count, a full turn, or
-times that agree with the sampling rate. Anything else on which the image depends is asked about.
-"""
+"""A table as a sinogram: its frames, its timing and its detectors, from its labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.acquisition import AcquisitionFields
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.units import SAMPLING_RATE
 from .angles import in_degrees, is_ring, leaves_span_open
-from .coordinates import LENGTH_ROLES, detectors_at, has_coordinates
 from .delimited import Table
 from .description import Description
 from .format import Trace
-from .headings import METRES, SECONDS, VOLTS, Heading, Role, Series, series_in
-from .labels import Ramp, could_be_labels, first_uneven, full_turn, is_numbering, period_of, ramp_of
+from .headings import SECONDS, VOLTS, Heading, Role
+from .labels import Ramp, first_uneven, is_numbering, period_of, ramp_of
 from .oscilloscopes import TimeBase
 from .recording import Recording
+from .table_labels import FEWEST_ROWS, OF_DETECTORS, OF_TIME, LabelledTable, Labels
 from .variables import unused
 
-_OF_TIME = ("time", "sample")
-_OF_DETECTORS = ("angle", "channel")
 _PRECEDENCE: tuple[Role | None, ...] = ("time", "sample", "angle", "channel", None, "index")
-_FEWEST_ROWS = 4  # in a block that could be a frame; a judgement
 _SAME_INTERVAL = 1e-3  # between a setting and a column of times, which is printed with fewer digits
-
-
-@dataclass(frozen=True, eq=False)
-class _Labels:
-    """The labels of the rows, or of the columns.
-
-    Attributes
-    ----------
-    where
-        What a message calls them, such as "column 'time'".
-    doubtful
-        Whether they could be a signal too.
-    """
-
-    values: Floats
-    name: Heading
-    where: str
-    doubtful: bool = False
-
-    @property
-    def role(self) -> Role | None:
-        return self.name.role
 
 
 def recording_in(
@@ -71,223 +41,22 @@ def traces_in(table: Table, base: TimeBase) -> dict[str, Trace]:
     return _Reading(table, base, None).traces()
 
 
-def _transposed(table: Table) -> Table:
-    blank = [Heading()] * len(table.values)
-    headings = list(table.row_headings or blank)
-    # In the corner, "channel" is the heading of the names below it, and not of the times beside it.
-    series = series_in(headings)
-    if series and 0 not in series.members and headings[0].role in (series.first.role, "index"):
-        headings[0] = Heading()
-    row_headings = table.headings if any(name.text for name in table.headings) else ()
-    return Table(table.values.T, headings, row_headings, notes=table.notes)
-
-
-class _Reading:
-    """One reading of a table, which is turned so that any labels with a name are columns."""
+class _Reading(LabelledTable):
+    """What a table's labels and an instrument's settings say of the scan."""
 
     def __init__(self, table: Table, base: TimeBase, description: Description | None) -> None:
+        super().__init__(table, description)
         self.base = base
-        self.description = description
-        stated = description.stated if description else AcquisitionFields()
-        self.detectors = stated.get("detectors")
-        self.rate = stated.get("sampling_rate") and SAMPLING_RATE.check(
-            "sampling rate", stated["sampling_rate"]
-        )
-        self.counts: set[int] = set()
-        if description and self.detectors and (count := self.detectors.count):
-            left_out = len(description.options.leave_out or ())
-            self.counts = {count, len(self.detectors.channels), count + left_out}
-        self.notes = list(table.notes)
-        self.stated = AcquisitionFields()
-        self.turned = self._must_turn(table)
-        self.table = _transposed(table) if self.turned else table
-        self.column, self.row = ("row", "column") if self.turned else ("column", "row")
-        self.values = self.table.values
-        self.headings = self.table.headings
-        self.kept = list(range(len(self.headings)))  # the columns of signals
-        self.auxiliary: list[int] = []
-        self.row_labels: list[_Labels] = []
-        self.column_labels: _Labels | None = None
-        self.frames: _Labels | None = None
-        self.series = series_in(self.headings)
-        self._take_named_columns()
-        self._take_unnamed_labels()
-        self._take_names_as_labels()
 
-    @staticmethod
-    def _must_turn(table: Table) -> bool:
-        """Tell whether a row is named as labels, such as "time", or stands in the header's place."""
-        series = series_in(table.row_headings)
-        members = set(series.members if series else ())
-        odd = [name for i, name in enumerate(table.row_headings) if i not in members]
-        if not (len(members) and odd) and not any(
-            name.role in ("time", "angle", "auxiliary") for name in odd
-        ):
-            return False
-        if len(table.blocks) > 1 and min(table.blocks) >= _FEWEST_ROWS:
-            raise PatsrError("It holds several blocks of named rows. Give each its own file.")
-        return True
-
-    def _ask(self, question: str) -> None:
-        if self.description is not None:
-            raise PatsrError(question)
-
-    def _called(self, column: int) -> str:
-        text = self.headings[column].text
-        return f"{self.column} {text!r}" if text else f"{self.column} {column + 1}"
-
-    def _take(self, column: int, name: Heading, *, doubtful: bool = False) -> None:
-        self.kept.remove(column)
-        self.row_labels.append(_Labels(self.values[:, column], name, self._called(column), doubtful))
-
-    def _take_named_columns(self) -> None:
-        members = set(self.series.members if self.series else ())
-        named = {j: name for j, name in enumerate(self.headings) if name.role and j not in members}
-        lengths = {j: name for j, name in named.items() if name.role in LENGTH_ROLES and name.unit in METRES}
-        placed = lengths | {j: name for j, name in named.items() if name.role == "angle"}
-        if has_coordinates(placed.values()):
-            self.stated["detectors"] = detectors_at(self.values[:, list(placed)], list(placed.values()), 1.0)
-        for column, name in named.items():
-            values = self.values[:, column]
-            if name.role == "channel" and not self._names_channels(values, name):
-                continue
-            if name.role in LENGTH_ROLES and column not in lengths:
-                continue  # X and Y may be any two columns
-            if name.role == "index" and not could_be_labels(values, among_fractions=True):
-                continue
-            if name.role == "frame":
-                self.kept.remove(column)
-                self.frames = _Labels(values, name, self._called(column))
-            elif name.role == "auxiliary":
-                self.kept.remove(column)
-                self.auxiliary.append(column)
-            elif column in lengths:
-                self._take(column, Heading(role="channel" if "detectors" in self.stated else None))
-            else:
-                self._take(column, name)
-
-    def _names_channels(self, values: Floats, name: Heading) -> bool:
-        """Tell a column "channel" that lists them from a column "detector" that is one."""
-        listed = np.unique(values)
-        whole = bool(np.isfinite(listed).all() and (listed == np.round(listed)).all())
-        in_runs = np.count_nonzero(np.diff(values)) == len(listed) - 1 or period_of(values) == len(listed)
-        return name.number is None and whole and in_runs and len(self.kept) > 1
-
-    def _take_unnamed_labels(self) -> None:
-        """Look for labels in the first two columns, the last or every second one, and in the first row."""
-        headed = any(name.text for name in self.headings)
-        before = (list(self.kept), list(self.row_labels))
-        if not headed and len(self.values) > 1:
-            self._take_unnamed_columns(self.values[1:])
-            top = self.values[0, self.kept]
-            if could_be_labels(top, among_fractions=_has_fractions(self.values[-1, self.kept])):
-                # pandas numbers a column of labels along with the others.
-                counted = np.array_equal(self.values[0], np.arange(len(self.headings)))
-                labels = self._unnamed(
-                    np.arange(len(top), dtype=float) if counted else top, f"first {self.row}"
-                )
-                if not (labels.doubtful and self._is_signal(len(self.values))):
-                    self.values = self.values[1:]
-                    self.column_labels = labels
-            self.kept, self.row_labels = before
-        self._take_unnamed_columns(self.values)
-
-    def _take_unnamed_columns(self, values: Floats) -> None:
-        def labels_in(place: int) -> _Labels | None:
-            if len(self.kept) < 2 or self.headings[column := self.kept[place]].role in _OF_DETECTORS:
-                return None
-            if not could_be_labels(values[:, column], among_fractions=_has_fractions(values[-1, self.kept])):
-                return None
-            labels = self._unnamed(values[:, column], self._called(column))
-            return None if labels.doubtful and self._is_signal(len(self.kept)) else labels
-
-        def take(place: int, labels: _Labels) -> None:
-            del self.kept[place]
-            self.row_labels.append(labels)
-
-        def only_counted() -> bool:
-            return all(labels.role == "index" for labels in self.row_labels)
-
-        if (labels := labels_in(0)) and labels.role == "index":
-            take(0, labels)
-            labels = labels_in(0)
-        if not only_counted():
-            return
-        if labels is None:
-            if not self.row_labels and (labels := labels_in(-1)):
-                take(-1, labels)
-            return
-        paired = len(self.kept) % 2 == 0 and len(self.kept) > 2
-        if paired and (second := labels_in(2)) and second.role == labels.role and labels_in(-2):
-            for place in reversed(range(2, len(self.kept), 2)):
-                take(
-                    place,
-                    replace(labels, values=values[:, self.kept[place]], where=self._called(self.kept[place])),
-                )
-        take(0, labels)
-
-    def _is_signal(self, traces: int) -> bool:
-        """Tell whether the number of detectors needs all of so many `traces`, with the one in doubt."""
-        return traces in self.counts and traces - 1 not in self.counts
-
-    def _unnamed(self, values: Floats, where: str) -> _Labels:
-        """Return labels with the role that their values can only have."""
-        if (degrees := full_turn(values)) is not None:
-            return _Labels(degrees, Heading(role="angle", unit="deg"), where)
-        once = values[: period_of(values)]
-        if is_numbering(once):
-            return _Labels(values, Heading(role="index"), where)
-        ramp = ramp_of(once)
-        if ramp and (ramp.unit_at(self.rate) if self.rate else ramp.is_seconds):
-            return _Labels(values, Heading(role="time"), where)
-        return _Labels(values, Heading(), where, doubtful=True)
-
-    def _take_names_as_labels(self) -> None:
-        """Take labels from the numbers in names such as "ch3", "22.5°" and "0.025 µs"."""
-        if labels := self._labels_of(self.series, self.kept, f"{self.column}s' names"):
-            self.column_labels = labels
-        rows = range(len(self.values))
-        if labels := self._labels_of(series_in(self.table.row_headings), rows, f"{self.row}s' names"):
-            self.row_labels.append(labels)
-
-    def _labels_of(self, series: Series | None, places: Sequence[int], where: str) -> _Labels | None:
-        if series is None:
-            return None
-        name = series.first
-        role = name.role if name.role in (*_OF_TIME, *_OF_DETECTORS) else None
-        numbers = dict(zip(series.members, series.numbers or (), strict=False))
-        alike = [place for place in places if place in numbers or not self._is_odd(place, places)]
-        if not numbers.keys() >= set(alike) or len(set(numbers.values())) < len(numbers):
-            role = {"time": "sample", "angle": "channel"}.get(role or "", role)  # type: ignore[assignment]
-            return _Labels(np.arange(len(alike), dtype=float), Heading(role=role or "index"), where)
-        values = np.array([numbers[place] for place in alike])
-        if not name.stem and role is None:
-            counted = np.array_equal(list(numbers.values()), np.arange(len(numbers)))
-            labels = self._unnamed(np.arange(len(values), dtype=float) if counted else values, where)
-            return replace(labels, doubtful=False)
-        if role == "angle" and not name.unit and is_numbering(values):
-            role = "channel"
-        if role is None:  # such as Var2, Var3: an order, but no place in time
-            return _Labels(values - values.min(), Heading(role="index"), where)
-        return _Labels(values, name._replace(role=role), where)
-
-    def _is_odd(self, place: int, places: Sequence[int]) -> bool:
-        """Tell whether a column is named unlike the series of signals that it stands beside."""
-        if self.series is None or places is not self.kept:
-            return False
-        name = self.headings[place]
-        stem = self.series.first.stem
-        return not (name.stem.startswith(stem) if stem else name.number is not None and not name.stem)
-
-    def _settle_odd_columns(self, rows: _Labels | None) -> None:
+    def _settle_odd_columns(self, rows: Labels | None) -> None:
         if not (odd := [column for column in self.kept if self._is_odd(column, self.kept)]):
             return
         assert self.series is not None
         others = len(self.kept) - len(odd)
         if len(self.kept) in self.counts and others not in self.counts:
-            self.column_labels = _Labels(np.arange(len(self.kept), dtype=float), Heading(role="channel"), "")
+            self.column_labels = Labels(np.arange(len(self.kept), dtype=float), Heading(role="channel"), "")
             return
-        are_samples = (rows and rows.role in _OF_DETECTORS) or self.series.first.role in _OF_TIME
+        are_samples = (rows and rows.role in OF_DETECTORS) or self.series.first.role in OF_TIME
         if not are_samples and not self.counts & {others, len(self.values)}:
             self._ask(
                 f"The {self._called(odd[0])} is not named like the {others} others, such as "
@@ -297,14 +66,14 @@ class _Reading:
         self.auxiliary += odd
         self.kept = [column for column in self.kept if column not in odd]
 
-    def _main_labels(self) -> _Labels | None:
+    def _main_labels(self) -> Labels | None:
         """Return the row labels that say most. A time beside changing angles is that of each shot."""
         ordered = sorted(self.row_labels, key=lambda labels: _PRECEDENCE.index(labels.role))
         varying = [labels for labels in ordered if (labels.values != labels.values[0]).any()]
         times = [labels for labels in ordered if labels.role == "time"]
-        across = self.column_labels and self.column_labels.role in _OF_TIME
+        across = self.column_labels and self.column_labels.role in OF_TIME
         in_shots = times and (self.base.shots > 1 or period_of(times[0].values) < len(self.values))
-        if times and not in_shots and (across or any(labels.role in _OF_DETECTORS for labels in varying)):
+        if times and not in_shots and (across or any(labels.role in OF_DETECTORS for labels in varying)):
             self.notes.append(f"The {times[0].where} is taken for the time of each shot, and is left out.")
             return next((labels for labels in varying if labels not in times), None)
         for other in times[1:]:
@@ -313,7 +82,7 @@ class _Reading:
                 raise PatsrError(f"The {times[0].where} and the {other.where} have different time bases.")
         return next(iter(times + varying), None)
 
-    def _shots(self, rows: _Labels | None) -> int:
+    def _shots(self, rows: Labels | None) -> int:
         """Return the number of equal blocks of rows: frames, or the shots of a few channels."""
         total = len(self.values)
         if self.base.shots > 1:
@@ -332,7 +101,7 @@ class _Reading:
         blocks = list(self.table.blocks or [total])
         blocks[0] -= sum(blocks) - total  # the first row may be labels
         blocks = [length for length in blocks if length]
-        if len(blocks) == 1 or min(blocks) < _FEWEST_ROWS or total in self.counts:
+        if len(blocks) == 1 or min(blocks) < FEWEST_ROWS or total in self.counts:
             return 1
         equal = len(set(blocks)) == 1
         if rows:
@@ -410,11 +179,11 @@ class _Reading:
             raise PatsrError(f"There is no {self.column} {variable!r}. It holds {', '.join(names)}.")
         return numbers.index(variable) if variable in numbers else names.index(variable)
 
-    def _labels_of_shots(self, samples: int) -> _Labels | None:
+    def _labels_of_shots(self, samples: int) -> Labels | None:
         """Return the angle or the channel of each block of samples, as a table in long form has them."""
         for labels in sorted(self.row_labels, key=lambda labels: labels.role != "angle"):
             each = labels.values.reshape(-1, samples)
-            if labels.role in _OF_DETECTORS and (each == each[:, :1]).all() and np.ptp(each) > 0:
+            if labels.role in OF_DETECTORS and (each == each[:, :1]).all() and np.ptp(each) > 0:
                 if labels.role == "channel" and (np.diff(each[:, 0]) <= 0).any():
                     raise PatsrError(
                         f"The {labels.where} does not rise from each trace to the next. Sort by it."
@@ -422,15 +191,15 @@ class _Reading:
                 return replace(labels, values=each[:, 0])
         return None
 
-    def _time_axis(self, path: Path, signals: Floats, labels: Sequence[_Labels | None]) -> int | None:
+    def _time_axis(self, path: Path, signals: Floats, labels: Sequence[Labels | None]) -> int | None:
         """Return 0 if time runs down the rows, and 1 if along them."""
         told = {
-            axis if own.role in _OF_TIME else 1 - axis: own
+            axis if own.role in OF_TIME else 1 - axis: own
             for axis, own in enumerate(labels)
-            if own and own.role in (*_OF_TIME, *_OF_DETECTORS)
+            if own and own.role in (*OF_TIME, *OF_DETECTORS)
         }
         if len(told) > 1:
-            what = "time" if told[0].role in _OF_TIME else "the detectors"
+            what = "time" if told[0].role in OF_TIME else "the detectors"
             raise PatsrError(
                 f"Both the {told[0].where} and the {told[1].where} stand for {what}. Rename one."
             )
@@ -445,7 +214,7 @@ class _Reading:
         axis = self._recording(path, signals[:1], None, [0.0, 0.0]).time_axis_in(self.description)
         return 1 - axis if self.turned else axis
 
-    def _start(self, labels: _Labels | None, traces: int, *, is_rows: bool) -> float:
+    def _start(self, labels: Labels | None, traces: int, *, is_rows: bool) -> float:
         """State the sampling rate if the file gives it, and return the first sample's time in samples."""
         interval = self.base.interval if is_rows else None
         if interval and SAMPLING_RATE.low * interval <= 1 <= SAMPLING_RATE.high * interval:
@@ -476,7 +245,7 @@ class _Reading:
     def _line(self, row: int) -> int:
         return self.table.lines[row + len(self.table.values) - len(self.values)]
 
-    def _start_of_times(self, labels: _Labels, ramp: Ramp) -> float:
+    def _start_of_times(self, labels: Labels, ramp: Ramp) -> float:
         unit = SECONDS.get(labels.name.unit) or (1.0 if ramp.is_seconds else None)
         unit = unit or (ramp.unit_at(self.rate) if self.rate else None)
         if unit is None and labels.role == "time" and not self.rate and "sampling_rate" not in self.stated:
@@ -499,7 +268,7 @@ class _Reading:
         rate = rate or (self.rate if self.rate and ramp.unit_at(self.rate) == unit else None)
         return ramp.start(1 / (rate * unit) if rate else None)
 
-    def _detectors(self, labels: _Labels | None, signals: Floats, axis: int) -> dict[str, Any]:
+    def _detectors(self, labels: Labels | None, signals: Floats, axis: int) -> dict[str, Any]:
         """Return the signals, with what the `labels` along their `axis` say of the detectors."""
         if labels is None or ("detectors" in self.stated and labels.role != "angle"):
             return {"signals": signals}
@@ -520,7 +289,7 @@ class _Reading:
             return self._with_absent(labels, signals, axis)
         return {"signals": signals}
 
-    def _with_absent(self, labels: _Labels, signals: Floats, axis: int) -> dict[str, Any]:
+    def _with_absent(self, labels: Labels, signals: Floats, axis: int) -> dict[str, Any]:
         """Return the signals with an empty trace for each channel whose number is missing."""
         numbers = labels.values.astype(int)
         lowest = min(numbers.min(), 1)
@@ -587,15 +356,11 @@ class _Reading:
         }
 
 
-def _has_fractions(values: Floats) -> bool:
-    return bool(len(values) and (values != np.round(values)).mean() >= 0.5)
-
-
 def _has_gaps(numbers: Floats) -> bool:
     return is_numbering(numbers) and bool(np.ptp(numbers) >= len(numbers))
 
 
-def _order(labels: _Labels) -> Floats | None:
+def _order(labels: Labels) -> Floats | None:
     """Return the order that puts numbered channels or falling times right, if they are not."""
     values = labels.values
     if not np.isfinite(values).all():
