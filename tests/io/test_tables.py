@@ -87,6 +87,8 @@ TIMED = {
     "named rows and a corner": rows(
         ["channel", *SECONDS], *([name, *trace] for name, trace in zip(CHANNELS, SIGNALS, strict=True))
     ),
+    "named rows under pandas' numbers": rows(["", *range(60)], ["time", *SECONDS], ["trigger", *PULSE])
+    + columns(CHANNELS, *SIGNALS.T),
     "numbered rows": rows(["element", *SECONDS]) + columns(range(1, 13), *SIGNALS.T),
     "times as names": rows([f"{time} µs" for time in MICROSECONDS], *SIGNALS),
     "long form": "channel,time,value\n" + columns(np.repeat(range(12), 60), SECONDS * 12, SIGNALS.ravel()),
@@ -168,6 +170,7 @@ ANGLED = {
     "with pandas' numbers": rows(["angle", *range(60)]) + columns(CLOCKWISE, *SIGNALS.T),
     "no header": columns(CLOCKWISE % 360, *SIGNALS.T),
     "no header, radians": columns(np.radians(CLOCKWISE), *SIGNALS.T),
+    "corner": rows(["sample \\ angle (deg)", *CLOCKWISE]) + columns(range(60), *SIGNALS),
     "first row": rows(CLOCKWISE) + columns(*SIGNALS),
     "names": rows([f"deg{angle}" for angle in CLOCKWISE]) + columns(*SIGNALS),
     "named row": rows(

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..core.arrays import Floats, require_memory
 from ..core.errors import PatsrError
-from .headings import Heading, header_of, heading, headings_of
+from .headings import Heading, header_of, heading, headings_of, with_corner
 from .labels import could_be_labels
 from .paths import open_text
 
@@ -135,7 +135,7 @@ def table_in(lines: Sequence[str]) -> Table:
     ]
     if len(left_out) > _SAMPLE:
         notes.append(f"So are {len(left_out) - _SAMPLE:,} more lines of numbers.")
-    headings = header_of([header[i] for i in sorted(header)]) if header else []
+    headings = with_corner(header_of([header[i] for i in sorted(header)])) if header else []
     headings += [Heading()] * (layout.width - len(headings))
     titles: list[int] = []
     if plain := layout.plain_values(lines, rows):
@@ -479,8 +479,8 @@ def _blocks(lines: Sequence[str], rows: Sequence[int], titles: Sequence[int]) ->
 
 def _row_names(texts: dict[int, list[str]], first_numeric: int) -> list[int]:
     """Return the first column of names before the numbers, in a list of one or none."""
-    before = (column for column in sorted(texts) if column < first_numeric and all(texts[column]))
-    return [column for column in before if not all(map(_stands_for_value, texts[column]))][:1]
+    before = (column for column in sorted(texts) if column < first_numeric and all(texts[column][1:]))
+    return [column for column in before if not all(map(_stands_for_value, filter(None, texts[column])))][:1]
 
 
 def _stands_for_value(cell: str) -> bool:

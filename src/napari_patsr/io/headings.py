@@ -141,6 +141,22 @@ def header_of(lines: Sequence[Sequence[str]]) -> list[Heading]:
     return [name.with_unit(below.unit) for name, below in zip(names, rows[units], strict=True)]
 
 
+def with_corner(headings: list[Heading]) -> list[Heading]:
+    r"""Share a corner such as "time \ angle" between the first column and the numbers in the header.
+
+    A slash does not tell which is which, so that corner says nothing.
+    """
+    for mark in "\\/":
+        first, _, second = headings[0].text.partition(mark)
+        rows, columns = heading(first), heading(second)
+        if rows.role and columns.role and columns.stem:
+            if mark == "/":
+                return [Heading(), *headings[1:]]
+            others = (one if one.stem else columns._replace(number=one.number) for one in headings[1:])
+            return [rows, *others]
+    return headings
+
+
 def _are_units(row: Sequence[Heading]) -> bool:
     """Tell a line such as "second, Volt" or "(us), (a.u.)" from names, and from "Vertical Units, V"."""
     if not any(one.unit and not one.stem for one in row) or " " in row[0].text.strip("([ ])"):

@@ -231,10 +231,11 @@ class LabelledTable:
 
     def _take_names_as_labels(self) -> None:
         """Take labels from the numbers in names such as "ch3", "22.5°" and "0.025 µs"."""
-        if labels := self._labels_of(self.series, self.kept, f"{self.column}s' names"):
+        names = ("header", "column of names")
+        if labels := self._labels_of(self.series, self.kept, names[self.turned]):
             self.column_labels = labels
         rows = range(len(self.values))
-        if labels := self._labels_of(series_in(self.table.row_headings), rows, f"{self.row}s' names"):
+        if labels := self._labels_of(series_in(self.table.row_headings), rows, names[not self.turned]):
             self.row_labels.append(labels)
 
     def _labels_of(self, series: Series | None, places: Sequence[int], where: str) -> Labels | None:
