@@ -7,6 +7,7 @@ import time
 import distributed
 import numpy as np
 import pytest
+import scipy.io
 from helpers import error
 
 import napari_patsr as pat
@@ -102,6 +103,23 @@ def test_added_autofocus_leaves_the_cleaning_as_it_was(study):
     image = pat.reconstruct(pat.clean(scan, phase=90, time_offset=0), grid=study.grid)
     (row,) = pat.run_batch(image.settings, "in/a.npy", "out", autofocus=True)
     assert pat.compare(pat.read(f"out/{row['image']}"), image).correlation > 0.99
+
+
+@pytest.mark.parametrize("suffix", [".hdf5", ".mat", ".npz"])
+def test_numbered_files_that_each_hold_a_sinogram_are_not_one_scan(tmp_path, small_scan, rng, suffix):
+    scan = pat.Scan(small_scan.signals[::8], pat.Ring(12e-3), 40e6)
+    arrays = {"signals": scan.signals, "energies": rng.random(16)}
+    (tmp_path / "in").mkdir()
+    for i in range(10):
+        path = tmp_path / "in" / f"{i}{suffix}"
+        if suffix == ".hdf5":
+            pat.write(path, scan)
+        elif suffix == ".mat":
+            scipy.io.savemat(path, arrays)
+        else:
+            np.savez(path, **arrays)
+    rows = pat.run_batch(pat.rig_of(scan), tmp_path / "in", tmp_path / "out")
+    assert [row.get("radius_mm") for row in rows] == [12] * 10
 
 
 def test_folders_of_angles_are_scans_and_the_summary_keeps_earlier_rows(tmp_path, small_scan):

@@ -15,6 +15,7 @@ from .labels import labels_among
 from .paths import existing, file_errors
 from .recording import Recording
 from .registry import formats_for, suffixes
+from .variables import Variable
 
 
 def recordings_in(file: Path, variable: str | None) -> list[Recording]:
@@ -73,6 +74,19 @@ def traces_in(file: Path, options: ReadOptions) -> dict[str, Trace]:
             if kind.traces and (found := kind.traces(file)) is not None:
                 return found
         return _vectors(small_arrays(file, lambda shape: sum(length > 1 for length in shape) <= 1))
+
+
+def holds_matrix(file: Path, length: int) -> bool:
+    """Tell whether a file of named arrays has a matrix of traces of at least this `length`. None is read."""
+    shapes: list[tuple[int, ...]] = []
+
+    def note(shape: tuple[int, ...]) -> bool:
+        shapes.append(shape)
+        return False
+
+    if not any(kind.traces for kind in formats_for(file)):
+        small_arrays(file, note)
+    return any(Variable(shape, "real").is_matrix and max(shape) >= length for shape in shapes)
 
 
 def _vectors(arrays: dict[str, Floats]) -> dict[str, Trace]:

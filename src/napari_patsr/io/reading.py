@@ -12,7 +12,7 @@ from ..core.image import Image
 from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.transducer import Transducer
-from .contents import recordings_in, traces_in
+from .contents import holds_matrix, recordings_in, traces_in
 from .description import Description, ReadOptions
 from .formats import folder, ome, raw
 from .paths import TIFF, PathLike, existing, file_errors
@@ -152,6 +152,10 @@ def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
     try:
         first = folder.named_alike(place, None if options.dtype else suffixes())[0]
         traces = traces_in(first, options)
+        longest = max((len(trace.values) for trace in traces.values()), default=0)
+        # Beside a sinogram, vectors are its settings, such as an IPASC file's field of view.
+        if options.variable is None and options.dtype is None and holds_matrix(first, longest):
+            return False
     except PatsrError:
         return False
     is_named = options.variable in {key for one in traces.items() for key in (one[0], one[1].name.text)}
