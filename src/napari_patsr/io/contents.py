@@ -76,8 +76,8 @@ def traces_in(file: Path, options: ReadOptions) -> dict[str, Trace]:
         return _vectors(small_arrays(file, lambda shape: sum(length > 1 for length in shape) <= 1))
 
 
-def holds_matrix(file: Path, length: int) -> bool:
-    """Tell whether a file of named arrays has a matrix of traces of at least this `length`. None is read."""
+def holds_matrix(file: Path) -> bool:
+    """Tell whether the longest array of a file of named arrays is a matrix of traces. None is read."""
     shapes: list[tuple[int, ...]] = []
 
     def note(shape: tuple[int, ...]) -> bool:
@@ -85,8 +85,10 @@ def holds_matrix(file: Path, length: int) -> bool:
         return False
 
     if not any(kind.traces for kind in formats_for(file)):
-        small_arrays(file, note)
-    return any(Variable(shape, "real").is_matrix and max(shape) >= length for shape in shapes)
+        with file_errors(file):
+            small_arrays(file, note)
+    longest = max((length for shape in shapes for length in shape), default=0)
+    return any(Variable(shape, "real").is_matrix and longest in shape for shape in shapes)
 
 
 def _vectors(arrays: dict[str, Floats]) -> dict[str, Trace]:

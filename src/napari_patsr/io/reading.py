@@ -151,11 +151,10 @@ def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
     options = ReadOptions.among(arguments)
     try:
         first = folder.named_alike(place, None if options.dtype else suffixes())[0]
-        traces = traces_in(first, options)
-        longest = max((len(trace.values) for trace in traces.values()), default=0)
         # Beside a sinogram, vectors are its settings, such as an IPASC file's field of view.
-        if options.variable is None and options.dtype is None and holds_matrix(first, longest):
+        if options.variable is None and options.dtype is None and holds_matrix(first):
             return False
+        traces = traces_in(first, options)
     except PatsrError:
         return False
     is_named = options.variable in {key for one in traces.items() for key in (one[0], one[1].name.text)}
