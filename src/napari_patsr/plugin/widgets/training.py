@@ -161,7 +161,7 @@ class TrainingWidget(Panel):
             strip = np.hstack(list(update.preview))
             image = Image(strip, Grid(strip.shape, update.pixel_size, _PREVIEW_CENTER))
             is_first = self.preview is None
-            described = illustration_data(image, "Preview: input, prediction, truth", colormap="gray")
+            described = illustration_data(image, "Input, prediction, truth", colormap="gray")
             self.preview = place(self.viewer, described, self.preview)
             if is_first:
                 look_at(self.viewer, [self.preview])
