@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -410,7 +410,8 @@ def _numeric(cells: Sequence[str]) -> list[int]:
         with suppress(ValueError):
             sum(map(float, others.split("\0")))
             return list(range(not is_number(cells[0]), len(cells)))
-    return [i for i, cell in enumerate(cells) if is_number(cell)]
+    candidates = compress(range(len(cells)), map(_MAY_BE_NUMBER.match, cells))
+    return [i for i in candidates if is_number(cells[i])]
 
 
 def _meant_as_numbers(cells: Sequence[str]) -> list[int]:

@@ -183,6 +183,9 @@ def could_be_labels(values: Floats, *, among_fractions: bool = False) -> bool:
         return False
     if among_fractions and is_numbering(values):
         return True
+    steps = np.diff(values)
+    if min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) > len(values) / _FEWEST_COUNTED:
+        return False  # a signal goes both ways, and this is the quick test
     values = values[: period_of(values)]
     if len(values) < _FEWEST:
         return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
