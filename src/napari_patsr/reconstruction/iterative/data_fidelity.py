@@ -1,12 +1,15 @@
 """How far images are from explaining their data: what the iterative methods descend."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Array
 from ...physics.operators.protocol import LinearOperator
 from .preconditioner import Preconditioner
+
+_ROUNDING = 1e-9  # of the data's power: well above what float32 loses in a sum over the pixels
 
 
 def dot(first: Array, second: Array) -> Array:
@@ -30,18 +33,34 @@ class DataFidelity:
         """Return what `images` leave of the data."""
         return self.data - self.operator.forward(images)
 
-    def gradient_step(self, images: Array) -> tuple[Array, Array]:
-        """Return the longest safe step downhill from `images`, and the RMS residual as a pixel's value."""
-        residual = self.residual(images)
+    def gradient_step(self, residual: Array) -> tuple[Array, Array]:
+        """Return the step downhill from images that leave this `residual`, and its RMS as a pixel's value."""
         weighted = self.preconditioner(residual)
         step = self.operator.adjoint(weighted) * self.preconditioner.step_length
         return step, abs(dot(residual, weighted) / self.operator.grid.size) ** 0.5
 
+    def curvature(self, change: Array, simulated: Array) -> Array:
+        """Return the curvature along a `change` of the images, times the step length. Over 1, it overshoots.
+
+        `simulated` is the data of that change. What is too small for float32 to tell counts as flat.
+        """
+        rise = dot(simulated, self.preconditioner(simulated)) - _ROUNDING * self._blank
+        return self.preconditioner.step_length * rise / (dot(change, change) + 1e-30)
+
+    @cached_property
+    def _blank(self) -> Array:
+        """The fidelity of a blank image."""
+        return dot(self.data, self.preconditioner(self.data))
+
+    @property
+    def rms_data(self) -> Array:
+        """What `gradient_step` gives as the RMS residual of a blank image."""
+        return abs(self._blank / self.operator.grid.size) ** 0.5
+
     def relative_residual(self, images: Array) -> Array:
         """Return each frame's fidelity over that of a blank image."""
         residual = self.residual(images)
-        blank = dot(self.data, self.preconditioner(self.data))
-        return (dot(residual, self.preconditioner(residual)) / (blank + 1e-30)).ravel()
+        return (dot(residual, self.preconditioner(residual)) / (self._blank + 1e-30)).ravel()
 
     def best_gains(self, images: Array) -> Array:
         """Return what each of `images` is best multiplied by. It is never negative."""

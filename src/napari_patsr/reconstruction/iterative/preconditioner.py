@@ -26,6 +26,8 @@ class Preconditioner:
     ----------
     gram
         For each term of the data: a gain, or a matrix between the detectors.
+    power_steps
+        Of the power iteration that finds the step length.
 
     Attributes
     ----------
@@ -35,7 +37,9 @@ class Preconditioner:
         The longest step that is safe along ``Aᵀ F r``.
     """
 
-    def __init__(self, operator: LinearOperator, gram: Array, damping: float) -> None:
+    def __init__(
+        self, operator: LinearOperator, gram: Array, damping: float, power_steps: int = _POWER_STEPS
+    ) -> None:
         xp = operator.backend.xp
         self.damping = damping
         self.couples_detectors = gram.ndim == 3
@@ -44,7 +48,7 @@ class Preconditioner:
         else:
             self._gain = (1 / (gram + damping)).astype(np.float32)
         image = white_noise_image(operator)
-        for _ in range(_POWER_STEPS):
+        for _ in range(power_steps):
             image = operator.adjoint(self(operator.forward(image / (xp.linalg.norm(image) + 1e-30))))
         self.step_length = 1 / (_POWER_MARGIN * float(xp.linalg.norm(image)) + 1e-30)
 

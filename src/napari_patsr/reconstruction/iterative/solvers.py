@@ -3,10 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+import numpy as np
+
 from ...core.arrays import Array
 from ...core.progress import Progress
 from ...physics.operators.protocol import LinearOperator
 from .data_fidelity import DataFidelity, dot
+
+# Judgements. A step is cut to this much under what the curvature allows, so one cut is nearly always enough.
+_BACKTRACK_MARGIN = 1.1
+_MOST_BACKTRACKS = 8
 
 
 class Prior(Protocol):
@@ -19,17 +25,34 @@ class Prior(Protocol):
         """
 
 
-def fista(fidelity: DataFidelity, prior: Prior, steps: int, progress: Progress | None = None) -> Array:
-    """Return the images after so many `steps` of accelerated proximal gradient descent from zero.
+def fista(
+    fidelity: DataFidelity, prior: Prior, steps: int, progress: Progress | None = None, start: Array = None
+) -> Array:
+    """Return the images after so many `steps` of accelerated proximal gradient descent, from `start` or zero.
 
-    Beck and Teboulle, SIAM J. Imaging Sci. 2, 183 (2009), with the momentum ``k / (k + 3)``.
+    Beck and Teboulle, SIAM J. Imaging Sci. 2, 183 (2009), with the momentum ``k / (k + 3)`` and backtracking.
+    The residual is linear in the images, so only those that the prior returns, which are often sparse, are
+    simulated. The same difference of residuals gives the curvature that backtracking needs.
     """
-    images = extrapolated = fidelity.zeros()
+    images = extrapolated = fidelity.zeros() if start is None else start
+    residual = extrapolated_residual = fidelity.data if start is None else fidelity.residual(start)
+    shortening = fidelity.operator.backend.xp.ones((len(images), 1, 1), np.float32)
     for k in range(steps):
-        step, rms_residual = fidelity.gradient_step(extrapolated)
+        step, rms_residual = fidelity.gradient_step(extrapolated_residual)
         previous = images
-        images = prior.proximal(extrapolated + step, previous, rms_residual)
-        extrapolated = images + k / (k + 3) * (images - previous)
+        previous_residual = residual
+        for _ in range(_MOST_BACKTRACKS):
+            images = prior.proximal(extrapolated + shortening * step, previous, shortening * rms_residual)
+            residual = fidelity.residual(images)
+            overshoot = shortening * fidelity.curvature(
+                images - extrapolated, residual - extrapolated_residual
+            )
+            if not (too_long := overshoot > 1).any():
+                break
+            shortening = shortening / (1 + too_long * (_BACKTRACK_MARGIN * overshoot - 1))
+        momentum = k / (k + 3)
+        extrapolated = images + momentum * (images - previous)
+        extrapolated_residual = residual + momentum * (residual - previous_residual)
         if progress:
             progress((k + 1) / steps)
     return images
