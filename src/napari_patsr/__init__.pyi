@@ -15,6 +15,7 @@ from .core.detectors import Ring as Ring
 from .core.errors import PatsrError as PatsrError
 from .core.grid import Grid as Grid
 from .core.image import Image as Image
+from .core.impulse_response import ImpulseResponse as ImpulseResponse
 from .core.medium import TISSUES as TISSUES
 from .core.medium import Medium as Medium
 from .core.medium import Tissue as Tissue

@@ -9,6 +9,7 @@ from helpers import error
 import napari_patsr as pat
 from napari_patsr.core.arrays import to_numpy
 from napari_patsr.physics.operators.band_limited import BandLimitedOperator
+from napari_patsr.physics.operators.convolution import ConvolutionOperator
 from napari_patsr.physics.operators.linear_array import LinearArrayOperator
 from napari_patsr.physics.operators.selection import fastest_operator
 
@@ -32,6 +33,7 @@ PHYSICS = {
 OPERATORS = {
     pat.Operator: lambda rig, device: pat.Operator(GRID, acquisition=rig, samples=200, device=device),
     BandLimitedOperator: lambda rig, device: BandLimitedOperator(GRID, rig, 200, device),
+    ConvolutionOperator: lambda rig, device: ConvolutionOperator(GRID, rig, 200, device),
     LinearArrayOperator: lambda rig, device: LinearArrayOperator(GRID, rig, 200, device),
 }
 CASES = [
@@ -86,3 +88,18 @@ def test_a_lines_gram_blocks_are_those_of_its_operator(layout):
     impulse = np.zeros((1, blocks.shape[1], len(blocks)), np.float32)
     impulse[0, 11, term] = 1
     assert error(operator.forward(operator.adjoint(impulse))[0, :, term], blocks[term, 11]) < 1e-3
+
+
+@pytest.mark.parametrize("waves", [2, 3])
+@pytest.mark.parametrize("samples", [260, 600], ids=["cut short", "whole"])
+@pytest.mark.parametrize(
+    "detectors", [pat.Line(0.3e-3, 24, (0, -8e-3)), pat.Ring(10e-3, 12)], ids=["line", "ring"]
+)
+def test_the_convolution_is_the_exact_operator(detectors, samples, waves, blobs):
+    probe = pat.Transducer(1e6, 1, 0.3e-3)
+    scan = pat.simulate(blobs, detectors, sampling_rate=40e6, samples=samples, transducer=probe, waves=waves)
+    operator = ConvolutionOperator(blobs.grid, scan.acquisition, samples, "cpu")
+    assert (
+        error(operator.forward(blobs.data[None].astype(np.float32)), operator.data_of(scan.signals[None]))
+        < 0.03
+    )

@@ -11,6 +11,7 @@ from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.units import RADIUS, SOUND_SPEED, TIME, Range
 from ..signals.artefacts import typical_frame
+from ..signals.filters import equalised
 from .cleaning import time_window
 from .cleaning_plan import CleaningOptions, CleaningPlan
 from .focus_search import find_focus
@@ -146,7 +147,7 @@ def autofocus(
     require_scan(scan)
     solve = options.solve
     value_of = partial(_value_for_path, solve, scan, scan.detectors.require_circle().radius)
-    frame = typical_frame(scan)
+    frame = equalised(typical_frame(scan), scan.acquisition)
     window = time_window(frame, scan, CleaningOptions())
     frame = frame if window is None else frame * window
     detectors = scan.detectors

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.acquisition import Acquisition, Waves, stated_in
 from ..core.channels import check_channels
-from ..core.errors import check_type
+from ..core.errors import PatsrError, check_type
 from ..core.geometry import Geometry
 from ..core.provenance import derived
 from ..core.scan import Scan
@@ -54,6 +54,12 @@ def calibrate(
     stated = stated_in(locals())
     check_type("scan", scan, Scan)
     acquisition = Acquisition.of(scan.acquisition, stated)
+    is_new_response = acquisition.impulse_response not in (None, scan.acquisition.impulse_response)
+    if is_new_response and scan.cleaned and phase is None:
+        raise PatsrError(
+            "Cleaning may have shifted this scan's phase, which an impulse response holds too. State the "
+            "response before cleaning or focusing. If it is that of the signals as they are, give phase=0."
+        )
     detectors = acquisition.detectors
     if scan.detectors.dead and not detectors.dead and detectors.count in (None, scan.detectors.count):
         detectors = detectors.with_count(scan.detectors.count).with_dead(scan.detectors.dead)

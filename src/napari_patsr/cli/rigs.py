@@ -124,6 +124,14 @@ def _transducer(arguments: Arguments, known: Transducer | None) -> Transducer | 
         return None
     if known is None and "center_frequency" not in changes:
         refuse(arguments, flags_of(Transducer), "The band is not known. Give --frequency, or --ideal.")
+    if known and known.impulse_response and changes.keys() != {"width"}:
+        if "center_frequency" not in changes:
+            refuse(
+                arguments,
+                ["--bandwidth"],
+                "The band is an impulse response's. To replace it, give --frequency.",
+            )
+        known = Transducer(width=known.width)
     transducer = replace(known or Transducer(), **changes)
     if transducer.is_ideal:
         refuse(arguments, ["--bandwidth"], "An ideal detector has no band. Give --frequency.")

@@ -9,6 +9,7 @@ import numpy as np
 from .arrays import Floats
 from .errors import PatsrError, check_type
 from .geometry import Geometry, recognise
+from .impulse_response import ImpulseResponse
 from .options import Option, check_fields
 from .transducer import Transducer
 from .units import ANGLE, SAMPLING_RATE, SOUND_SPEED, TIME, WATER
@@ -38,7 +39,8 @@ class Acquisition:
     time_offset
         The time of the first sample after the laser shot, in seconds.
     transducer
-        The detectors' band and face, if known.
+        The detectors' band and face, if known. With an impulse response, the waves default to 3D and the
+        phase to 0.
     waves
         2 for the cylindrical waves of a 2D simulation, 3 for spherical ones, None if unknown.
     phase
@@ -92,6 +94,9 @@ class Acquisition:
         object.__setattr__(self, "detectors", recognise(self.detectors))
         if self.transducer is not None:
             check_type("transducer", self.transducer, Transducer)
+        if self.impulse_response:
+            object.__setattr__(self, "waves", self.waves or 3)
+            object.__setattr__(self, "phase", self.phase or 0.0)
         check_fields(self, skip=("sampling_rate",) if isinstance(self.sampling_rate, AsStored) else ())
 
     @classmethod
@@ -99,7 +104,7 @@ class Acquisition:
         """Return `base` with the `stated` fields in place of its own. Without a base, they make one."""
         if base is not None:
             check_type("acquisition", base, Acquisition)
-            return replace(base, **stated) if stated else base
+            return replace(base, **with_own_phase(stated)) if stated else base
         if missing := [name.replace("_", " ") for name in REQUIRED if name not in stated]:
             raise PatsrError(f"Give the {' and the '.join(missing)}, or an acquisition.")
         return cls(**stated)
@@ -107,6 +112,11 @@ class Acquisition:
     def stated(self) -> "AcquisitionFields":
         """Return the fields that are known."""
         return stated_in(vars(self))
+
+    @property
+    def impulse_response(self) -> ImpulseResponse | None:
+        """The transducer's, if it has one."""
+        return self.transducer.impulse_response if self.transducer else None
 
     @property
     def sample_length(self) -> float:
@@ -147,6 +157,12 @@ REQUIRED = FIELDS[:2]
 def stated_in(values: Mapping[str, Any]) -> AcquisitionFields:
     """Return the fields of an acquisition among a call's arguments. None stands for one that is not given."""
     return cast(AcquisitionFields, {name: values[name] for name in FIELDS if values.get(name) is not None})
+
+
+def with_own_phase(stated: AcquisitionFields) -> AcquisitionFields:
+    """Return fields that are to replace others. An impulse response replaces the phase too."""
+    transducer = stated.get("transducer")
+    return AcquisitionFields(phase=0.0) | stated if getattr(transducer, "impulse_response", None) else stated
 
 
 class HasAcquisition:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
-from ..core.acquisition import AcquisitionFields, stated_in
+from ..core.acquisition import AcquisitionFields, stated_in, with_own_phase
 from ..core.channels import check_channels, parse_channels
 from ..core.errors import PatsrError
 from ..core.options import Option, Options
@@ -100,4 +100,4 @@ class Description:
                 )
             stated["detectors"] = detectors.with_dead(())
         options = {name: value for name, value in vars(given.options).items() if value is not None}
-        return Description(stated | given.stated, replace(self.options, **options))
+        return Description(stated | with_own_phase(given.stated), replace(self.options, **options))

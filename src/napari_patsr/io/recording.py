@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.acquisition import REQUIRED, Acquisition, AcquisitionFields
+from ..core.acquisition import REQUIRED, Acquisition, AcquisitionFields, with_own_phase
 from ..core.arrays import Array, Floats, require_finite, require_planes
 from ..core.channels import check_channels
 from ..core.errors import PatsrError, check_choice
@@ -116,7 +116,7 @@ class Recording:
         return self._axes(self._stated_with(description), description.options)[1]
 
     def _stated_with(self, description: Description) -> AcquisitionFields:
-        stated = self.stated | description.stated
+        stated = self.stated | with_own_phase(description.stated)
         _require_stated(stated, has_angles=self.angles is not None)
         stated["detectors"] = recognise(stated["detectors"])
         return stated

@@ -226,6 +226,8 @@ class Rig(HasAcquisition):
         """Return why a model trained on this rig does not suit a clean `scan`, if it does not."""
         if _layout(self.detectors) != _layout(scan.detectors):
             return f"it was trained for {_layout(self.detectors)}, and the scan has {_layout(scan.detectors)}"
+        if scan.acquisition.impulse_response not in (None, self.acquisition.impulse_response):
+            return "it was not trained for the scan's impulse response"
         if self.detectors.circle is None:
             if (scan.waves or 3) != self.waves:
                 return f"it was trained for {self.waves}D waves, and the scan's are not"

@@ -61,7 +61,8 @@ def correct(
     """Correct a scan, or a back-projected image, with a trained network.
 
     With no `model` named, a prediction that fails the check gives way to the best physical reconstruction,
-    which for a limited view is "tv". A named model raises instead.
+    which is "model-based" where the impulse response is stated, and else "tv" for a limited view.
+    A named model raises instead.
 
     Parameters
     ----------
@@ -134,6 +135,12 @@ def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
     return "focused" if options.refocus else "unetc+dunet"
 
 
+def _physical_method(scan: Scan) -> str:
+    if scan.acquisition.impulse_response:
+        return "model-based"
+    return "auto" if scan.detectors.has_opposing_views else "tv"
+
+
 class _Focus(NamedTuple):
     """A clean scan, with the radius that refocusing found or why it found none."""
 
@@ -166,11 +173,10 @@ class _ScanCorrection:
             if self.options.model:
                 raise
             report = Report("physical", self.model.name, str(error), radius=focus.radius)
-        method = "auto" if scan.detectors.has_opposing_views else "tv"
         physical = reconstruct(
             focus.scan.in_focus,
             grid=self.grid,
-            method=method,
+            method=_physical_method(scan),
             lazy=self.lazy,
             device=self.device,
             progress=rest,

@@ -12,12 +12,14 @@ from ..core.errors import PatsrError, check_type
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.medium import Medium
+from ..core.planes import Index
 from ..core.progress import Progress
 from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.stacks import frames_of, lazy_image
 from ..kernels.device import memory_guard
-from ..reconstruction.field_of_view import checked_grid
+from ..reconstruction.field_of_view import checked_grid, default_grid
+from ..reconstruction.method import Method
 from ..reconstruction.registry import METHODS, method_named, options_for
 
 
@@ -45,8 +47,9 @@ def reconstruct(
         waves on a ring), "kspace" (frequency-wavenumber, for a line) and "dmas" (delay, multiply and sum)
         take the signals as they are. "auto" cleans a scan that is not yet clean, drops what is too fine
         for the pixels, and uses "fbp" for 2D waves and "das" otherwise. "tv" cleans too, and finds the
-        non-negative image of least total variation that explains the signals. "time-reversal" sends the
-        signals, as they are, back through the tissue solver.
+        non-negative image of least total variation that explains the signals. "model-based" does the same on
+        the operator of the scan's stated transducer.
+        "time-reversal" sends the signals, as they are, back through the tissue solver.
     medium
         For "time-reversal", if it is known. It must hold the detectors.
     lazy
@@ -67,14 +70,16 @@ def reconstruct(
     coherence : bool
         For the same: whether to multiply by the coherence factor.
     envelope : bool
-        For all but "tv" and "time-reversal": whether to return the envelope of the image.
+        For all but "model-based", "tv" and "time-reversal": whether to return the envelope of the image.
     decibels : float
         Return the magnitude in dB under its peak, down to this many. A stack has one peak; a lazy
         one, its first frame's.
     strength : float
-        For "tv": the regularisation, as a multiple of the default.
+        For "model-based" and "tv": the regularisation, as a multiple of the default.
+    regulariser : str
+        For "model-based": "tv" or "tikhonov".
     steps : int
-        For "tv": the number of iterations.
+        For "model-based" and "tv": the number of iterations.
 
     Returns
     -------
@@ -103,22 +108,31 @@ def reconstruct(
             takers = ", ".join(repr(name) for name, one in METHODS.items() if one.takes_medium)
             raise PatsrError(f"medium is for the methods {takers}, not {method!r}.")
 
-    @memory_guard()
-    def image_of(scan: Scan, progress: Progress | None) -> Image:
-        settled = checked_grid(scan, grid)
-        scan = ensure_clean(scan, device=device) if kind.needs_clean_scan else scan
-        job = kind(scan, settled, chosen, device, medium)
-        return job.image_of(job.frames(progress))
-
-    if lazy:
+    with memory_guard():
         require_scan(scan)
-        stack = ensure_clean(scan, lazy=True, device=device) if kind.needs_clean_scan else scan
-        stack = kind.for_whole_stack(stack)
-        frame = frames_of(stack)
-        image = lazy_image(stack, lambda index: image_of(frame(index), None))
-    else:
-        image = image_of(scan, progress)
+        grid = default_grid(scan) if grid is None else grid
+        if not lazy:
+            checked_grid(scan, grid)
+        scan = ensure_clean(scan, lazy=lazy, device=device) if kind.needs_clean_scan else scan
+        if lazy:
+            image = _lazily(kind(kind.for_whole_stack(scan), grid, chosen, device, medium))
+        else:
+            job = kind(scan, grid, chosen, device, medium)
+            image = job.image_of(job.frames(progress))
     return image if chosen.decibels is None else _in_decibels(image, chosen.decibels)
+
+
+def _lazily(job: Method[Any]) -> Image:
+    """Return the image of a stack, of which each frame is computed when it is asked for."""
+    frame = frames_of(job.scan)
+    checked_grid(frame((0,) * len(job.scan.axes)), job.grid)
+
+    @memory_guard()
+    def image_at(index: Index) -> Image:
+        one = replace(job, scan=frame(index))
+        return one.image_of(one.frames(None))
+
+    return lazy_image(job.scan, image_at)
 
 
 def _in_decibels(image: Image, dynamic_range: float) -> Image:

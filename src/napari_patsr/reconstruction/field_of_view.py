@@ -140,6 +140,12 @@ def widened(scan: Scan, grid: Grid, most: int | None = None, *, beyond: bool = F
     return covering(grid, tuple(low), tuple(high), most)
 
 
+def rescaled(grid: Grid, factor: float) -> Grid:
+    """Return a grid over the same field, with pixels `factor` times as large."""
+    rows, columns = (math.ceil(length / factor - 1e-6) for length in grid.shape)
+    return Grid((rows, columns), grid.pixel_size * factor, grid.center)
+
+
 def covering(grid: Grid, low: tuple[float, ...], high: tuple[float, ...], most: int | None = None) -> Grid:
     """Extend `grid` to the corners `low` and `high`, each (x, y)."""
     first = np.array(grid.corner)

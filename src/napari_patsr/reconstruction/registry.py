@@ -9,6 +9,7 @@ from .direct.backprojection import Automatic, DelayAndSum, FilteredBackprojectio
 from .direct.beamforming import DelayMultiplyAndSum
 from .direct.kspace import KSpaceMethod
 from .direct.time_reversal import TimeReversal
+from .iterative.model_based import ModelBased
 from .iterative.total_variation import TotalVariationMethod
 from .method import Method, MethodOptions
 
@@ -19,6 +20,7 @@ _LISTED: tuple[type[Method[Any]], ...] = (
     FilteredBackprojection,
     DelayMultiplyAndSum,
     KSpaceMethod,
+    ModelBased,
     TotalVariationMethod,
     TimeReversal,
 )

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import scipy
 
+from ..core.acquisition import Acquisition
 from ..core.arrays import Array, Floats
-from ..kernels.device import Backend
+from ..kernels.device import CPU, Backend
 
 # The phase shift that makes ideal pressure signals symmetric pulses, for each kind of waves.
 WAVE_PHASE = {None: 0, 2: 45, 3: 90}
@@ -36,6 +37,13 @@ def phase_shift(degrees: float) -> complex:
     return complex(math.cos(math.radians(degrees)), -math.sin(math.radians(degrees)))
 
 
+def phase_equaliser(acquisition: Acquisition, frequencies: Floats) -> Floats:
+    """Return the all-pass gain that undoes the phase of a transducer's impulse response, if it has one."""
+    if (response := acquisition.impulse_response) is None:
+        return np.ones(len(frequencies))
+    return np.asarray(np.exp(-1j * np.angle(response.at(frequencies))))
+
+
 def with_gain(traces: Array, gain: Floats, backend: Backend) -> Array:
     """Do what `apply_gain` does, on one core."""
     length = 2 * (len(gain) - 1)
@@ -54,6 +62,14 @@ def apply_gain(signals: Array, gain: Floats, backend: Backend) -> Array:
 
     backend.in_blocks(fill, *traces.shape)
     return result.reshape(signals.shape)
+
+
+def equalised(frame: Floats, acquisition: Acquisition) -> Floats:
+    """Return a `frame` on the host without the phase and the delay of a stated impulse response."""
+    if acquisition.impulse_response is None:
+        return frame
+    frequencies = padded_frequencies(frame.shape[-1], acquisition.sampling_rate)
+    return np.asarray(apply_gain(frame, phase_equaliser(acquisition, frequencies), CPU))
 
 
 def phase_shifted(signals: Array, degrees: float, backend: Backend) -> Array:

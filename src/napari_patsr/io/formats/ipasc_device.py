@@ -136,7 +136,7 @@ def write_detectors(file: h5py.File, scan: Scan) -> None:
     shared: dict[str, Any] = {
         "detector_geometry_type": "CUBOID",
         "detector_geometry": np.array([transducer.width if transducer else np.nan, 0, 0]),
-        "frequency_response": np.array([frequencies, transducer.response(frequencies)])
+        "frequency_response": np.array([frequencies, abs(transducer.response(frequencies))])
         if transducer
         else np.empty((2, 0)),
         "angular_response": np.empty((2, 0)),

@@ -101,7 +101,7 @@ class PixelResponse:
         parallel_for(fill, len(distances))
         if self.waves == 2:
             # The 2D wave's long tail wraps round. Euler and Maclaurin give what that adds at k = 0.
-            scale = float(self.spectrum(np.zeros(1))[0]) / math.tau
+            scale = float(self.spectrum(np.zeros(1))[0].real) / math.tau
             table += (scale * (spacing**2 / 12 + (spacing**2 * travel) ** 2 / 240)).astype(np.float32)
             table += (scale * (spacing**2 * distances[:, None]) ** 2 / 480).astype(np.float32)
         table[:, travel < -step / 2] = 0  # before the laser shot

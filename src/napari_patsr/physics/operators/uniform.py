@@ -22,9 +22,10 @@ from .pixel_response import PixelResponse
 
 THICKNESS = Range(1e-7, 0.05, "metres", "mm", 1e-3)
 SHEET = 0.1e-3  # metres: the default thickness, which only scales the amplitude of 3D waves
-# These three keep the signals within 0.2 % of k-Wave's; tests/physics holds that.
+# These keep the signals within 0.2 % of k-Wave's; tests/physics holds that.
 _BINS = 8  # histogram bins to the shortest half wavelength
 _MARGIN = 10  # shortest half wavelengths kept clear at both ends of the histogram
+_SPARE_FACE_POINTS = 3
 _COARSE = 6  # bins to a row of the table
 # Where the table's spectrum is faded out, and how gently, in units of its highest frequency. The fade
 # lies between that frequency and the table's own Nyquist limit, _BINS / _COARSE.
@@ -201,8 +202,13 @@ def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> N
         )
 
 
-def face_points(detectors: Geometry, width: float, grid: Grid, top: float) -> tuple[Floats, Floats]:
-    """Return the points that stand for each detector's face, and their shares of its signal."""
+def face_points(
+    detectors: Geometry, width: float, grid: Grid, top: float, spare: int = _SPARE_FACE_POINTS
+) -> tuple[Floats, Floats]:
+    """Return the points that stand for each detector's face, and their shares of its signal.
+
+    They are enough for wavenumbers up to `top`, and so many are to `spare`.
+    """
     positions = detectors.positions
     if width == 0:
         return positions[:, None], np.ones(1)
@@ -211,7 +217,7 @@ def face_points(detectors: Geometry, width: float, grid: Grid, top: float) -> tu
     away = grid.center - positions
     extent = math.dist(grid.center, grid.corner) + width / 2
     sine = (np.abs((away * along).sum(axis=1)) + extent) / np.maximum(np.hypot(*away.T) - extent, 1e-9)
-    nodes, weights = scipy.special.roots_legendre(math.ceil(top * width * min(sine.max(), 1) / 4) + 3)
+    nodes, weights = scipy.special.roots_legendre(math.ceil(top * width * min(sine.max(), 1) / 4) + spare)
     return positions[:, None] + along[:, None] * nodes[:, None] * width / 2, weights / 2
 
 

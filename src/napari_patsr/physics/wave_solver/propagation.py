@@ -92,6 +92,7 @@ def propagate(
 
     # The band's ringing, and the interpolation in time, reach a little past the record's end.
     ringing = _RINGING / (transducer.bandwidth * (transducer.center_frequency or math.inf))
+    ringing = max(ringing, transducer.extent[0])
     total = sum(backend.take(batch).sum(axis=0) for _, batch in batches(truth.data, 64))
     frequency = _frequency(domain, to_numpy(abs(domain.spectrum(total, truth.grid) * shape)), response)
     duration = max(times[-1], 0) + ringing
@@ -162,16 +163,17 @@ def _pixel_spectrum(domain: Domain, response: PixelResponse) -> Floats:
 def _frequency(domain: Domain, spectrum: Floats, response: PixelResponse) -> float:
     """Return the angular frequency that stands for the signal in an error that grows as its cube."""
     frequencies = domain.wavenumbers.astype(float) * response.sound_speed
-    power = (spectrum * response.transducer.response(frequencies / math.tau)) ** 2
+    power = (spectrum * abs(response.transducer.response(frequencies / math.tau))) ** 2
     return float(((power * frequencies**6).sum() / (power.sum() or 1)) ** (1 / 6))
 
 
 def _resampled(times: Floats, record: Floats, step: float, transducer: Transducer) -> Floats:
     """Return a `record` at other `times`, through the transducer's band. It is even about the laser shot."""
     steps = record.shape[1]
-    if transducer.center_frequency:
-        gain = transducer.response(np.arange(steps) / (2 * (steps - 1) * step))
-        record = scipy.fft.idct(scipy.fft.dct(record, 1) * gain, 1)
+    if not transducer.is_ideal:
+        periodic = np.hstack([record, record[:, -2:0:-1]])
+        gain = transducer.response(np.fft.rfftfreq(periodic.shape[1], step))
+        record = scipy.fft.irfft(scipy.fft.rfft(periodic) * gain)[:, :steps]
     mirrored = np.hstack([record[:, _MIRRORED_STEPS:0:-1], record])
     known = np.arange(-_MIRRORED_STEPS, steps) * step
     curve = scipy.interpolate.make_interp_spline(known, mirrored, _SPLINE_DEGREE, axis=1)

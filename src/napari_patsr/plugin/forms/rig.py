@@ -1,5 +1,6 @@
 """The forms of an acquisition: its detectors and timing, and its transducer and waves."""
 
+from dataclasses import replace
 from typing import Any
 
 from ...core import paper
@@ -185,6 +186,7 @@ class TransducerForm(Form):
         self._fields = {control.name: control for control in fields}
         self._frequency = frequency
         self._is_known = False
+        self._filled = Transducer()
         super().__init__(*self._transducer.values(), *fields)
         frequency.changed.connect(self._enable)
         self._enable()
@@ -193,8 +195,9 @@ class TransducerForm(Form):
         """Show these fields of an acquisition. Those that it lacks are unknown."""
         transducer = stated.get("transducer")
         self._is_known = transducer is not None
+        self._filled = transducer or Transducer()
         for name, control in self._transducer.items():
-            put(control, getattr(transducer or Transducer(), name))
+            put(control, getattr(self._filled, name))
         for name, control in self._fields.items():
             put(control, stated.get(name))
         self._enable()
@@ -202,6 +205,8 @@ class TransducerForm(Form):
     def stated(self) -> AcquisitionFields:
         """Return the known fields. A transducer is once it was filled in, or has a band or width."""
         transducer = Transducer(**{name: control.value for name, control in self._transducer.items()})
+        if replace(transducer, width=0) == Transducer(self._filled.center_frequency, self._filled.bandwidth):
+            transducer = replace(self._filled, width=transducer.width)  # which may have an impulse response
         is_known = self._is_known or not transducer.is_ideal or transducer.width > 0
         fields = {name: control.value for name, control in self._fields.items()}
         return stated_in(fields | {"transducer": transducer if is_known else None})

@@ -20,7 +20,7 @@ from ...core.scan import Scan
 from ...kernels.device import Backend
 from ...kernels.rays import Rays
 from ...physics.operators.uniform import require_reach
-from ...signals.filters import apply_gain, band_gain, padded_frequencies, phase_shift
+from ...signals.filters import apply_gain, band_gain, padded_frequencies, phase_equaliser, phase_shift
 from .abel import abel_filter
 from .beamforming import Beamformer, BeamOptions
 from .filter_and_sum import EnvelopeOptions, FilterAndSum, OnePassOptions, Summation, by_parts
@@ -98,7 +98,8 @@ class Automatic(DelayAndSum):
         top = min(top, scan.transducer.top(_BAND_EDGE)) if scan.transducer else top
         # For spherical waves from a thin sheet, the Hilbert transform completes the ramp filter.
         shift = phase_shift(90 if scan.waves == 3 else 0)
-        return band_gain(padded_frequencies(scan.samples, scan.sampling_rate), 0, top) * shift
+        frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
+        return band_gain(frequencies, 0, top) * shift * phase_equaliser(scan.acquisition, frequencies)
 
     @override
     def filter(self, traces: Array) -> Array:

@@ -19,19 +19,34 @@ class NonNegative:
         return target.clip(0, None)
 
 
+class Tikhonov:
+    """Non-negative images of small norm. The `weight` is in units of the largest eigenvalue."""
+
+    def __init__(self, weight: float) -> None:
+        self._shrink = np.float32(1 / (1 + weight))
+
+    def proximal(self, target: Array, images: Array, rms_residual: Array) -> Array:
+        """See `Prior`."""
+        return target.clip(0, None) * self._shrink
+
+
 class TotalVariation:
     """Non-negative images of little total variation, and if asked sparse ones.
 
     Each call takes one step of the dual iteration of Beck and Teboulle (IEEE Trans. Image Process. 18, 2419,
     2009), so one instance serves one run. The sparsity term ``Σ log(1 + 3x / level)`` is met by reweighting
     (Candès, Wakin and Boyd, 2008). Both weights multiply the RMS residual, as in the square-root lasso, so
-    they settle at the level of the noise and of whatever else the operator cannot explain.
+    they settle at the level of the noise and of whatever else the operator cannot explain. A residual
+    counts up to `largest_residual`.
     """
 
-    def __init__(self, backend: Backend, weight: float, sparsity: float = 0.0) -> None:
+    def __init__(
+        self, backend: Backend, weight: float, sparsity: float = 0.0, largest_residual: Array = np.inf
+    ) -> None:
         self._xp = backend.xp
         self._weight = weight
         self._sparsity = sparsity
+        self._largest_residual = largest_residual
         self._dual: Array = None  # a vector at each pixel, no longer than the weight
 
     def proximal(self, target: Array, images: Array, rms_residual: Array) -> Array:
@@ -40,6 +55,7 @@ class TotalVariation:
         if self._dual is None:
             self._dual = xp.zeros((2, *target.shape), np.float32)
         dual = self._dual
+        rms_residual = xp.minimum(rms_residual, self._largest_residual)
         if self._sparsity:
             level = bright_level(images)
             target = target - self._sparsity * rms_residual * level / (level + _SPARSITY_KNEE * images)

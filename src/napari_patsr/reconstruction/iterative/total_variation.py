@@ -45,8 +45,8 @@ _FRAMES_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class TotalVariationOptions(MethodOptions):
-    """The options of "tv"."""
+class IterativeOptions(MethodOptions):
+    """The options that every iterative method has."""
 
     strength: Annotated[
         float,
@@ -57,12 +57,12 @@ class TotalVariationOptions(MethodOptions):
     ] = None
 
 
-class TotalVariationMethod(Method[TotalVariationOptions]):
+class TotalVariationMethod(Method[IterativeOptions]):
     """FISTA on ``rᵀ F r + μ TV``, for any geometry."""
 
     name = "tv"
     label = "Total variation"
-    options_class = TotalVariationOptions
+    options_class = IterativeOptions
     needs_clean_scan = True
     is_quick = False
     is_quantitative = True

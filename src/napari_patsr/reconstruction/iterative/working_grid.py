@@ -1,14 +1,12 @@
 """The grid that a model-based method works on: fine enough for the band, and holding every source."""
 
-import math
-
 from ...core.choices import Device
 from ...core.grid import Grid
 from ...core.scan import Scan
 from ...core.transducer import BAND_EDGE
 from ...signals.artefacts import typical_frame
 from ...signals.spectrum import assumed_transducer, highest_frequency_of, with_assumed_transducer
-from ..field_of_view import widened
+from ..field_of_view import rescaled, widened
 from .priors import NonNegative
 from .problem import SOLVER_DAMPING, InverseProblem
 from .solvers import fista
@@ -28,11 +26,11 @@ def working_grid(scan: Scan, grid: Grid, device: Device) -> Grid:
     if transducer.is_ideal:
         shortest = scan.sound_speed / highest_frequency_of(scan)
         split = min(2 * grid.pixel_size / shortest / _BLACKMAN_BAND, _MOST_PIXELS / max(grid.shape))
-        fine = _scaled(grid, 1 / max(split, 1))
+        fine = rescaled(grid, 1 / max(split, 1))
         return fine if explains(scan, fine, device) else widened(scan, fine, _MOST_PIXELS, beyond=True)
     # A real transducer is never modelled well enough for a trial, and records no finer detail than this.
     coarsest = 0.999 * scan.sound_speed / (2 * transducer.top(BAND_EDGE))
-    return widened(scan, _scaled(grid, max(coarsest / grid.pixel_size, 1)), _MOST_PIXELS)
+    return widened(scan, rescaled(grid, max(coarsest / grid.pixel_size, 1)), _MOST_PIXELS)
 
 
 def explains(scan: Scan, grid: Grid, device: Device) -> bool:
@@ -41,8 +39,3 @@ def explains(scan: Scan, grid: Grid, device: Device) -> bool:
     problem = InverseProblem(typical_frame(scan)[None], acquisition, grid, device, SOLVER_DAMPING)
     residual = problem.fidelity.relative_residual(fista(problem.fidelity, NonNegative(), _TRIAL_STEPS))
     return float(residual.max()) < _UNEXPLAINED_SHARE + _NOISE_ALLOWANCE * problem.noise
-
-
-def _scaled(grid: Grid, factor: float) -> Grid:
-    rows, columns = (math.ceil(length / factor - 1e-6) for length in grid.shape)
-    return Grid((rows, columns), grid.pixel_size * factor, grid.center)

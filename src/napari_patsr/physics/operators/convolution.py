@@ -1,0 +1,175 @@
+"""The operator of model-based reconstruction: a histogram of distances, convolved with one pulse.
+
+A point of area A at the distance r gives a signal whose transform over τ = ct is
+
+    3D waves:  A h ik / 4πr · exp(−ikr) H(k)        for a sheet of thickness h
+    2D waves:  A √(ik / 8πr) · exp(−ikr) H(k)       a wavelength or more from the detector
+
+where H is the transducer's response. Only the delay and the spreading depend on r, so no table is needed. Up
+to the grid's Nyquist limit points stand exactly for a band-limited image, so no pixel is split.
+"""
+
+import copy
+import math
+from typing import Self
+
+import numpy as np
+import scipy
+
+from ...core.acquisition import Acquisition
+from ...core.aperture import Circle
+from ...core.arrays import Array, Floats
+from ...core.choices import Device
+from ...core.grid import Grid
+from ...core.transducer import BAND_EDGE, Transducer
+from ...kernels.device import backend_for
+from ...kernels.rays import Rays
+from .uniform import SHEET, face_points, require_reach
+
+# These keep the data within 3 % of the exact operator's; the tests hold that.
+_BINS_PER_HALF_WAVE = 3  # at the highest frequency
+_FACE_BAND = 0.5  # the gain at whose frequency a face's points must still stand for it
+_SPARE_FACE_POINTS = 1
+# Judgements.
+_MARGIN = 24  # shortest half waves at each end of the window, besides the pulse
+_FADE = 4  # shortest half waves over which the ends of the record are faded
+
+
+class ConvolutionOperator:
+    """From an image to the Fourier terms of each trace, for any rig in a uniform medium.
+
+    The traces are cut to the times at which the pixels' pulses arrive, and multiplied by a time gain that
+    undoes their spreading. The data are ``(frame, detector, value)``, with the real and imaginary part of
+    each term side by side.
+
+    Attributes
+    ----------
+    frequencies
+        Of the terms, in hertz.
+    scale
+        What signals are multiplied by.
+    """
+
+    def __init__(self, grid: Grid, acquisition: Acquisition, samples: int, device: Device) -> None:
+        self.grid = grid
+        self.backend = backend = backend_for(device)
+        transducer = acquisition.transducer or Transducer()
+        detectors = acquisition.detectors
+        speed = acquisition.sound_speed
+        step = acquisition.sample_length
+        half_wave = max(grid.pixel_size, step, speed / (2 * transducer.top(BAND_EDGE)))
+        face_top = min(math.pi / half_wave, math.tau * transducer.top(_FACE_BAND) / speed)
+        points, shares = face_points(detectors, transducer.width, grid, face_top, _SPARE_FACE_POINTS)
+        nearest, farthest = grid.distances(points.reshape(-1, 2))
+        start, end = acquisition.reach(samples)
+        require_reach((start, end), (nearest, farthest))
+
+        # The window is whole samples, so that one FFT of a trace gives the same terms as one of a histogram.
+        before, after = (speed * time + _MARGIN * half_wave for time in transducer.extent)
+        nearest = max(nearest, start - after)
+        farthest = min(farthest, end + before)
+        self._first_sample = math.floor((nearest - before - start) / step)
+        self._samples = scipy.fft.next_fast_len(
+            math.ceil((farthest + after - start) / step) - self._first_sample, real=True
+        )
+        origin = start + self._first_sample * step
+        length = self._samples * step
+        self._terms = min(math.ceil(length / (2 * half_wave)), self._samples // 2)
+        self.frequencies = np.arange(self._terms) * speed / length
+        self._bins = scipy.fft.next_fast_len(math.ceil(_BINS_PER_HALF_WAVE * length / half_wave), real=True)
+        self._rays = Rays.between(grid, points, origin, length / self._bins, gains=shares)
+
+        power = 0.5 if acquisition.waves == 2 else 1.0
+        middle = (nearest + farthest) / 2
+
+        def time_gain(distances: Floats) -> Floats:
+            return np.asarray((np.maximum(distances, _MARGIN * half_wave) / middle) ** power)
+
+        def window(count: int) -> Floats:
+            travel = origin + np.arange(count) * length / count
+            inside = np.minimum(travel - max(start, origin), min(end, origin + length) - travel)
+            fade = np.sin(np.pi / 2 * np.clip(inside / (_FADE * half_wave), 0, 1)) ** 2
+            return np.asarray(time_gain(travel) * fade)
+
+        distances = origin + np.arange(self._bins) * length / self._bins
+        in_reach = (distances > nearest - half_wave) & (distances < farthest + half_wave)
+        self._coarse = 2 * scipy.fft.next_fast_len(self._terms + 1, real=True)
+        self._spreading, self._record_window, self._window = (
+            backend.take(values.astype(np.float32))
+            for values in (
+                in_reach * (middle / np.maximum(distances, half_wave)) ** power,
+                window(self._samples),
+                window(self._coarse),
+            )
+        )
+        # A line records both of its sides alike, and looks to one.
+        face = line.center[1] if (line := detectors.line) else -math.inf
+        self._in_front = backend.take((grid.y >= face)[:, None].astype(np.float32))
+
+        # Sharing a pixel linearly between two bins blurs by sinc², which is undone here.
+        ik = 1j * math.tau * self.frequencies / speed
+        wave = np.sqrt(ik / (8 * math.pi * middle)) if power < 1 else SHEET * ik / (4 * math.pi * middle)
+        binning = np.sinc(np.arange(self._terms) / self._bins) ** 2
+        pulse = wave * transducer.response(self.frequencies) * grid.pixel_size**2 / length / binning
+        self.scale: float = 1 / (float(np.abs(pulse).max()) or 1)
+        self._power = np.abs(pulse * self.scale) ** 2
+        self._pulse = backend.take((pulse * self.scale).astype(np.complex64))
+        self._overlap = _overlap(grid, detectors.positions, self.frequencies / speed)
+
+    def of_detectors(self, chosen: Floats) -> Self:
+        """Return the same operator for some of its detectors."""
+        other = copy.copy(self)
+        other._rays = self._rays._replace(points=self._rays.points[chosen])
+        other._overlap = self._overlap * len(other._rays.points) / len(self._rays.points)
+        return other
+
+    def gram(self) -> Array:
+        """Return the typical eigenvalue of ``A Aᵀ`` for each value of the data, over the largest."""
+        gain = self._power * np.minimum(1 + self._overlap, len(self._rays.points))
+        return self.backend.take(np.repeat(gain / (gain.max() or 1), 2))
+
+    def data_of(self, signals: Array) -> Array:
+        """Return signals, ``(frame, detector, time)``, as this operator's data."""
+        backend = self.backend
+        first = max(self._first_sample, 0)
+        recorded = signals[..., first : self._first_sample + self._samples]
+        traces = backend.xp.zeros((*signals.shape[:2], self._samples), np.float32)
+        traces[..., first - self._first_sample :][..., : recorded.shape[-1]] = recorded
+        terms = backend.rfft(traces * self._record_window)[..., : self._terms]
+        return self._as_data(terms * np.float32(self.scale / self._samples))
+
+    def forward(self, images: Array) -> Array:
+        """Return the data of `images`."""
+        backend = self.backend
+        histograms = backend.spread(images * self._in_front, self._rays, self._bins)
+        histograms *= self._spreading
+        return self._as_data(self._windowed(backend.rfft(histograms)[..., : self._terms] * self._pulse))
+
+    def adjoint(self, data: Array) -> Array:
+        """Apply the transpose of `forward`."""
+        backend = self.backend
+        terms = backend.xp.ascontiguousarray(data).view(np.complex64).copy()
+        terms[..., 0] = 0
+        histograms = backend.irfft(self._windowed(terms) * self._pulse.conj(), self._bins)
+        histograms *= self._spreading * np.float32(self._bins / 2)
+        return backend.gather(histograms, self._rays) * self._in_front
+
+    def _windowed(self, terms: Array) -> Array:
+        traces = self.backend.irfft(terms, self._coarse)
+        return self.backend.rfft(traces * self._window)[..., : self._terms]
+
+    def _as_data(self, terms: Array) -> Array:
+        terms = self.backend.xp.ascontiguousarray(terms)
+        terms[..., 0] = 0  # a trace's offset is the digitiser's
+        return terms.view(np.float32)
+
+
+def _overlap(grid: Grid, positions: Floats, cycles: Floats) -> Floats:
+    """Return how many other detectors record the same plane wave as each, at so many `cycles` a metre.
+
+    A grid of width D tells waves apart whose directions differ by a wavelength over D.
+    """
+    x, y = (positions - grid.center).T
+    _, span = Circle((0, 0), 1, np.arctan2(y, x)).opening()
+    density = len(positions) / np.clip(span, 1e-3, math.pi)  # opposite detectors record the same waves
+    return np.asarray(density / np.maximum(cycles * max(grid.shape) * grid.pixel_size, 1e-3))

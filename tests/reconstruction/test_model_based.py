@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import rigs
+from helpers import error
+
+import napari_patsr as pat
+
+
+@pytest.fixture(scope="module")
+def half_ring():
+    return rigs.case("half ring", "vessels", "ringing", seed=1, pixels=64)
+
+
+def correlation(image, truth):
+    return pat.compare(image, truth).correlation
+
+
+@pytest.mark.parametrize(
+    ("layout", "kind", "band", "least"),
+    [
+        ("line", "tissue", "wide", 0.85),
+        ("arc", "discs", "two lobes", 0.95),
+        ("ring", "tissue", "ringing", 0.95),
+    ],
+)
+def test_a_stated_response_gives_the_source_of_another_forward_model(layout, kind, band, least):
+    case = rigs.case(layout, kind, band, seed=1, pixels=64)
+    image = pat.reconstruct(case.stated(), grid=case.truth.grid, method="model-based")
+    assert correlation(image, case.truth) > least
+    assert image.data.min() >= 0
+
+
+def test_correct_falls_back_on_it_where_the_response_is_stated(half_ring):
+    image = pat.correct(half_ring.stated(), grid=half_ring.truth.grid)
+    assert image.report.verdict == "physical"
+    back_projected = pat.reconstruct(half_ring.stated(), grid=half_ring.truth.grid)
+    assert correlation(image, half_ring.truth) > max(0.9, correlation(back_projected, half_ring.truth) + 0.1)
+
+
+def test_tikhonov_gives_the_source_too(half_ring):
+    image = pat.reconstruct(
+        half_ring.stated(), grid=half_ring.truth.grid, method="model-based", regulariser="tikhonov"
+    )
+    assert correlation(image, half_ring.truth) > 0.9
+
+
+def test_sources_outside_the_field_do_not_spoil_it(half_ring):
+    quarter = pat.Image(half_ring.truth.data[:32, 32:], pat.Grid((32, 32), 0.1e-3, (1.6e-3, -1.6e-3)))
+    assert (
+        correlation(pat.reconstruct(half_ring.stated(), grid=quarter.grid, method="model-based"), quarter)
+        > 0.93
+    )
+
+
+def test_ideal_2d_waves_give_the_source_on_each_device(small_scan, blobs, device):
+    image = pat.reconstruct(small_scan, grid=blobs.grid, method="model-based", steps=30, device=device)
+    assert correlation(image, blobs) > 0.99
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_frames_keep_their_ratio(half_ring, lazy):
+    scan = half_ring.stated()
+    stack = pat.Scan(scan.signals * np.float32([[[1]], [[0.01]]]), acquisition=scan.acquisition)
+    image = pat.reconstruct(stack, grid=half_ring.truth.grid, method="model-based", steps=20, lazy=lazy)
+    bright, faint = np.asarray(image.data)
+    assert error(100 * faint, bright) < 0.01
+
+
+def test_a_scan_that_states_no_transducer_is_refused(half_ring):
+    with pytest.raises(pat.PatsrError, match="needs the transducer"):
+        pat.reconstruct(half_ring.scan, method="model-based")
