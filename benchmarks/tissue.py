@@ -56,7 +56,7 @@ def simulate(case, device):
         pat.Detectors(case["positions"]),
         sampling_rate=case["sampling_rate"],
         samples=case.get("samples", 1600),
-        medium=pat.Medium(pat.Grid((size, size), 1e-4, (-0.5e-4, -0.5e-4)), *maps),
+        medium=pat.Medium.from_k_wave(pat.Grid((size, size), 1e-4, (-0.5e-4, -0.5e-4)), *maps),
         device=device,
     ).signals
 

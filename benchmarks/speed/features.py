@@ -222,10 +222,10 @@ class _InTissue:
         grid, places = pat.Grid((size, size), 1e-4, (-0.5e-4, -0.5e-4)), np.arange(size)
         waves = np.sin(places / 17) * np.cos(places[:, None] / 23)
         maps = {"speed": 1500 + 40 * waves, "density": 1000 + 50 * waves, "absorption": 0.4 + 0.3 * waves}
-        for name, values in maps.items():
+        medium = pat.Medium.from_k_wave(grid, *maps.values(), 1.5)
+        for name, values in zip(maps, medium.maps, strict=True):
             pat.write(f"{name}.ome.tif", pat.Image(values, grid))
         truth = pat.phantom("vasculature", 4321, grid=pat.Grid((129, 129), 1e-4))
-        medium = pat.Medium(grid, *maps.values())
         scan = pat.simulate(truth, pat.Ring(10e-3, 128), samples=800, medium=medium)
         pat.write("truth.ome.tif", truth)
         pat.write("scan.hdf5", scan)

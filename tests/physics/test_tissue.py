@@ -12,7 +12,7 @@ GRID = pat.Grid((90, 96), 0.15e-3, (0.2e-3, 0))
 def ring_tissue(data):
     with np.load(data / "kwave" / "ring_tissue.npz") as stored:
         grid = pat.Grid((384, 384), 1e-4, (-0.5e-4, -0.5e-4))
-        return pat.Medium(
+        return pat.Medium.from_k_wave(
             grid, *(stored[name] for name in ("sound_speed", "density", "alpha_coeff", "alpha_power"))
         )
 
@@ -90,7 +90,7 @@ def test_bone_reflects_and_transmits_as_its_impedance_says():
     assert inside[:200].sum() / before[:100].sum() == pytest.approx(1 + reflection, rel=0.01)
 
 
-@pytest.mark.parametrize("power", [1, 1.5, 2])
+@pytest.mark.parametrize("power", [0.6, 0.999, 1, 1.001, 1.5, 2])
 def test_absorption_and_dispersion_follow_the_power_law(power):
     near, far = np.fft.rfft(
         plane_wave(pat.Medium(WIDE, absorption=2, absorption_power=power), (-1e-3, 3e-3)), 1000
@@ -98,8 +98,22 @@ def test_absorption_and_dispersion_follow_the_power_law(power):
     megahertz, ratio = np.array([1.0, 2.0]), (far / near)[[20, 40]]
     loss = 2 * megahertz**power * 0.4 / 8.686  # nepers in 4 mm
     assert -np.log(np.abs(ratio)) == pytest.approx(loss, rel=0.04)
-    lead = 2 / np.pi * np.log(megahertz) * loss if power == 1 else -np.tan(np.pi * power / 2) * loss
+    if power == 1:
+        lead = 2 / np.pi * np.log(megahertz) * loss
+    else:
+        lead = -np.tan(np.pi * power / 2) * (loss - loss[0] * megahertz)
     assert np.angle(ratio * np.exp(2j * np.pi * megahertz * 4 / 1.5)) == pytest.approx(lead, abs=0.015)
+
+
+@pytest.mark.parametrize("power", [0.99, 1.001])
+def test_signals_are_continuous_in_the_absorption_power(blobs, power):
+    labels = pat.Image(np.hypot(GRID.x - 1e-3, GRID.y[:, None]) // 2e-3, GRID)
+    tissues = {1: "bone", 2: "skin", 3: "fat", 4: "fat", 5: "fat"}
+    near, at_one = (
+        pat.simulate(blobs, RING, samples=300, medium=pat.Medium.from_labels(labels, tissues, y)).signals
+        for y in (power, 1)
+    )
+    assert 0 < error(near, at_one) < abs(power - 1)
 
 
 def test_detectors_keep_their_order_and_frames_add(blobs, rng):

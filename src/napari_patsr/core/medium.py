@@ -1,7 +1,8 @@
 """Maps of what the sound travels through."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from .units import SOUND_SPEED, WATER, Range
 DENSITY = Range(0.05, 25e3, "kg/m³")
 ABSORPTION = Range(0.0, 200.0, "dB/(MHz^y cm)")
 POWER = Range(0.1, 2.5)
+MEGAHERTZ = math.tau * 1e6  # in radians a second
+NEPERS_A_METRE = 100 / (20 / math.log(10))  # in one dB a centimetre
 _MAPS = {"sound_speed": SOUND_SPEED, "density": DENSITY, "absorption": ABSORPTION}
 
 
@@ -66,8 +69,7 @@ class Medium:
         In m/s and kg/m³.
     absorption, absorption_power
         At f MHz, sound loses ``absorption * f ** absorption_power`` dB a centimetre, and is dispersed to
-        match. As in k-Wave, `sound_speed` is then the speed without dispersion; at a power of exactly 1,
-        which has no such speed, it is the speed at 1 MHz.
+        match. `sound_speed` is the speed at 1 MHz, whatever the power. k-Wave's is not: see `from_k_wave`.
 
     References
     ----------
@@ -94,6 +96,40 @@ class Medium:
         for name, kind in _MAPS.items():
             object.__setattr__(self, name, _map(name.replace("_", " "), getattr(self, name), kind, self.grid))
         object.__setattr__(self, "absorption_power", POWER.check("absorption's power", self.absorption_power))
+
+    @classmethod
+    def from_k_wave(
+        cls, grid: Grid, sound_speed: Array, density: Array, alpha_coeff: Array, alpha_power: float
+    ) -> "Medium":
+        """Take a medium as k-Wave states it, where the sound speed is the one without dispersion.
+
+        The speed at 1 MHz is then given by ``1 / c = 1 / c₀ + α tan(πy / 2) / ω``, with the absorption α in
+        nepers a metre and the angular frequency ω both at 1 MHz.
+
+        Parameters
+        ----------
+        grid, sound_speed, density
+            As in `Medium`, but for the meaning of the speed.
+        alpha_coeff, alpha_power
+            The absorption and its power. At a power of 1, where k-Wave has no dispersion, the speed is kept.
+
+        Returns
+        -------
+        Medium
+            One in which sound travels as it does in k-Wave.
+
+        Examples
+        --------
+        >>> medium = pat.Medium.from_k_wave(pat.Grid((8, 8), 1e-3), 1500, 1000, 0.75, 1.5)
+        >>> round(float(medium.sound_speed[0, 0]), 1)
+        1503.1
+        """
+        stated = cls(grid, sound_speed, density, alpha_coeff, alpha_power)
+        if stated.absorption_power == 1 or not stated.absorption.any():
+            return stated
+        tangent = math.tan(math.pi * stated.absorption_power / 2)
+        slowness = 1 / stated.sound_speed + stated.absorption * (NEPERS_A_METRE * tangent / MEGAHERTZ)
+        return replace(stated, sound_speed=1 / slowness)
 
     @classmethod
     def from_maps(

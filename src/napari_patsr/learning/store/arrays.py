@@ -35,7 +35,7 @@ def load_weights(folder: Path) -> Weights:
 def save_medium(folder: Path, medium: Medium) -> None:
     """Keep the medium that a model is trained in. Its predictions are checked through it."""
     numbers = np.array([medium.grid.pixel_size, *medium.grid.center, medium.absorption_power])
-    save_arrays(folder / MEDIUM, {"maps": np.array(medium.maps), "numbers": numbers})
+    save_arrays(folder / MEDIUM, {"maps": np.array(medium.maps), "numbers": numbers, "version": np.array(2)})
 
 
 def load_medium(folder: Path) -> Medium | None:
@@ -46,4 +46,6 @@ def load_medium(folder: Path) -> Medium | None:
     with file_errors(folder / MEDIUM):
         speed, density, absorption = stored["maps"]
         size, x, y, power = stored["numbers"]
-        return Medium(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)
+        # The first version had no number, and k-Wave's convention for the sound speed.
+        make = Medium if "version" in stored else Medium.from_k_wave
+        return make(Grid(speed.shape, size, (x, y)), speed, density, absorption, power)

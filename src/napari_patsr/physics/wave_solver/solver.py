@@ -1,6 +1,10 @@
 """The k-space pseudo-spectral solver (Tabei et al., JASA 111, 53, 2002; Treeby and Cox, JASA 127, 2010).
 
-    ∂u/∂t = −∇p / ρ₀,    ∂ρ/∂t = −ρ₀ ∇·u,    p = c² (ρ + 2α c^(y−1) [k^(y−2) ∂ρ/∂t − c tan(πy/2) k^(y−1) ρ])
+    ∂u/∂t = −∇p / ρ₀,    ∂ρ/∂t = −ρ₀ ∇·u,
+    p = c² (ρ + 2α c^(y−1) [k^(y−2) ∂ρ/∂t − c tan(πy/2) (k^(y−1) − k₁^(y−1)) ρ])
+
+k₁ is the wavenumber of 1 MHz. Treeby and Cox have no such term, and their speeds diverge as y nears 1.
+With it, c is the speed at 1 MHz for every y.
 
 Velocity is staggered by half a pixel and half a step. Each derivative is scaled by ``sinc(c_ref k Δt / 2)``,
 which makes a step exact where c is c_ref. ρ is split by axis, so that the layer can absorb each part alone.
@@ -11,15 +15,16 @@ columns. On a CPU a block then stays in the cache, and the cores share the block
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from ...core.arrays import Array, Floats
+from ...core.medium import MEGAHERTZ, NEPERS_A_METRE
 from .domain import LAYER, Domain
 
 _LAYER_ABSORPTION = 2.0  # nepers a pixel at the layer's outer edge, as k-Wave has by default
-_MEGAHERTZ = math.tau * 1e6
-_NEPERS_A_METRE = 100 / (20 / math.log(10))  # in one dB a centimetre
 
 # Judgements, which the tests with bone bear out.
 _LOOSE_BOUND = 1.1  # a bound on the frequency this far above the fastest speed's is worth tightening
@@ -30,23 +35,44 @@ _LARGEST_PHASE_STEP = (
 )
 
 
-def loss_terms(domain: Domain) -> tuple[Floats, Floats, Floats, Floats]:
-    """Return the absorption term's map and spectrum, then the dispersion term's, in that order."""
+class LossTerms(NamedTuple):
+    """The power law's terms, as shares of c². Each is a map times a filter, but for `local_dispersion`."""
+
+    absorption_map: Floats
+    absorption_spectrum: Floats
+    dispersion_map: Floats
+    dispersion_spectrum: Floats
+    local_dispersion: Floats
+
+
+def loss_terms(domain: Domain) -> LossTerms:
+    """Return the terms of absorption and dispersion."""
     speed, _, absorption = domain.maps
     power = domain.power
     lossy_speed = float(np.average(speed, weights=absorption))
     # Wavenumbers are counted in that of 1 MHz, which keeps their powers within float32.
-    k = domain.wavenumbers * np.float32(lossy_speed / _MEGAHERTZ)
+    k = domain.wavenumbers * np.float32(lossy_speed / MEGAHERTZ)
     k[0, 0] = 1
-    strength = (
-        absorption * np.float32(2 * _NEPERS_A_METRE / _MEGAHERTZ) * speed * (speed / lossy_speed) ** power
+    ratio = speed / np.float32(lossy_speed)
+    strength = absorption * np.float32(2 * NEPERS_A_METRE / MEGAHERTZ) * speed
+    absorption_spectrum = k ** (power - 2) / MEGAHERTZ
+    absorption_spectrum[0, 0] = 0
+    # A pixel's frequency is k·ratio MHz, and D(k·ratio) = ratio^(y−1) D(k) + D(ratio).
+    return LossTerms(
+        strength * ratio ** (power - 2),
+        absorption_spectrum,
+        strength * ratio ** (power - 1),
+        _dispersion(k, power),
+        strength * _dispersion(ratio, power),
     )
-    dispersion_spectrum = (
-        2 / math.pi * np.log(k) if power == 1 else -math.tan(math.pi * power / 2) * k ** (power - 1)
-    )
-    absorption_spectrum = k ** (power - 2) / _MEGAHERTZ
-    absorption_spectrum[0, 0] = dispersion_spectrum[0, 0] = 0
-    return strength * (lossy_speed / speed) ** 2, absorption_spectrum, strength, dispersion_spectrum
+
+
+def _dispersion(megahertz: Floats, power: float) -> Floats:
+    """Return D(f) = −tan(πy/2) (f^(y−1) − 1), in a form that passes smoothly through (2/π) ln f at y = 1."""
+    excess = power - 1
+    logarithm = np.log(megahertz)
+    slope = 2 / math.pi * math.cos(math.pi * excess / 2) / float(np.sinc(excess / 2))
+    return np.asarray(slope * logarithm * scipy.special.exprel(excess * logarithm))
 
 
 def highest_frequency(domain: Domain) -> float:
@@ -72,11 +98,14 @@ def highest_frequency(domain: Domain) -> float:
         highest = min(highest, max(found, top * float(speed.max())))
     if not absorption.any():
         return highest
-    absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum = loss_terms(domain)
-    rate = float(
-        absorption_map.max() * (absorption_spectrum * domain.wavenumbers**2).max() * speed.max() ** 2
+    loss = loss_terms(domain)
+    rate = (
+        loss.absorption_map.max()
+        * (loss.absorption_spectrum * domain.wavenumbers**2).max()
+        * speed.max() ** 2
     )
-    return highest * math.sqrt(1 + max(float(dispersion_map.max() * dispersion_spectrum.max()), 0)) + 2 * rate
+    stiffening = loss.dispersion_map.max() * loss.dispersion_spectrum.max() + loss.local_dispersion.max()
+    return highest * math.sqrt(1 + max(float(stiffening), 0)) + 2 * float(rate)
 
 
 class Solver:
@@ -127,7 +156,10 @@ class Solver:
         self._row_spectra = xp.zeros((2, *phase_step.shape), np.complex64)
         self._lossy = bool(absorption.any())
         if self._lossy:
-            absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum = loss_terms(domain)
+            absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum, local = loss_terms(
+                domain
+            )
+            self._bulk_modulus = on_device(speed**2 * (1 + local))
             if compensation is not None:
                 rate = (
                     absorption_map.max() * absorption_spectrum * (domain.wavenumbers * speed.max()) ** 2 / 2
