@@ -162,7 +162,7 @@ def autofocus(
     phase = phase_at(found, scan) if scan.phase is None else Phase(scan.phase, scan.waves)
     answer: dict[str, Any] = {solve: float(value_of(found.path))}
     focused = calibrate(
-        CleaningPlan(scan, CleaningOptions(), phase, window).run(device), detectors=detectors, **answer
+        CleaningPlan(scan, CleaningOptions(), phase, window, frame).run(device), detectors=detectors, **answer
     )
     ascending = slice(None, None, 1 if solve == "radius" else -1)
     return Focus(

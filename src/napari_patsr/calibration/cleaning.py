@@ -45,8 +45,8 @@ def clean(
     gate
         ``(start, stop)`` in seconds after the laser shot; the rest is silenced. Either may be None.
     band
-        ``(low, high)`` in hertz, where the gain is a half. Either may be None. By default, drift under
-        50 kHz goes, except from 2D waves, whose long tails are signal.
+        ``(low, high)`` in hertz, where the gain is a half. Either may be None. By default only drift
+        goes: what is slower than 50 kHz, but for a large object's own long waves and the tails of 2D waves.
     time_offset
         The time of the first sample after the laser shot, in place of the scan's.
     phase
@@ -91,7 +91,7 @@ def clean(
         found = Phase(0, None) if options.envelope else Phase(stated, scan.waves)
     if options.invert:
         found = found._replace(shift=(found.shift or 0) + 180)
-    cleaned = CleaningPlan(scan, options, found, window).run(device, lazy=lazy)
+    cleaned = CleaningPlan(scan, options, found, window, frame).run(device, lazy=lazy)
     record = scan.settings.then("clean", **options.arguments(), time_offset=time_offset)
     return with_settings(cleaned, record)
 

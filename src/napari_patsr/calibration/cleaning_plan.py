@@ -16,10 +16,10 @@ from ..core.stacks import lazy_stack
 from ..core.units import ANGLE, DETECTOR_COUNT, FREQUENCY, TIME
 from ..kernels.device import Backend, backend_for, home_of, memory_guard
 from ..signals.artefacts import without_offset
+from ..signals.drift import Baseline
 from ..signals.filters import band_gain, padded_frequencies, phase_shift, with_gain
 from .phase import Phase
 
-_DRIFT = 50e3  # Hz; a wave of 30 mm, longer than anything that the field holds
 _REMOVAL = {True: "remove", False: "keep"}
 
 Pair = tuple[float | None, float | None]
@@ -75,6 +75,7 @@ class CleaningPlan:
     options: CleaningOptions
     phase: Phase
     window: Floats | None
+    frame: Floats
 
     def run(self, device: Device, *, lazy: bool = False) -> Scan:
         """Return the clean scan, with no record."""
@@ -121,10 +122,16 @@ class CleaningPlan:
     @cached_property
     def _gain(self) -> Floats:
         scan = self.scan
-        phase = self.phase
-        low, high = self.options.band or (_DRIFT if not scan.cleaned and phase.waves != 2 else None, None)
+        low, high = self.options.band or (None, None)
         frequencies = padded_frequencies(scan.samples, scan.sampling_rate)
-        return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(phase.shift or 0)
+        return band_gain(frequencies, low or 0, high or math.inf) * phase_shift(self.phase.shift or 0)
+
+    @cached_property
+    def _baseline(self) -> Baseline | None:
+        """The estimate of drift. A stated band takes its place, and the long tails of 2D waves are signal."""
+        if self.options.band or self.scan.cleaned or self.phase.waves == 2:
+            return None
+        return Baseline.of(self.frame, self.scan.sampling_rate, self.window)
 
     @cached_property
     def _energy_gains(self) -> Floats | None:
@@ -142,6 +149,7 @@ class CleaningPlan:
         if self.options.average > 1:
             traces = traces.reshape(len(cleaned), self.options.average, -1).mean(axis=1)
         gain = self._gain
+        baseline = self._baseline
         window = None if self.window is None else backend.take(self.window)
         scales = None
         if self._energy_gains is not None:
@@ -151,7 +159,11 @@ class CleaningPlan:
         offset = not self.scan.cleaned if self.options.offset is None else self.options.offset
 
         def clean_rows(rows: slice) -> None:
-            some = without_offset(traces[rows], backend.xp) if offset else traces[rows]
+            some = traces[rows]
+            if baseline:
+                some = baseline.removed(some, backend)
+            elif offset:
+                some = without_offset(some, backend.xp)
             some = some if scales is None else some * scales[rows]
             some = some if window is None else some * window
             cleaned[rows] = some if flat else with_gain(some, gain, backend)

@@ -51,7 +51,7 @@ def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
     found = False
     for _, batch in batches(scan.signals, 8, most=_TYPICAL_FRAMES):
         found |= has_signal(batch)
-        total = total + (_few(batch) if sparse else batch).sum(axis=0)
+        total = total + (few_traces(batch) if sparse else batch).sum(axis=0)
     require_signal(found)
     frame: Floats = without_offset(to_numpy(total), np)
     # Squares and products of a unit-free frame cannot overflow, whatever the digitiser's scale.
@@ -59,7 +59,8 @@ def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
     return frame
 
 
-def _few(frames: Array) -> Array:
+def few_traces(frames: Array) -> Array:
+    """Return evenly spaced traces, enough to judge what they all share."""
     return frames[..., :: -(-frames.shape[-2] // _SPIKE_TRACES), :]
 
 
@@ -69,7 +70,7 @@ def spike_end(frame: Floats, scan: Scan) -> float | None:
     The spike is early, strong and in every trace at once. Inside a ring, nothing else is. Skin under a
     line is too, so there a spike must start with the shot and tower over all that follows.
     """
-    level = _median(np.abs(_few(frame)).T, np)
+    level = _median(np.abs(few_traces(frame)).T, np)
     times = scan.times
     circle = scan.detectors.circle
     latest = _EARLY_RADIUS * circle.radius / scan.sound_speed if circle else _EARLY_TIME
