@@ -13,6 +13,7 @@ from .core.detectors import Detectors as Detectors
 from .core.detectors import Line as Line
 from .core.detectors import Ring as Ring
 from .core.errors import PatsrError as PatsrError
+from .core.findings import Findings as Findings
 from .core.grid import Grid as Grid
 from .core.image import Image as Image
 from .core.impulse_response import ImpulseResponse as ImpulseResponse

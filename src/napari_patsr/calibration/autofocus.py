@@ -1,6 +1,6 @@
 """Calibrating a circular scan from its own signals."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
@@ -10,10 +10,8 @@ from ..core.options import Option, Options
 from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.units import RADIUS, SOUND_SPEED, TIME, Range
-from ..signals.artefacts import typical_frame
-from ..signals.filters import equalised
-from .cleaning import time_window
 from .cleaning_plan import CleaningOptions, CleaningPlan
+from .examination import Examination
 from .focus_search import find_focus
 from .manual import calibrate
 from .phase import Phase, phase_at
@@ -147,26 +145,27 @@ def autofocus(
     require_scan(scan)
     solve = options.solve
     value_of = partial(_value_for_path, solve, scan, scan.detectors.require_circle().radius)
-    frame = equalised(typical_frame(scan), scan.acquisition)
-    window = time_window(frame, scan, CleaningOptions())
-    frame = frame if window is None else frame * window
-    detectors = scan.detectors
+    examination = Examination.of(scan, CleaningOptions())
+    frame = examination.frame
+    masked = examination.masked
+    detectors = masked.detectors
     if options.transducers is not None:
-        detectors = detectors.with_offsets(radial_offsets(frame, scan, options.transducers))
+        detectors = detectors.with_offsets(radial_offsets(frame, masked, options.transducers))
     found = find_focus(
         at_mean_radius(frame, detectors, scan.sample_length),
-        scan.restated(detectors=detectors.with_offsets(())),
+        masked.restated(detectors=detectors.with_offsets(())),
         shift_record=solve == "time_offset",
         spell=lambda path: UNKNOWNS[solve].spell(value_of(path)),
     )
     phase = phase_at(found, scan) if scan.phase is None else Phase(scan.phase, scan.waves)
     answer: dict[str, Any] = {solve: float(value_of(found.path))}
     focused = calibrate(
-        CleaningPlan(scan, CleaningOptions(), phase, window, frame).run(device), detectors=detectors, **answer
+        CleaningPlan(examination, CleaningOptions(), phase).run(device), detectors=detectors, **answer
     )
     ascending = slice(None, None, 1 if solve == "radius" else -1)
+    record = scan.settings.then("autofocus", **options.arguments())
     return Focus(
-        with_settings(focused, scan.settings.then("autofocus", **options.arguments())),
+        with_settings(focused, replace(record, findings=examination.findings)),
         solve,
         focused.detectors.require_circle().radius,
         focused.sound_speed,

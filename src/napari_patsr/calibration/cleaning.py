@@ -1,15 +1,15 @@
 """From raw traces to signals that are ready to back-project."""
 
 import math
+from dataclasses import replace
 
-from ..core.arrays import Floats
 from ..core.choices import Device
 from ..core.errors import PatsrError
 from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.units import FREQUENCY
-from ..signals.artefacts import gate_gain, spike_end, typical_frame
 from .cleaning_plan import CleaningOptions, CleaningPlan, Pair
+from .examination import Examination
 from .phase import Phase, estimate_phase
 
 
@@ -18,6 +18,7 @@ def clean(
     *,
     offset: bool | None = None,
     spike: bool | None = None,
+    bad_channels: bool | None = None,
     gate: Pair | None = None,
     band: Pair | None = None,
     time_offset: float | None = None,
@@ -28,7 +29,7 @@ def clean(
     lazy: bool = False,
     device: Device = "auto",
 ) -> Scan:
-    """Remove a scan's offset, laser spike and drift, and put its phase right.
+    """Remove a scan's offset, laser spike, drift and bad channels, and put its phase right.
 
     The defaults leave a scan that is already clean as it is. A stack is cleaned alike throughout, so the
     frames' relative amplitudes survive. Where pulse energies are known, each frame is divided by its own,
@@ -42,6 +43,9 @@ def clean(
         Whether to subtract each trace's DC offset. By default, unless the scan is clean.
     spike
         Whether to look for the laser's spike and silence it. By default, unless the scan is clean.
+    bad_channels
+        Whether to look for dead, noisy, loud and inverted channels, and mask them. By default, unless the
+        scan is clean. A stack has one mask.
     gate
         ``(start, stop)`` in seconds after the laser shot; the rest is silenced. Either may be None.
     band
@@ -66,7 +70,7 @@ def clean(
     Returns
     -------
     Scan
-        A copy, whose `cleaned` is true.
+        A copy, whose `cleaned` is true. It has no trace for a masked channel; its `findings` name them.
 
     Examples
     --------
@@ -82,42 +86,21 @@ def clean(
     _require_groups(len(scan.detectors.positions), options.average)
     _require_band(options.band, scan)
     stated = scan.phase if options.phase is None else options.phase
-    unknown = stated is None and not options.envelope
-    frame = typical_frame(scan, sparse=not unknown)
-    window = time_window(frame, scan, options)
-    if unknown:
-        found = estimate_phase(frame if window is None else frame * window, scan)
+    examination = Examination.of(scan, options)
+    if stated is None and not options.envelope:
+        found = estimate_phase(examination.frame, examination.masked)
     else:
         found = Phase(0, None) if options.envelope else Phase(stated, scan.waves)
     if options.invert:
         found = found._replace(shift=(found.shift or 0) + 180)
-    cleaned = CleaningPlan(scan, options, found, window, frame).run(device, lazy=lazy)
+    cleaned = CleaningPlan(examination, options, found).run(device, lazy=lazy)
     record = scan.settings.then("clean", **options.arguments(), time_offset=time_offset)
-    return with_settings(cleaned, record)
+    return with_settings(cleaned, replace(record, findings=examination.findings))
 
 
 def ensure_clean(scan: Scan, *, lazy: bool = False, device: Device = "auto") -> Scan:
     """Return a scan as it is if it is clean, and else cleaned with the defaults."""
     return scan if scan.cleaned else clean(scan, lazy=lazy, device=device)
-
-
-def time_window(frame: Floats, scan: Scan, options: CleaningOptions) -> Floats | None:
-    """Return the gain along time that silences the spike and what is outside the gate, if there is either."""
-    start, stop = options.gate or (None, None)
-    start = -math.inf if start is None else start
-    stop = math.inf if stop is None else stop
-    wanted = not scan.cleaned if options.spike is None else options.spike
-    if wanted and (end := spike_end(frame, scan)) is not None:
-        start = max(start, end)
-    if (start, stop) == (-math.inf, math.inf):
-        return None
-    window = gate_gain(scan, start, stop)
-    if not window.any():
-        first, last = scan.times[[0, -1]] * 1e6
-        raise PatsrError(
-            f"The gate keeps none of the record, which runs from {first:.4g} to {last:.4g} µs. Widen it."
-        )
-    return window
 
 
 def _require_band(band: Pair | None, scan: Scan) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core.arrays import Array, Floats, is_lazy, require_memory, to_numpy
 from ..core.choices import Device
+from ..core.geometry import Geometry
 from ..core.options import Option, Options
 from ..core.planes import Index, batches, plane_reader
 from ..core.scan import Scan, has_signal
@@ -18,6 +19,7 @@ from ..kernels.device import Backend, backend_for, home_of, memory_guard
 from ..signals.artefacts import without_offset
 from ..signals.drift import Baseline
 from ..signals.filters import band_gain, padded_frequencies, phase_shift, with_gain
+from .examination import Examination
 from .phase import Phase
 
 _REMOVAL = {True: "remove", False: "keep"}
@@ -34,6 +36,14 @@ class CleaningOptions(Options):
     ] = None
     spike: Annotated[
         bool | None, Option("Laser spike", "Look for the laser's spike and silence it", labels=_REMOVAL)
+    ] = None
+    bad_channels: Annotated[
+        bool | None,
+        Option(
+            "Bad channels",
+            "Look for dead, noisy, loud and inverted channels, and mask them",
+            labels={True: "mask", False: "keep"},
+        ),
     ] = None
     gate: Annotated[
         Pair | None,
@@ -66,23 +76,30 @@ class CleaningOptions(Options):
         ),
     ] = 1
 
+    def wants(self, removal: str, scan: Scan) -> bool:
+        """Tell whether an option that removes something is on. By default it is, unless the scan is clean."""
+        chosen: bool | None = getattr(self, removal)
+        return not scan.cleaned if chosen is None else chosen
+
 
 @dataclass(frozen=True, eq=False)
 class CleaningPlan:
-    """What `clean` does to every frame of a scan, once its `phase` and its `window` along time are known."""
+    """What `clean` does to every frame of a scan, once it is examined and its `phase` is known."""
 
-    scan: Scan
+    examination: Examination
     options: CleaningOptions
     phase: Phase
-    window: Floats | None
-    frame: Floats
+
+    @property
+    def scan(self) -> Scan:
+        """The scan to clean."""
+        return self.examination.scan
 
     def run(self, device: Device, *, lazy: bool = False) -> Scan:
         """Return the clean scan, with no record."""
-        detectors = self.scan.detectors
         acquisition = replace(
             self.scan.acquisition,
-            detectors=detectors.averaged(self.options.average) if self.options.average > 1 else detectors,
+            detectors=self._detectors,
             waves=self.phase.waves,
             phase=None if self.phase.shift is None else 0.0,
         )
@@ -90,12 +107,32 @@ class CleaningPlan:
         shots = replace(self.scan.shots, normalised=self.scan.shots.energies is not None)
         return replace(self.scan, signals=signals, acquisition=acquisition, shots=shots, cleaned=True)
 
+    @cached_property
+    def _shares(self) -> Floats:
+        """``(group, shot)``: each shot's share of its group's average. A bad one has none."""
+        good = np.zeros(len(self.examination.summed), np.float32)
+        good[self.examination.good_traces] = 1
+        groups = good.reshape(-1, self.options.average)
+        return np.asarray(groups / np.maximum(groups.sum(axis=1, keepdims=True), 1))
+
+    @cached_property
+    def _kept(self) -> Floats:
+        """The groups of shots that have a good one. Without averaging, each trace is a group."""
+        return np.flatnonzero(self._shares.any(axis=1))
+
+    @property
+    def _detectors(self) -> Geometry:
+        detectors = self.scan.detectors
+        detectors = detectors.averaged(self.options.average) if self.options.average > 1 else detectors
+        lost = np.flatnonzero(~self._shares.any(axis=1)).tolist()
+        return detectors.without(lost) if lost else detectors
+
     def _signals(self, device: Device, lazy: bool) -> Array:
         signals = self.scan.signals
         backend = backend_for(device)
         leading = signals.shape[:-2]
         count, samples = signals.shape[-2:]
-        shape = (math.prod(leading), count // self.options.average, samples)
+        shape = (math.prod(leading), len(self._kept), samples)
         home = home_of(signals)
 
         read = plane_reader(signals)
@@ -131,7 +168,7 @@ class CleaningPlan:
         """The estimate of drift. A stated band takes its place, and the long tails of 2D waves are signal."""
         if self.options.band or self.scan.cleaned or self.phase.waves == 2:
             return None
-        return Baseline.of(self.frame, self.scan.sampling_rate, self.window)
+        return Baseline.of(self.examination.few, self.scan.sampling_rate, self.examination.window)
 
     @cached_property
     def _energy_gains(self) -> Floats | None:
@@ -141,22 +178,25 @@ class CleaningPlan:
     def _apply(self, batch: Array, place: slice, backend: Backend, result: Array = None) -> Array:
         """Return the `batch` of frames at `place`, cleaned; in `result` if that is given."""
         if result is None:
-            result = backend.xp.empty(
-                (len(batch), batch.shape[1] // self.options.average, batch.shape[2]), np.float32
-            )
-        has_signal(batch := backend.take(batch))
-        traces, cleaned = (array.reshape(-1, self.scan.samples) for array in (batch, result))
+            result = backend.xp.empty((len(batch), len(self._kept), batch.shape[2]), np.float32)
+        batch = backend.take(batch)
+        if self.scan.frames > 1:  # a single frame was checked when it was examined
+            has_signal(batch)
         if self.options.average > 1:
-            traces = traces.reshape(len(cleaned), self.options.average, -1).mean(axis=1)
+            shots = batch.reshape(len(batch), *self._shares.shape, -1)
+            batch = (shots * backend.take(self._shares[..., None])).sum(axis=2)
+        if len(self._kept) < batch.shape[1]:
+            batch = batch[:, backend.take(self._kept)]
+        traces, cleaned = (array.reshape(-1, self.scan.samples) for array in (batch, result))
         gain = self._gain
         baseline = self._baseline
-        window = None if self.window is None else backend.take(self.window)
+        window = None if self.examination.window is None else backend.take(self.examination.window)
         scales = None
         if self._energy_gains is not None:
             scales = backend.take(np.repeat(self._energy_gains[place], result.shape[1])[:, None])
         flat = (gain == 1).all() and not self.options.envelope
 
-        offset = not self.scan.cleaned if self.options.offset is None else self.options.offset
+        offset = self.options.wants("offset", self.scan)
 
         def clean_rows(rows: slice) -> None:
             some = traces[rows]

@@ -61,7 +61,7 @@ def calibrate(
             "response before cleaning or focusing. If it is that of the signals as they are, give phase=0."
         )
     detectors = acquisition.detectors
-    if scan.detectors.dead and not detectors.dead and detectors.count in (None, scan.detectors.count):
+    if set(detectors.dead) < set(scan.detectors.dead) and detectors.count in (None, scan.detectors.count):
         detectors = detectors.with_count(scan.detectors.count).with_dead(scan.detectors.dead)
     if radius is not None:
         detectors = detectors.with_radius(radius)

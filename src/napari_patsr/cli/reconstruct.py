@@ -71,6 +71,8 @@ def run(arguments: Arguments) -> None:
     how = {"grid": grid, "method": arguments.method, "medium": medium, **given(arguments, every_option())}
     with progress_bar("Reconstructing") as progress:
         image = call_step(Step("reconstruct", how), scan, device=arguments.device, progress=progress)
+    if image.findings:
+        print(image.findings)
     deliver(arguments, image, truth)
 
 

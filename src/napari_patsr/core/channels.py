@@ -1,6 +1,7 @@
 """Lists of channels, as users give them."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 from .errors import PatsrError
 from .units import DETECTOR_COUNT, check_count
@@ -23,3 +24,10 @@ def parse_channels(text: str) -> tuple[int, ...]:
             raise PatsrError(f"{item!r} is no channel. List them from 0, as in 3, 17, 40-43.")
         channels += range(int(first), check_channels([int(last or first)])[0] + 1)
     return check_channels(channels)
+
+
+def spell_channels(channels: Iterable[int]) -> str:
+    """Undo `parse_channels`."""
+    runs = groupby(enumerate(check_channels(channels)), lambda pair: pair[1] - pair[0])
+    members = ([channel for _, channel in run] for _, run in runs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in members)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from .arrays import Array, as_planes
 from .axes import Axis, name_axes
 from .errors import PatsrError, check_choice, check_type
+from .findings import Findings
 from .grid import Grid
 from .provenance import Settings, with_settings
 from .report import Report
@@ -87,6 +88,11 @@ class Image:
     def arbitrary_units(self) -> bool:
         """Whether the amplitudes are known only up to a gain."""
         return self.unit in ("arbitrary", "dB")
+
+    @property
+    def findings(self) -> Findings:
+        """What cleaning found wrong with the image's scan, such as bad channels. False if nothing."""
+        return self.settings.findings
 
     @property
     def in_decibels(self) -> bool:

@@ -2,15 +2,17 @@
 
 import inspect
 import json
+import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from . import detectors, grid, transducer  # noqa: F401 - which make their types storable
-from .errors import PatsrError
+from .errors import PatsrError, check_type
+from .findings import Findings
 from .serialisation import decode, encode, is_storable, require_version, storable, stored_fields
 from .steps import STEPS, Step
 
@@ -35,6 +37,8 @@ class Settings:
     ----------
     steps
         Each is a function's name and its keyword arguments.
+    findings
+        What those calls found wrong with the scan. Repeating the steps on another scan starts afresh.
 
     Examples
     --------
@@ -43,8 +47,10 @@ class Settings:
     """
 
     steps: tuple[Step, ...] = ()
+    findings: Findings = field(default_factory=Findings)
 
     def __post_init__(self) -> None:
+        check_type("findings", self.findings, Findings)
         # Names go into scripts as code, so a file may bring only plain ones.
         for function, arguments in self.steps:
             if function not in STEPS or not all(name.isidentifier() for name in arguments):
@@ -53,7 +59,7 @@ class Settings:
     def then(self, function: str, **arguments: Any) -> "Settings":
         """Return these settings and one more call. Arguments that are None are left out."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        return Settings((*self.steps, Step(function, given)))
+        return replace(self, steps=(*self.steps, Step(function, given)))
 
     @property
     def complete(self) -> bool:
@@ -72,11 +78,12 @@ class Settings:
             )
             for function, given in self.steps
         )
-        return Settings(tuple(steps))
+        return replace(self, steps=tuple(steps))
 
     def to_json(self, indent: int | None = None) -> str:
         """Return the settings as versioned JSON."""
-        return json.dumps({"version": VERSION, "steps": self.encoded_steps()}, indent=indent)
+        findings = {"findings": encode(self.findings)} if self.findings else {}
+        return json.dumps({"version": VERSION, "steps": self.encoded_steps(), **findings}, indent=indent)
 
     def encoded_steps(self) -> list[dict[str, Any]]:
         """Return the steps in JSON's own types."""
@@ -92,7 +99,7 @@ class Settings:
                 Step(s["function"], {k: decode(v) for k, v in s["arguments"].items()})
                 for s in stored["steps"]
             ]
-            return cls(tuple(steps))
+            return cls(tuple(steps), decode(stored.get("findings")) or Findings())
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise PatsrError(f"These are not napari-patsr settings: {error!r}.") from error
 
@@ -118,6 +125,10 @@ class Settings:
             part = f".{attribute}" if attribute else ""
             lines.append(f"{gives} = pat.{function}({', '.join(words)}){part}")
             last = gives
+        # A comment ends with its line, and text from a file must not.
+        lines += textwrap.wrap(
+            " ".join(str(self.findings).split()), initial_indent="# ", subsequent_indent="# "
+        )
         return "\n".join(["import napari_patsr as pat", "", *lines, ""])
 
 

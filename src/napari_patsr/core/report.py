@@ -1,7 +1,8 @@
 """What `correct` has to say about its result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from .findings import Findings
 from .serialisation import storable
 from .units import RADIUS
 
@@ -27,6 +28,8 @@ class Report:
         The correlation between the simulated prediction and the data; of a stack, the lowest.
     radius, sound_speed
         What refocusing found, where it ran, in metres and in metres a second.
+    findings
+        What cleaning found wrong with the scan.
 
     Examples
     --------
@@ -42,8 +45,12 @@ class Report:
     consistency: float | None = None
     radius: float | None = None
     sound_speed: float | None = None
+    findings: Findings = field(default_factory=Findings)
 
     def __str__(self) -> str:
+        return self.findings.after(self._outcome())
+
+    def _outcome(self) -> str:
         if self.verdict == "physical":
             return f"Not corrected: this is the physical reconstruction. {self.reason}"
         how = f" as {self.family} (probability {self.probability:.2f})" if self.family else ""

@@ -11,6 +11,7 @@ from .acquisition import Acquisition, AcquisitionFields, HasAcquisition, Keyword
 from .arrays import Array, Floats, as_planes, require_finite
 from .axes import FRAME, Axis, name_axes
 from .errors import PatsrError, check_type
+from .findings import Findings
 from .geometry import Geometry
 from .provenance import Settings, with_settings
 from .shots import Shots, shots_for
@@ -108,7 +109,7 @@ class Scan(HasAcquisition):
         stack = "".join(f"{length} {name}s of " for length, name in zip(frames, names, strict=True))
         dead = f" ({len(self.detectors.dead)} more left out)" if self.detectors.dead else ""
         late = f", from {TIME.spell(self.time_offset)}" if self.time_offset else ""
-        return (
+        return self.findings.after(
             f"{stack}{count} detectors{dead} {self.detectors.summary}, "
             f"{samples} samples at {self.sampling_rate / 1e6:g} MHz{late}, "
             f"{SOUND_SPEED.spell(self.sound_speed)}"
@@ -119,6 +120,18 @@ class Scan(HasAcquisition):
         """The energies by which `clean` has yet to divide, in the order of a flattened stack."""
         divisors = self.shots.divisors
         return None if divisors is None else tuple(divisors.ravel().tolist())
+
+    @property
+    def findings(self) -> Findings:
+        """What cleaning found wrong with the scan, such as bad channels. False if nothing."""
+        return self.settings.findings
+
+    @property
+    def rig_detectors(self) -> Geometry:
+        """The detectors that another scan of this rig has: only the channels stated as dead are masked."""
+        masked = self.findings.masked
+        detectors = self.detectors
+        return detectors.with_dead(set(detectors.dead) - set(masked)) if masked else detectors
 
     @property
     def samples(self) -> int:

@@ -84,7 +84,7 @@ def rig_of(scan: Scan) -> Settings:
     changed = {name for _, given in steps for name in (*given, given.get("solve"))}
     for name in ("sampling_rate", "time_offset"):
         rig[name] = float(rig[name]) if name in changed or "time_axis" not in read else None
-    detectors = scan.detectors
+    detectors = scan.rig_detectors
     dead = detectors.dead
     if len(left_out := _left_out(len(detectors.positions), steps)) > len(dead):
         # Only the working channels' positions were given, so there is no element to mask for the others.

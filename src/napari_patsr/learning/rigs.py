@@ -176,7 +176,12 @@ class Rig(HasAcquisition):
         transducer = assumed_transducer(scan)
         grid = grid or _field_for(scan, transducer)
         return cls(
-            acquisition=scan.acquisition, transducer=transducer, grid=grid, samples=scan.samples, snr=_ANY_SNR
+            acquisition=scan.acquisition,
+            detectors=scan.rig_detectors,
+            transducer=transducer,
+            grid=grid,
+            samples=scan.samples,
+            snr=_ANY_SNR,
         )
 
     @property

@@ -9,6 +9,7 @@ from ..calibration.manual import calibrate
 from ..calibration.sound_speed import retimed
 from ..core.choices import Device
 from ..core.errors import PatsrError, check_type
+from ..core.findings import Findings
 from ..core.grid import Grid
 from ..core.image import Image
 from ..core.options import Option, Options
@@ -120,11 +121,14 @@ def correct(
     with memory_guard():
         if isinstance(source, Image):
             image = image_from_image(loaded, source.linear(), grid or source.grid, device)
+            findings = source.findings
         else:
-            image = _ScanCorrection(loaded, grid, options, lazy, device, progress).run(source)
+            image, findings = _ScanCorrection(loaded, grid, options, lazy, device, progress).run(source)
     progress(1)
     record = source.settings.then("correct", model=recorded.pop("model"), grid=image.grid, **recorded)
-    return with_settings(image, record)
+    assert image.report is not None
+    image = replace(image, report=replace(image.report, findings=findings))
+    return with_settings(image, replace(record, findings=findings))
 
 
 def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
@@ -160,15 +164,16 @@ class _ScanCorrection:
     device: Device
     progress: Progress
 
-    def run(self, scan: Scan) -> Image:
+    def run(self, scan: Scan) -> tuple[Image, Findings]:
         focus = self._focus(scan)
+        findings = focus.scan.given.findings
         focus = focus._replace(scan=self.model.prepared(focus.scan))
         self.progress(_FOCUS_SHARE)
         rest = part_of(self.progress, _FOCUS_SHARE, 1)
         try:
             if self.options.check:
                 self._require_compatible(focus)
-            return self._predict(focus, rest)
+            return self._predict(focus, rest), findings
         except UnsuitableModelError as error:
             if self.options.model:
                 raise
@@ -181,7 +186,7 @@ class _ScanCorrection:
             device=self.device,
             progress=rest,
         )
-        return replace(physical, report=report)
+        return replace(physical, report=report), findings
 
     def _focus(self, scan: Scan) -> _Focus:
         refocus = self.options.refocus

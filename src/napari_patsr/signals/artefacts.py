@@ -42,19 +42,26 @@ def without_offset(signals: Array, xp: Array) -> Array:
     return signals - trace_offsets(signals, xp)
 
 
-def typical_frame(scan: Scan, *, sparse: bool = False) -> Floats:
-    """Return the mean of some frames, less its offsets. A stack's one calibration comes from it.
+def typical_frame(scan: Scan) -> Floats:
+    """Return the mean of some frames, less its offsets. A stack's one calibration comes from it."""
+    return normalised(summed_frame(scan))
 
-    A `sparse` one has only the traces that `spike_end` looks at.
-    """
-    total = 0.0
+
+def summed_frame(scan: Scan) -> Floats:
+    """Return the sum of some frames. Of a single one, that may be the scan's own array."""
+    total = None
     found = False
     for _, batch in batches(scan.signals, 8, most=_TYPICAL_FRAMES):
         found |= has_signal(batch)
-        total = total + (few_traces(batch) if sparse else batch).sum(axis=0)
+        some = batch[0] if len(batch) == 1 else batch.sum(axis=0)
+        total = some if total is None else total + some
     require_signal(found)
-    frame: Floats = without_offset(to_numpy(total), np)
-    # Squares and products of a unit-free frame cannot overflow, whatever the digitiser's scale.
+    return to_numpy(total)
+
+
+def normalised(traces: Floats) -> Floats:
+    """Return `traces` less their offsets, with a peak of 1, so that their squares cannot overflow."""
+    frame: Floats = without_offset(traces, np)
     frame /= max(frame.max(), -frame.min()) or 1
     return frame
 

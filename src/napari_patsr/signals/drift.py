@@ -15,7 +15,6 @@ import scipy
 
 from ..core.arrays import Array, Floats
 from ..kernels.device import CPU, Backend
-from .artefacts import few_traces
 from .noise_floor import noise_floor
 
 _CUTOFF = 50e3  # Hz; it removes the amplifier's recovery from the measured discs and letter T
@@ -57,8 +56,7 @@ class Baseline:
 
     @classmethod
     def of(cls, traces: Floats, sampling_rate: float, window: Floats | None) -> "Baseline":
-        """Fit the weights to the `traces` of a typical frame. What a `window` silences does not count."""
-        traces = few_traces(traces)
+        """Fit the weights to a few typical `traces`. What a `window` silences does not count."""
         samples = traces.shape[1]
         intervals = np.clip(samples / sampling_rate / _KNOT_SPACING, *_KNOTS)
         spacing = max(math.ceil(samples / intervals), 2)

@@ -118,6 +118,8 @@ def _make(scan: Path, file: Path, steps: Settings) -> Row:
     cells: Row = {"radius_mm": radius and round(radius * 1e3, 4)}
     if image.report:
         cells |= {"verdict": image.report.verdict, "consistency": image.report.consistency}
+    if image.findings:
+        cells["findings"] = str(image.findings)
     return cells
 
 

@@ -244,7 +244,7 @@ class ImagingPanel(Panel):
         if shown is None or before is None or before.image.grid != frame.image.grid:
             look_at(self.viewer, [layer])
         self.copy_button.setEnabled(True)
-        self.say(message)
+        self.say(f"{message} {frame.image.findings}".strip())
 
     def _redraw_sinogram(self, sinogram: Layer, scan: Scan) -> Layer:
         """Show `scan` in the sinogram's layer, or in one that takes its place if its axes have changed."""

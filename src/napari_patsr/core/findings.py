@@ -1,0 +1,61 @@
+"""What cleaning found wrong with a scan, which every result that is made from it repeats."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from .channels import check_channels, spell_channels
+from .errors import PatsrError, check_choice
+from .serialisation import storable
+
+Fault = Literal["dead", "noisy", "loud", "inverted"]
+
+
+@storable
+@dataclass(frozen=True)
+class Findings:
+    """What cleaning found wrong with a scan: the ``.findings`` of that scan and of its images.
+
+    They belong to the one scan. They are stored with it, but a rig file or a batch does not repeat them.
+
+    Parameters
+    ----------
+    bad_channels
+        Each masked channel's number among the elements, from 0, and its fault: "dead", "noisy", "loud"
+        or "inverted".
+
+    Examples
+    --------
+    >>> print(pat.Findings(((3, "loud"), (40, "dead"), (41, "dead"))))
+    Masked bad channels: 40-41 (dead); 3 (loud).
+    """
+
+    bad_channels: tuple[tuple[int, Fault], ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in self.bad_channels):
+            raise PatsrError("Each bad channel is a pair of its number and its fault.")
+        check_channels(self.masked)
+        for _, fault in self.bad_channels:
+            check_choice("channel's fault", fault, get_args(Fault))
+
+    @property
+    def masked(self) -> tuple[int, ...]:
+        """The bad channels' numbers."""
+        return tuple(channel for channel, _ in self.bad_channels)
+
+    def __bool__(self) -> bool:
+        return self != Findings()
+
+    def __str__(self) -> str:
+        sentences = []
+        if self.bad_channels:
+            groups = {
+                kind: [i for i, fault in self.bad_channels if fault == kind] for kind in get_args(Fault)
+            }
+            listed = "; ".join(f"{spell_channels(some)} ({kind})" for kind, some in groups.items() if some)
+            sentences.append(f"Masked bad channels: {listed}.")
+        return " ".join(sentences)
+
+    def after(self, text: str) -> str:
+        """Return `text`, and then these findings if there are any."""
+        return f"{text.removesuffix('.')}. {self}" if self else text
