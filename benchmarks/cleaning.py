@@ -95,7 +95,57 @@ def channels(options):
                 yield f"Found: {name}", masked >= set(bad), f"{about}; {bad}"
 
 
-SWEEPS = {"channels": channels}
+def miss(scan, path, guess):
+    """Return how far autofocus lands from the true `path`. A refusal is infinitely far."""
+    try:
+        focus = pat.autofocus(pat.calibrate(scan, radius=guess))
+    except pat.PatsrError:
+        return np.inf
+    return abs(focus.radius - path)
+
+
+def pulses(options):
+    """Yield the trials of common pulses, as `channels` does."""
+    for about, scan, rng in scans(options.scans, options.seed, RINGS, OBJECTS):
+        guess = RADIUS * rng.choice([0.85, 1, 1.15])
+        findings = pat.clean(pat.calibrate(raw(scan, scan.signals, phase=0), radius=guess)).findings
+        yield "No object is taken for a common pulse", not findings, f"{about}; guess {guess}: {findings}"
+
+        when, height, frequency = rng.uniform(12e-6, 40e-6), rng.choice([0.3, 1, 10]), rng.uniform(1e6, 4e6)
+        times = scan.times - when
+        pulse = np.exp(-((times / 0.3e-6) ** 2)) * np.cos(2 * np.pi * frequency * times)
+        gains = (
+            height * np.abs(scan.signals).max() * rng.normal(1, rng.choice([0, 0.2]), (len(scan.signals), 1))
+        )
+        error = miss(raw(scan, scan.signals + gains * pulse), RADIUS, guess)
+        about_pulse = f"{about}; {height} at {when * 1e6:.1f} µs, guess {guess}: {error}"
+        yield "Focused despite a common pulse", error < 0.1e-3, about_pulse
+        yield "Not misled by a common pulse", not 0.1e-3 < error < np.inf, about_pulse
+
+        early = int(rng.integers(170, 300))
+        times = (
+            np.arange(early + scan.samples) - early + rng.normal(0, 0.3, gains.shape)
+        ) / scan.sampling_rate
+        spike = 5 * gains / height * (times > 0) * np.exp(-np.abs(times) / 0.3e-6) * np.sin(3e7 * times)
+        signals = np.c_[scan.signals[:, :early], scan.signals] + spike
+        error = miss(raw(scan, signals), RADIUS + early * scan.sample_length, RADIUS)
+        yield "Focused despite a spike after a pre-trigger", error < 0.15e-3, f"{about}; {early}: {error}"
+
+
+def focus(options):
+    """Yield the trials of round objects, as `channels` does."""
+    for about, scan, rng in scans(options.scans, options.seed, RINGS, ROUND):
+        guess = RADIUS * rng.choice([0.85, 1, 1.15])
+        error = miss(raw(scan, scan.signals), RADIUS, guess)
+        yield "A round object is focused", error < 0.1e-3, f"{about}; guess {guess}: {error}"
+        yield (
+            "A round object is not misfocused",
+            not 0.1e-3 < error < np.inf,
+            f"{about}; guess {guess}: {error}",
+        )
+
+
+SWEEPS = {"channels": channels, "pulses": pulses, "focus": focus}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

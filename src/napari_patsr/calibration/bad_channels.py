@@ -137,7 +137,9 @@ class _Channels:
         products = np.append(np.einsum("ct,ct->c", steps[:-1], steps[1:]), steps[-1] @ steps[0])
         norms = np.sqrt(power.sum(axis=1)) + 1e-30
         margin = min(math.ceil(_CLEARANCE * aperture.spacing / (length * sample_length)), _BLOCKS // 3)
-        return cls(aperture, steps, power, slice(margin, _BLOCKS - margin), products / norms / np.roll(norms, -1))
+        return cls(
+            aperture, steps, power, slice(margin, _BLOCKS - margin), products / norms / np.roll(norms, -1)
+        )
 
     @cached_property
     def total(self) -> Floats:
@@ -208,7 +210,10 @@ class _Channels:
         for run, borders in self.aperture.runs(self.total > _LOUD * self._usual_total):
             steps_up = self.power[run, self.clear].sum(axis=1).min() > _LOUD * self.total[borders].max() > 0
             amplified = self.noise[run].min() > _RAISED_NOISE * self.noise[borders].max() > 0
-            lasting = np.sort(self.power[run])[:, :-_FLASH_BLOCKS].sum(axis=1).min() > _LOUD * self.total[borders].max()
+            lasting = (
+                np.sort(self.power[run])[:, :-_FLASH_BLOCKS].sum(axis=1).min()
+                > _LOUD * self.total[borders].max()
+            )
             if steps_up and (amplified or lasting or self.usual_likeness[run].min() > _ALIKE):
                 yield run
 

@@ -42,7 +42,8 @@ def clean(
     offset
         Whether to subtract each trace's DC offset. By default, unless the scan is clean.
     spike
-        Whether to look for the laser's spike and silence it. By default, unless the scan is clean.
+        Whether to look for the laser's spike and, on a ring, other pulses that are common to all channels,
+        and remove them. By default, unless the scan is clean.
     bad_channels
         Whether to look for dead, noisy, loud and inverted channels, and mask them. By default, unless the
         scan is clean. A stack has one mask.

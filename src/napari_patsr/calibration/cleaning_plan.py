@@ -35,7 +35,12 @@ class CleaningOptions(Options):
         bool | None, Option("DC offset", "Subtract each trace's DC offset", labels=_REMOVAL)
     ] = None
     spike: Annotated[
-        bool | None, Option("Laser spike", "Look for the laser's spike and silence it", labels=_REMOVAL)
+        bool | None,
+        Option(
+            "Laser spike",
+            "Look for the laser's spike and other pulses common to all channels, and remove them",
+            labels=_REMOVAL,
+        ),
     ] = None
     bad_channels: Annotated[
         bool | None,
@@ -182,6 +187,10 @@ class CleaningPlan:
         batch = backend.take(batch)
         if self.scan.frames > 1:  # a single frame was checked when it was examined
             has_signal(batch)
+        if pulses := self.examination.common_pulses:
+            good = backend.take(self.examination.good_traces)
+            batch = batch.copy()
+            batch[:, good] = pulses.removed(batch[:, good], backend)
         if self.options.average > 1:
             shots = batch.reshape(len(batch), *self._shares.shape, -1)
             batch = (shots * backend.take(self._shares[..., None])).sum(axis=2)

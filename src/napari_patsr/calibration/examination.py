@@ -12,8 +12,10 @@ from ..core.errors import PatsrError
 from ..core.findings import Fault, Findings
 from ..core.scan import Scan
 from ..core.stacks import representative
+from ..kernels.device import CPU
 from ..signals.artefacts import few_traces, gate_gain, normalised, spike_end, summed_frame
 from .bad_channels import find_bad_channels
+from .common_pulses import CommonPulses, find_common_pulses
 
 if TYPE_CHECKING:
     from .cleaning_plan import CleaningOptions
@@ -31,12 +33,15 @@ class Examination:
         The gain along time that silences the spike and what is outside the gate, if there is either.
     bad_traces
         The fault of each trace that is to be masked.
+    common_pulses
+        Those that are no object, if there are any.
     """
 
     scan: Scan
     summed: Floats
     window: Floats | None
     bad_traces: dict[int, Fault]
+    common_pulses: CommonPulses | None = None
 
     @classmethod
     def of(cls, scan: Scan, options: "CleaningOptions") -> "Examination":
@@ -44,7 +49,13 @@ class Examination:
         summed = summed_frame(scan)
         window = _time_window(summed, scan, options)
         bad = find_bad_channels(summed, scan, window) if options.wants("bad_channels", scan) else {}
-        return cls(scan, summed, window, bad)
+        so_far = cls(scan, summed, window, bad)
+        if not options.wants("spike", scan):
+            return so_far
+        few = so_far.few if window is None else so_far.few * window
+        if (pulses := find_common_pulses(few, lambda: so_far.frame, so_far.masked)) is None:
+            return so_far
+        return cls(scan, summed, pulses.window if window is None else window * pulses.window, bad, pulses)
 
     @cached_property
     def good_traces(self) -> Floats:
@@ -60,6 +71,7 @@ class Examination:
     def frame(self) -> Floats:
         """The good traces, less their offsets and what is silenced. Focus and phase are found in it."""
         frame = normalised(self.summed[self.good_traces] if self.bad_traces else self.summed)
+        frame = self.common_pulses.removed(frame, CPU) if self.common_pulses else frame
         return frame if self.window is None else frame * self.window
 
     @cached_property
@@ -69,7 +81,11 @@ class Examination:
             return self.scan
         detectors = self.scan.detectors.without(self.bad_traces)
         whole = representative(self.scan, self.summed)
-        return replace(whole, signals=self.frame, acquisition=replace(whole.acquisition, detectors=detectors))
+        return replace(
+            whole,
+            signals=self.summed[self.good_traces],
+            acquisition=replace(whole.acquisition, detectors=detectors),
+        )
 
     @property
     def findings(self) -> Findings:
@@ -77,7 +93,12 @@ class Examination:
         earlier = self.scan.findings
         channels = self.scan.detectors.channels
         bad = [(int(channels[trace]), fault) for trace, fault in self.bad_traces.items()]
-        return replace(earlier, bad_channels=tuple(sorted([*earlier.bad_channels, *bad])))
+        times = self.common_pulses.times if self.common_pulses else ()
+        return replace(
+            earlier,
+            bad_channels=tuple(sorted([*earlier.bad_channels, *bad])),
+            common_pulses=(*earlier.common_pulses, *times),
+        )
 
 
 def _time_window(summed: Floats, scan: Scan, options: "CleaningOptions") -> Floats | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from .channels import check_channels, spell_channels
-from .errors import PatsrError, check_choice
+from .errors import PatsrError, check_choice, check_type
 from .serialisation import storable
 
 Fault = Literal["dead", "noisy", "loud", "inverted"]
@@ -22,6 +22,8 @@ class Findings:
     bad_channels
         Each masked channel's number among the elements, from 0, and its fault: "dead", "noisy", "loud"
         or "inverted".
+    common_pulses
+        The times in seconds of pulses that were in every channel at once, and were removed as no object.
 
     Examples
     --------
@@ -30,11 +32,14 @@ class Findings:
     """
 
     bad_channels: tuple[tuple[int, Fault], ...] = ()
+    common_pulses: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in self.bad_channels):
             raise PatsrError("Each bad channel is a pair of its number and its fault.")
         check_channels(self.masked)
+        for time in self.common_pulses:
+            check_type("common pulse's time", time, float)
         for _, fault in self.bad_channels:
             check_choice("channel's fault", fault, get_args(Fault))
 
@@ -54,6 +59,9 @@ class Findings:
             }
             listed = "; ".join(f"{spell_channels(some)} ({kind})" for kind, some in groups.items() if some)
             sentences.append(f"Masked bad channels: {listed}.")
+        if self.common_pulses:
+            times = ", ".join(f"{time * 1e6:.4g}" for time in self.common_pulses)
+            sentences.append(f"Removed what was common to all channels at {times} µs.")
         return " ".join(sentences)
 
     def after(self, text: str) -> str:

@@ -14,7 +14,7 @@ _SPIKE_TRACES = 31
 # Judgements, made with the spikes of the measured discs and letter T in view.
 _FADE = 0.2e-6  # seconds over which a gate opens,
 _FADE_SAMPLES = 10  # or so many samples if that is sooner
-_EARLY_RADIUS = 0.25  # On a ring, a spike is within this share of the radius,
+EARLY_RADIUS = 0.25  # On a ring, a spike is within this share of the radius,
 _EARLY_TIME = 2e-6  # elsewhere within so many seconds,
 _EARLY_RECORD = 1 / 3  # and always within this share of the record.
 _SPIKE_ON_RING = 0.25  # times the peak of all that follows
@@ -23,7 +23,7 @@ _DIED_DOWN = 0.03  # A spike ends under this share of its peak,
 _NEAR_NOISE = 4  # or under so many times the record's median level.
 
 
-def _median(values: Array, xp: Array) -> Array:
+def median(values: Array, xp: Array) -> Array:
     """Take the median along the last axis. Sorting is vectorised, and so several times as fast."""
     ordered = xp.sort(values, axis=-1)
     count = values.shape[-1]
@@ -34,7 +34,7 @@ def trace_offsets(signals: Array, xp: Array) -> Array:
     """Return each trace's median, which neither pulses nor the spike move, with an axis for time."""
     # An odd stride takes in both halves of an interleaved digitiser.
     stride = signals.shape[-1] // _OFFSET_SAMPLES | 1
-    return _median(signals[..., ::stride], xp)[..., None]
+    return median(signals[..., ::stride], xp)[..., None]
 
 
 def without_offset(signals: Array, xp: Array) -> Array:
@@ -77,10 +77,10 @@ def spike_end(frame: Floats, scan: Scan) -> float | None:
     The spike is early, strong and in every trace at once. Inside a ring, nothing else is. Skin under a
     line is too, so there a spike must start with the shot and tower over all that follows.
     """
-    level = _median(np.abs(few_traces(frame)).T, np)
+    level = median(np.abs(few_traces(frame)).T, np)
     times = scan.times
     circle = scan.detectors.circle
-    latest = _EARLY_RADIUS * circle.radius / scan.sound_speed if circle else _EARLY_TIME
+    latest = EARLY_RADIUS * circle.radius / scan.sound_speed if circle else _EARLY_TIME
     early = times < min(latest, times[-1] * _EARLY_RECORD)
     if not early.any() or early.all():
         return None
