@@ -105,3 +105,41 @@ def test_measured_scans(data, name, radius, span, every, guess):
     assert focus.radius == pytest.approx(radius, abs=0.3e-3)
     if name == "three_discs" and every < 8:
         assert_three_discs(pat.reconstruct(focus.scan))
+
+
+@pytest.mark.parametrize("guess", [0.85, 1, 1.15])
+@pytest.mark.parametrize(("shift", "waves"), [(0, 2), (1e-3, 3)])
+def test_a_round_body_is_not_ambiguous(shift, waves, guess):
+    grid = pat.Grid((100, 100), 0.2e-3)
+    away = np.hypot(grid.x - shift, grid.y[:, None])
+    body = pat.Image((away < 7e-3) * np.exp((away - 7e-3) / 2e-3), grid)
+    scan = scanned(body, pat.Ring(RADIUS, 256), transducer=BAND, waves=waves, snr=35)
+    assert pat.autofocus(pat.calibrate(scan, radius=guess * RADIUS)).radius == pytest.approx(
+        RADIUS, abs=30e-6
+    )
+
+
+def test_a_failed_search_still_takes_the_phase_at_the_stated_radius():
+    truth = pat.phantom("vasculature", 24)
+    first, second = (
+        pat.simulate(truth, pat.Ring(radius, 256), samples=2000, transducer=BAND, waves=3)
+        for radius in (40e-3, 46e-3)
+    )
+    doubled = bare(first, -first.signals - second.signals)
+    image = pat.reconstruct(doubled, grid=truth.grid)
+    assert image.findings == pat.Findings(no_focus=True)
+    assert pat.compare(image, pat.reconstruct(first, grid=truth.grid)).correlation > 0.6
+
+
+def test_every_result_of_a_scan_without_focus_says_so(rng, tmp_path):
+    scan = pat.Scan(rng.standard_normal((128, 2000)), pat.Ring(RADIUS), 50e6)
+    grid = pat.Grid((32, 32), 0.16e-3)
+    results = {"a.hdf5": pat.clean(scan), "b.ome.tif": pat.reconstruct(scan, grid=grid)}
+    for name, result in results.items():
+        pat.write(tmp_path / name, result)
+        assert pat.read(tmp_path / name).findings == pat.Findings(no_focus=True, no_phase=True)
+    assert "No focus was found" in str(results["a.hdf5"])
+    assert not pat.clean(results["a.hdf5"], phase=90).findings.no_phase
+    unchecked = pat.correct(pat.calibrate(scan, phase=0), grid=grid, check=False)
+    assert unchecked.findings == pat.Findings(no_focus=True)
+    assert "No focus was found" in str(unchecked.report)

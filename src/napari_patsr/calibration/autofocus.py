@@ -163,9 +163,10 @@ def autofocus(
         CleaningPlan(examination, CleaningOptions(), phase).run(device), detectors=detectors, **answer
     )
     ascending = slice(None, None, 1 if solve == "radius" else -1)
+    findings = replace(examination.findings, no_focus=False, no_phase=False)
     record = scan.settings.then("autofocus", **options.arguments())
     return Focus(
-        with_settings(focused, replace(record, findings=examination.findings)),
+        with_settings(focused, replace(record, findings=findings)),
         solve,
         focused.detectors.require_circle().radius,
         focused.sound_speed,

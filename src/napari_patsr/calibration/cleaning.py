@@ -88,15 +88,17 @@ def clean(
     _require_band(options.band, scan)
     stated = scan.phase if options.phase is None else options.phase
     examination = Examination.of(scan, options)
+    findings = replace(examination.findings, no_phase=False)
     if stated is None and not options.envelope:
         found = estimate_phase(examination.frame, examination.masked)
+        findings = replace(findings, no_focus=found.no_focus, no_phase=found.shift is None)
     else:
         found = Phase(0, None) if options.envelope else Phase(stated, scan.waves)
     if options.invert:
         found = found._replace(shift=(found.shift or 0) + 180)
     cleaned = CleaningPlan(examination, options, found).run(device, lazy=lazy)
     record = scan.settings.then("clean", **options.arguments(), time_offset=time_offset)
-    return with_settings(cleaned, replace(record, findings=examination.findings))
+    return with_settings(cleaned, replace(record, findings=findings))
 
 
 def ensure_clean(scan: Scan, *, lazy: bool = False, device: Device = "auto") -> Scan:

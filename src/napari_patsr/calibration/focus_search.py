@@ -33,6 +33,7 @@ _ENERGY_FLOOR = 0.05  # of the record's, so that a peak in a silent part does no
 
 # When the best candidate is refused.
 _LEAST_SIGNIFICANCE = 6.0  # times what chance gives
+_STATED_SIGNIFICANCE = 3.0  # the same at one given radius, where chance has no search to pick from
 _RIVAL_SCORE = 0.85  # of the best one's
 _EQUAL_HEIGHT = 0.8  # Peaks of the symmetry curve within this ratio are equal. Scores come from discs of
 _EQUAL_RIVAL_SCORE = 0.7  # different sizes, so such a rival needs only this score.
@@ -40,6 +41,13 @@ _FLANK_SCORE = 0.35  # of the best one's; a doubled scan gives a half
 _FLANK_WAVELENGTHS = 2.5  # A flank is clear of the middle peak at so many wavelengths,
 _FLANK_SHARE = 0.03  # or this share of the radius,
 _FLANK_PHASE = 0.7  # and within so many radians of its phase.
+
+# When a candidate is a round object's caustic. Set on the round objects of benchmarks/cleaning.py.
+_CAUSTIC_WAVELENGTHS = 1.5  # Within so many of one point lies
+_CAUSTIC_SHARE = 0.5  # this share of the half-rings' product.
+_TRUE_FOCUS_SCORE = 0.7  # of the caustic's, at least
+_TWIN_HEIGHT = 0.3  # of the caustic's on the symmetry curve, at least
+_CAUSTIC_PHASE = (0.7, 2.7)  # radians from the true focus's; π/2 in theory, and an echo's is 0 or π
 
 _SHARP_COHERENCE = 0.7  # of the plain band's; above this, the sharp band refines the focus
 _IMAGE_TAPER = 1.5  # of the field; the image for judging polarity fades out there
@@ -96,7 +104,8 @@ def find_focus(
         halves = rings.compare(signals, paths[place])
         score = abs(halves.coherence) * weights[place]
         candidates.append(_Candidate(paths[place], halves, score, heights[place]))
-    ranked = sorted(candidates, key=lambda candidate: -candidate.score)
+    foci = [one for one in candidates if not _is_caustic(one, candidates, paths, heights, signals.wavelength)]
+    ranked = sorted(foci, key=lambda candidate: -candidate.score)
     if not ranked or rings.significance(signals, ranked[0].path, ranked[0].halves) < _LEAST_SIGNIFICANCE:
         raise PatsrError(
             "Autofocus found no focus: opposite detectors agree no better than noise would, so nothing was "
@@ -110,15 +119,31 @@ def find_focus(
     sharp = AnalyticSignals.of(rings.frame, start, scan.sample_length, path * LONGEST_WAVE, sharp=True)
     if abs(rings.compare(sharp, path, field).coherence) > _SHARP_COHERENCE * abs(best.halves.coherence):
         path = _refine(rings, sharp, path, field)
-    grid = best.halves.grid
-    taper = np.exp(-((np.hypot(grid.x, grid.y[:, None]) / (_IMAGE_TAPER * field)) ** 4))
     return FoundFocus(
         path,
         rings.compare(signals, path, field).coherence,
-        rings.image(signals, path, grid) * taper,
+        _tapered_image(rings, signals, path, best.halves),
         paths,
-        _focus_curve(paths, heights, ranked),
+        _focus_curve(paths, heights, candidates, best.score),
     )
+
+
+def stated_focus(frame: Floats, scan: Scan) -> FoundFocus | None:
+    """Return the focus at the scan's own radius, if the half-rings agree there. It has no curve."""
+    rings = HalfRings.of(frame, scan, shift_record=False)
+    radius = scan.detectors.require_circle().radius
+    signals = AnalyticSignals.of(rings.frame, scan.reach[0], scan.sample_length, radius * LONGEST_WAVE)
+    halves = rings.compare(signals, radius)
+    if rings.significance(signals, radius, halves) < _STATED_SIGNIFICANCE:
+        return None
+    image = _tapered_image(rings, signals, radius, halves)
+    return FoundFocus(radius, halves.coherence, image, np.empty(0), np.empty(0))
+
+
+def _tapered_image(rings: HalfRings, signals: AnalyticSignals, path: float, halves: HalfImages) -> Floats:
+    grid = halves.grid
+    taper = np.exp(-((np.hypot(grid.x, grid.y[:, None]) / (_IMAGE_TAPER * halves.field)) ** 4))
+    return np.asarray(rings.image(signals, path, grid) * taper)
 
 
 def _searched_range(scan: Scan, guess: float) -> tuple[float, float]:
@@ -151,11 +176,35 @@ def _energy_near(signals: AnalyticSignals, paths: Floats) -> Floats:
     return np.asarray(after - before + _ENERGY_FLOOR * so_far[-1])
 
 
-def _focus_curve(paths: Floats, heights: Floats, ranked: list[_Candidate]) -> Floats:
-    """Return the symmetry curve, scaled to meet each candidate's score."""
-    in_order = sorted(ranked, key=lambda candidate: candidate.path)
+def _focus_curve(paths: Floats, heights: Floats, candidates: list[_Candidate], top: float) -> Floats:
+    """Return the symmetry curve, scaled to meet each candidate's score, up to the `top` one."""
+    in_order = sorted(candidates, key=lambda candidate: candidate.path)
     scales = np.interp(paths, [one.path for one in in_order], [one.score / one.height for one in in_order])
-    return np.asarray(np.minimum(heights * scales, ranked[0].score))
+    return np.asarray(np.minimum(heights * scales, top))
+
+
+def _is_caustic(
+    one: _Candidate, candidates: list[_Candidate], paths: Floats, heights: Floats, wavelength: float
+) -> bool:
+    """Tell whether a candidate is only where one side of a round object collapses to a point.
+
+    That happens twice, the object's radius before the true focus and after it. Passing through a point
+    turns a wave's phase by a quarter of a cycle.
+    """
+
+    def is_true_focus(middle: _Candidate) -> bool:
+        turn = abs(cmath.phase(one.halves.coherence * middle.halves.coherence.conjugate()))
+        twin = np.abs(paths - (2 * middle.path - one.path)) < wavelength / 2
+        return bool(
+            abs(middle.path - one.path) > wavelength
+            and middle.height > one.height
+            and middle.score > _TRUE_FOCUS_SCORE * one.score
+            and _CAUSTIC_PHASE[0] < turn < _CAUSTIC_PHASE[1]
+            and heights[twin].max(initial=0) > _TWIN_HEIGHT * one.height
+        )
+
+    near = _CAUSTIC_WAVELENGTHS * wavelength
+    return any(map(is_true_focus, candidates)) and one.halves.concentration(near) > _CAUSTIC_SHARE
 
 
 def _require_unambiguous(ranked: list[_Candidate], wavelength: float, spell: Callable[[float], str]) -> None:

@@ -53,6 +53,13 @@ class HalfImages(NamedTuple):
     field: float
     grid: Grid
 
+    def concentration(self, distance: float) -> float:
+        """Return the share of the halves' product that lies within `distance` of its peak."""
+        product = np.abs(self.first * self.second)
+        row, column = np.unravel_index(product.argmax(), product.shape)
+        away = np.hypot(self.grid.x - self.grid.x[column], self.grid.y[:, None] - self.grid.y[row])
+        return float(product[away < distance].sum() / (product.sum() + 1e-300))
+
 
 @dataclass(frozen=True, eq=False)
 class HalfRings:

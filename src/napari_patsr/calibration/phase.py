@@ -14,7 +14,7 @@ from ..reconstruction.field_of_view import default_grid
 from ..signals.analytic import AnalyticSignals
 from ..signals.filters import WAVE_PHASE
 from ..signals.spectrum import is_broadband
-from .focus_search import FoundFocus, find_focus
+from .focus_search import FoundFocus, find_focus, stated_focus
 
 # These were set by trial, with those of focus_search.py.
 _NEAR_IDEAL = 8  # degrees: a phase this near that of ideal waves is taken for it
@@ -32,15 +32,20 @@ class Phase(NamedTuple):
 
     shift: float | None
     waves: Waves | None
+    no_focus: bool = False  # whether a search for focus failed on the way
 
 
 def estimate_phase(frame: Floats, scan: Scan) -> Phase:
-    """Return the phase shift that makes absorbers bright. Where a scan has no focus, it stays unknown."""
+    """Return the phase shift that makes absorbers bright.
+
+    Where a ring's focus is not found, it is that at the stated radius, or else stays unknown.
+    """
     if scan.detectors.has_opposing_views:
         try:
             return phase_at(find_focus(frame, scan), scan)
         except PatsrError:
-            return Phase(None, scan.waves)
+            focus = stated_focus(frame, scan)
+            return (phase_at(focus, scan) if focus else Phase(None, scan.waves))._replace(no_focus=True)
     # Without opposite views, take the shift that gives the image its greatest third moment.
     grid = default_grid(scan, pixels=_LIMITED_PIXELS)
     longest = _LIMITED_LONGEST_WAVE * grid.pixel_size

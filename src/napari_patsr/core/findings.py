@@ -24,6 +24,10 @@ class Findings:
         or "inverted".
     common_pulses
         The times in seconds of pulses that were in every channel at once, and were removed as no object.
+    no_focus
+        Whether a ring's focus was searched for in vain, so that the radius is only as stated.
+    no_phase
+        Whether the rig's phase could not be estimated either, so that the image may be inverted or ringing.
 
     Examples
     --------
@@ -33,6 +37,8 @@ class Findings:
 
     bad_channels: tuple[tuple[int, Fault], ...] = ()
     common_pulses: tuple[float, ...] = ()
+    no_focus: bool = False
+    no_phase: bool = False
 
     def __post_init__(self) -> None:
         if not all(isinstance(pair, tuple) and len(pair) == 2 for pair in self.bad_channels):
@@ -62,6 +68,12 @@ class Findings:
         if self.common_pulses:
             times = ", ".join(f"{time * 1e6:.4g}" for time in self.common_pulses)
             sentences.append(f"Removed what was common to all channels at {times} µs.")
+        if self.no_focus:
+            sentences.append("No focus was found, so the radius is only as stated.")
+        if self.no_phase:
+            sentences.append(
+                "The phase is not corrected, and the image may be inverted: state it if it is known."
+            )
         return " ".join(sentences)
 
     def after(self, text: str) -> str:

@@ -167,6 +167,7 @@ class _ScanCorrection:
     def run(self, scan: Scan) -> tuple[Image, Findings]:
         focus = self._focus(scan)
         findings = focus.scan.given.findings
+        findings = replace(findings, no_focus=True) if focus.failure else findings
         focus = focus._replace(scan=self.model.prepared(focus.scan))
         self.progress(_FOCUS_SHARE)
         rest = part_of(self.progress, _FOCUS_SHARE, 1)
