@@ -10,6 +10,7 @@ from ..core.options import Option, Options
 from ..core.provenance import with_settings
 from ..core.scan import Scan, require_scan
 from ..core.units import RADIUS, SOUND_SPEED, TIME, Range
+from ..signals.filters import equalised
 from .cleaning_plan import CleaningOptions, CleaningPlan
 from .examination import Examination
 from .focus_search import find_focus
@@ -146,7 +147,7 @@ def autofocus(
     solve = options.solve
     value_of = partial(_value_for_path, solve, scan, scan.detectors.require_circle().radius)
     examination = Examination.of(scan, CleaningOptions())
-    frame = examination.frame
+    frame = equalised(examination.frame, scan.acquisition)
     masked = examination.masked
     detectors = masked.detectors
     if options.transducers is not None:
