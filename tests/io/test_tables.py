@@ -378,3 +378,34 @@ def test_the_shell_needs_only_the_radius_beside_angles(tmp_path):
     flags = ["--radius", "30", "--sampling-rate", "50", "-o", str(tmp_path / "scan.hdf5")]
     assert main(["convert", str(tmp_path / "scan.csv"), *flags]) == 0
     assert pat.read(tmp_path / "scan.hdf5").detectors == pat.Ring(0.03, 12, start=90, span=-360)
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        (rows(*SIGNALS, [""] * 60), "Line 13"),
+        (rows([""] * 60, *SIGNALS), "Line 1"),
+        (columns([""] * 60, *SIGNALS), "Column 1"),
+    ],
+    ids=["last row", "first row", "first column"],
+)
+def test_an_empty_channel_at_the_edge_is_reported(read, caplog, text, place):
+    assert_signals(read(text, **RIG))
+    assert f"{place} is empty" in caplog.text
+
+
+def test_a_row_of_means_below_a_break_is_no_detector(read):
+    with pytest.raises(pat.PatsrError, match="before line 14"):
+        read(rows(*SIGNALS, [], SIGNALS.mean(axis=0)), **RIG)
+
+
+def test_a_stray_quote_does_not_make_a_title_of_the_first_row(read):
+    with pytest.raises(pat.PatsrError, match="Line 1 "):
+        read('"' + rows(*SIGNALS, delimiter=" "), **RIG)
+
+
+def test_names_with_line_breaks_in_their_cells(read):
+    names = ['"time\n(us)"', *(f'"{name}\n(V)"' for name in CHANNELS)]
+    scan = read(rows(names) + columns(MICROSECONDS, *SIGNALS), **RING)
+    assert_signals(scan)
+    assert (scan.sampling_rate, scan.time_offset) == pytest.approx((50e6, 12e-6))

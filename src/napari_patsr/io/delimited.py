@@ -84,7 +84,23 @@ def lines_of(path: Path) -> list[str]:
         lines = [line if line.isascii() else _plain(line) for line in file]
     if "\0" in "".join(lines[:_SAMPLE] + lines[-1:]):
         raise PatsrError("It is not text. Save it as CSV UTF-8; for raw binary, give its type and shape.")
+    _join_wrapped_names(lines)
     return lines
+
+
+def _join_wrapped_names(lines: list[str]) -> None:
+    """Put a header whose quoted cells hold line breaks on its last line. All lines keep their numbers."""
+    start = None
+    for i, line in enumerate(lines):
+        if '"' not in line:
+            start = None
+        elif line.count('"') % 2:
+            if start is None:
+                start = i if line.rpartition('"')[2][:1].isalpha() else None
+            else:
+                joined = " ".join(part.rstrip("\n") for part in lines[start : i + 1])
+                lines[start : i + 1] = ["\n"] * (i - start) + [joined + "\n"]
+                start = None
 
 
 def _plain(line: str) -> str:
@@ -135,6 +151,7 @@ def table_in(lines: Sequence[str]) -> Table:
     ]
     if len(left_out) > _SAMPLE:
         notes.append(f"So are {len(left_out) - _SAMPLE:,} more lines of numbers.")
+    notes += layout.empty_edges(lines, rows, has_header=bool(header))
     headings = with_corner(header_of([header[i] for i in sorted(header)])) if header else []
     headings += [Heading()] * (layout.width - len(headings))
     titles: list[int] = []
@@ -273,9 +290,8 @@ class _Layout:
     def _is_settings(self, cells: Sequence[str]) -> bool:
         """Tell a few numbers above a table, such as its size, from a row that is cut short."""
         if self.width > 2 * _SETTINGS:
-            return len(cells) <= _SETTINGS and not any(
-                self.delimiter in cell for cell in cells if self.delimiter
-            )
+            joined = any((self.delimiter or " ") in cell.strip() for cell in cells)  # by a stray quote
+            return len(cells) <= _SETTINGS and not joined
         return len(cells) < self.width and all(cell.strip().isdecimal() for cell in cells)
 
     def _is_numbered_header(self, cells: Sequence[str]) -> bool:
@@ -300,6 +316,19 @@ class _Layout:
         cells = cells_of(line, self.delimiter)
         numbers = len(_numeric(cells))
         return numbers > 0 and (below or numbers == len(cells))
+
+    def empty_edges(self, lines: Sequence[str], rows: Sequence[int], *, has_header: bool) -> list[str]:
+        """Return notes on empty cells about the table, which is how pandas writes a dead channel's NaN."""
+        if self.delimiter not in (",", ";") or self.width <= _SETTINGS:
+            return []
+        empty = self.delimiter * (self.width - 1)
+        beside = [i for i in (rows[0] - 1, rows[-1] + 1) if 0 <= i < len(lines)]
+        places = [f"Line {i + 1}" for i in beside if lines[i].strip() == empty]
+        if not has_header and all(lines[i].startswith(self.delimiter) for i in rows):
+            places.append("Column 1")
+        return [
+            f"{place} is empty, and is left out. If it is a channel, fill it with zeros." for place in places
+        ]
 
     def header(self, lines: Sequence[str], first: int) -> dict[int, list[str]]:
         """Return the lines of names and units above the row on line `first`, by line, equally long."""

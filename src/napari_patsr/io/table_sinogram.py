@@ -101,7 +101,7 @@ class _Reading(LabelledTable):
         blocks = list(self.table.blocks or [total])
         blocks[0] -= sum(blocks) - total  # the first row may be labels
         blocks = [length for length in blocks if length]
-        if len(blocks) == 1 or min(blocks) < FEWEST_ROWS or total in self.counts:
+        if len(blocks) == 1 or max(blocks) < FEWEST_ROWS or total in self.counts:
             return 1
         equal = len(set(blocks)) == 1
         if rows:
