@@ -101,3 +101,8 @@ def test_a_damaged_list_keeps_its_length_or_is_refused_by_a_rule(tmp_path, rng, 
         except pat.PatsrError as refusal:
             outcomes.add(str(refusal) if "cannot be read" in str(refusal) else "refused")
     assert outcomes == {10, "refused"}
+
+
+def test_the_column_numbers_of_pandas_are_no_detector_above_a_flat_z(read):
+    with pytest.raises(pat.PatsrError, match="first row could number"):
+        read("0,1,2\n" + columns(X, Y, np.zeros(10)), unit="mm")

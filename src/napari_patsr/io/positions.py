@@ -120,7 +120,7 @@ def _in_order(values: Floats, numbers: Floats, where: str, notes: list[str]) -> 
 def _without_count(values: Floats) -> Floats:
     """Return unnamed columns without a count of the rows, or ask about a count that could be a position."""
     numbered = values.shape[1] <= 3 and np.array_equal(values[0], np.arange(values.shape[1]))
-    if numbered and (values[1:] != np.round(values[1:])).any(axis=0).all():
+    if numbered and (values.shape[1] == 3 or (values[1:] != np.round(values[1:])).any(axis=0).all()):
         raise PatsrError("Its first row could number the columns or be a position. Name the columns x and y.")
     counted = values.shape[1] > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
     if counted and values.shape[1] == 3:
