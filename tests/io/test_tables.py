@@ -409,3 +409,11 @@ def test_names_with_line_breaks_in_their_cells(read):
     scan = read(rows(names) + columns(MICROSECONDS, *SIGNALS), **RING)
     assert_signals(scan)
     assert (scan.sampling_rate, scan.time_offset) == pytest.approx((50e6, 12e-6))
+
+
+def test_leave_out_that_may_mean_the_trigger_is_explained(read, caplog):
+    scan = read(rows(["trigger", *CHANNELS]) + columns(PULSE, *SIGNALS), **RIG, leave_out=[0])
+    assert_signals(scan, SIGNALS[1:])
+    assert "masks the column 'CH1'. If it stands for the column 'trigger'" in caplog.text
+    with pytest.raises(pat.PatsrError, match="If it stands for the column 'trigger'"):
+        read(rows([*CHANNELS, "trigger"]) + columns(*SIGNALS, PULSE), **RIG, leave_out=[12])

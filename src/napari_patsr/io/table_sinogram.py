@@ -158,12 +158,15 @@ class _Reading(LabelledTable):
             if own and (order := _order(own)) is not None:
                 signals = signals.take(order, axis + 1)
                 labels[axis] = replace(own, values=own.values[order])
+                self.kept = [self.kept[place] for place in order] if axis else self.kept
                 self.notes.append(
                     f"The {(self.row, self.column)[axis]}s are put in the order of the {own.where}."
                 )
         if time is None:  # the description will tell
             starts = [ramp.start() if own and (ramp := ramp_of(own.values)) else 0.0 for own in labels]
             return self._recording(path, signals, None, starts)
+        if time == 0:
+            self._explain_leave_out()
         start = self._start(labels[time], signals.shape[2 - time], is_rows=time == 0)
         across = labels[1 - time]
         if shots > 1 and time == 0 and (of_shots := self._labels_of_shots(signals.shape[1])):
@@ -171,6 +174,20 @@ class _Reading(LabelledTable):
             across = of_shots
         found = self._detectors(across, signals, 2 - time)
         return self._recording(path, time=time, starts=[start * (axis == time) for axis in (0, 1)], **found)
+
+    def _explain_leave_out(self) -> None:
+        """Say which channels are masked, if the user may have meant the trigger, as 0.3 required."""
+        dead = self.description.options.leave_out or () if self.description else ()
+        columns = sorted(self.kept + self.auxiliary)
+        meant = [column for place, column in enumerate(columns) if place in dead and column in self.auxiliary]
+        has_gaps = self.column_labels and _has_gaps(self.column_labels.values)  # which leave_out counts too
+        if not meant or has_gaps:
+            return
+        remedy = f"If it stands for the {self._called(meant[0])}, remove that from it and from the detectors' count"
+        if max(dead) >= len(self.kept):
+            raise PatsrError(f"leave_out counts only its {len(self.kept)} signals, from 0. {remedy}.")
+        masked = ", the ".join(self._called(self.kept[place]) for place in dead)
+        self.notes.append(f"leave_out counts only the signals, and so masks the {masked}. {remedy}.")
 
     def _place_of(self, variable: str) -> int:
         names = [self.headings[column].text for column in self.kept]
