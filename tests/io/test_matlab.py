@@ -175,3 +175,10 @@ def test_no_series_of_a_tiff_is_dropped(tmp_path):
     with pytest.raises(pat.PatsrError, match="several matrices"):
         pat.read(tmp_path / "a.tif", **RIG)
     assert np.array_equal(pat.read(tmp_path / "a.tif", variable="2", **RIG).signals, FRAMES[1])
+
+
+def test_a_logical_sparse_array_from_octave_is_no_damage():
+    scan = pat.read(WRITTEN_BY_OTHERS / "octave_mask_v6.mat", **RIG)
+    assert np.array_equal(scan.signals, np.arange(1, 97).reshape(24, 4).T)
+    with pytest.raises(pat.PatsrError, match="'s' holds one of Octave's logical sparse arrays"):
+        pat.read(WRITTEN_BY_OTHERS / "octave_mask_in_struct_v7.mat", **RIG)

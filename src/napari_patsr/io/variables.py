@@ -14,9 +14,11 @@ _IMAGE_NAME = re.compile(r"image|img|recon|b_?mode|(?<![a-z])p0", re.IGNORECASE)
 
 _READABLE = ("real", "sparse")
 _TABLES = ("table", "timetable")
+_CLOSED = (*_TABLES, "masked")  # these may hold the signals
 _REFUSALS = {
     "complex": "is complex, as IQ data and spectra are. Save the real signals, before demodulation",
     "logical": "is a logical mask: it holds only zeros and ones",
+    "masked": "holds one of Octave's logical sparse arrays, which cannot be read. Save full() of that",
     "picture": "is a colour picture",
     "ragged": "has cells that differ in size or kind. Name one with its number in braces, or make them alike",
     **dict.fromkeys(_TABLES, "is a MATLAB table, which cannot be read. Save table2array of it"),
@@ -61,7 +63,7 @@ def choose(listed: Mapping[str, Variable | tuple[int, ...]], wanted: str | None)
         return [wanted]
     names = [name for name, one in variables.items() if one.is_matrix and one.kind in _READABLE]
     if not names:
-        refused = [name for name, one in variables.items() if one.is_matrix or one.kind in _TABLES]
+        refused = [name for name, one in variables.items() if one.is_matrix or one.kind in _CLOSED]
         reasons = "".join(f"{_refusal(name, variables[name])} " for name in refused[:3])
         raise PatsrError(f"It holds no matrix of signals. {reasons}{_contents(variables)}")
     if len(names) == 1 and (doubt := _doubt(names[0], variables)):
@@ -74,7 +76,7 @@ def _doubt(name: str, variables: Mapping[str, Variable]) -> str | None:
     shape = variables[name].shape
     for other, one in variables.items():
         # A complex array of the same shape was computed from the matrix, as a spectrum is.
-        if one.kind in _TABLES or (
+        if one.kind in _CLOSED or (
             one.kind in ("complex", "ragged") and one.is_matrix and one.shape != shape
         ):
             return f"The signals may be in what cannot be read. {_refusal(other, one)}"

@@ -34,6 +34,8 @@ _CELL, _STRUCT, _OLD_OBJECT, _TEXT, _SPARSE = range(1, 6)
 _NUMERIC = range(6, 16)
 _OBJECT = 17
 _COMPLEX = 0x800  # among the flags, whose lowest byte is the class
+_LOGICAL = 0x200
+_INT32 = 5
 _DAMAGED = "A variable's parts do not fit together. The file is damaged."
 
 
@@ -41,6 +43,10 @@ class Unread(NamedTuple):
     """Stands for an object of a MATLAB class, such as "string" or "table"."""
 
     kind: str
+
+
+class _OctaveMaskError(Exception):
+    """A logical sparse array as GNU Octave writes it: with a full array's class, which SciPy cannot read."""
 
 
 class _Element(NamedTuple):
@@ -67,12 +73,19 @@ def _flags(parts: list[_Element], order: str) -> int:
     return int(struct.unpack_from(order + "I", parts[0].data)[0])
 
 
+def _is_octave_mask(parts: list[_Element], flags: int) -> bool:
+    """Tell it by its rows' indices, which stand where a full logical array has its bytes."""
+    return bool(flags & _LOGICAL) and flags & 0xFF in _NUMERIC and len(parts) > 3 and parts[3].kind == _INT32
+
+
 def _check(matrix: memoryview, order: str) -> None:
     """Refuse a matrix that lacks a part which its class calls for, or has one of no known type."""
     if not matrix:
         return
     parts = list(_elements(matrix, order))
     flags = _flags(parts, order)
+    if _is_octave_mask(parts, flags):
+        raise _OctaveMaskError
     kind = flags & 0xFF
     inner = [part.data for part in parts if part.kind == _MATRIX]
     sound = all(part.kind in _PLAIN_TYPES or part.kind == _MATRIX for part in parts)
@@ -124,13 +137,20 @@ def read_variables(path: Path, names: Collection[str] | None) -> dict[str, Any]:
             continue
         if is_object:
             variables[name] = Unread(bytes(parts[3].data).decode("latin-1"))
-        elif element.kind == _COMPRESSED and length <= _LARGEST_INFLATED:
-            variables[name] = scipy.io.loadmat(_inflated(header, element.data, length, order))[name]
-        else:
+            continue
+        if _is_octave_mask(parts, _flags(parts, order)):
+            variables[name] = Unread("logical")
+            continue
+        try:
+            if element.kind == _COMPRESSED and length <= _LARGEST_INFLATED:
+                variables[name] = scipy.io.loadmat(_inflated(header, element.data, length, order))[name]
+                continue
             if element.kind == _MATRIX:
                 _check(element.data, order)
             variables[name] = None
             direct[name] = length
+        except _OctaveMaskError:
+            variables[name] = Unread("masked")
     if direct:
         remedy = "Name the variable, or save it alone or as version 7.3."
         require_memory(2 * sum(direct.values()), "This workspace", remedy)  # they and one copy
