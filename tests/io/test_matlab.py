@@ -182,3 +182,11 @@ def test_a_logical_sparse_array_from_octave_is_no_damage():
     assert np.array_equal(scan.signals, np.arange(1, 97).reshape(24, 4).T)
     with pytest.raises(pat.PatsrError, match="'s' holds one of Octave's logical sparse arrays"):
         pat.read(WRITTEN_BY_OTHERS / "octave_mask_in_struct_v7.mat", **RIG)
+
+
+def test_angles_and_times_beside_the_signals_are_reported(read, tmp_path, caplog):
+    variables = {"rf": ONE, "theta": -30.0 * np.arange(12), "t": np.arange(40.0), "gain": np.ones(12)}
+    np.savez(tmp_path / "a.npz", **variables)
+    read(variables)
+    pat.read(tmp_path / "a.npz", **RIG)
+    assert [caplog.text.count(f"{name!r} is not used") for name in ("theta", "t", "gain")] == [2, 2, 0]

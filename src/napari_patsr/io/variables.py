@@ -1,5 +1,6 @@
 """Which of a file's named arrays hold signals."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import PatsrError
+from .headings import heading
 
 _MOST_LISTED = 12
 _WIDEST_LIST = 3  # axes, settings and lists of positions are no wider
@@ -95,6 +97,21 @@ def _contents(variables: Mapping[str, Variable]) -> str:
     numeric.sort(key=lambda pair: not pair[1].is_matrix)
     listed = ", ".join(f"{name} {one.shape}" for name, one in numeric[:_MOST_LISTED]) or "none"
     return f"Its numeric variables: {listed}{', …' if len(numeric) > _MOST_LISTED else '.'}"
+
+
+def unused_labels(name: str, variables: Mapping[str, Variable]) -> tuple[str, ...]:
+    """Return notes on lists of angles or times that are as long as an axis of the matrix with this `name`."""
+    remedies = {
+        "angle": "The detectors are where you say: check their start, span and direction against it.",
+        "time": "Check the sampling rate and the time offset against it.",
+    }
+    lengths = {length for length in variables[name].shape if length > _WIDEST_LIST}
+    return tuple(
+        f"The variable {other!r} is not used. {remedies[role]}"
+        for other, one in variables.items()
+        if one.kind == "real" and not one.is_matrix and math.prod(one.shape) in lengths
+        if (role := heading(re.split("[./]", other)[-1]).role) is not None and role in remedies
+    )
 
 
 def unused(variable: str | None) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from ...core.errors import PatsrError
 from ..format import Format, ShapeTest
 from ..recording import Recording
 from ..stored import fetch, require_room
-from ..variables import Variable, choose, kind_of
+from ..variables import Variable, choose, kind_of, unused_labels
 
 _SIEVE = 4096  # bytes, one page; with HDF5's own, a frame that is spread over the file would read all of it
 
@@ -112,9 +112,16 @@ def _array(path: Path, file: h5py.File, name: str) -> Array:
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix that could be a sinogram."""
     with h5py.File(path, "r") as file:
+        found = _variables(file)
         return [
-            Recording(path, _array(path, file, name), name, column_major=bool(matlab_class(file[name])))
-            for name in choose(_variables(file), variable)
+            Recording(
+                path,
+                _array(path, file, name),
+                name,
+                column_major=bool(matlab_class(file[name])),
+                notes=unused_labels(name, found),
+            )
+            for name in choose(found, variable)
         ]
 
 

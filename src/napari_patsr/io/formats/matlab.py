@@ -14,7 +14,7 @@ from ...core.axes import FRAME, WAVELENGTH, Axis
 from ..format import Format, ShapeTest
 from ..multispectral import in_metres
 from ..recording import Recording
-from ..variables import Variable, choose
+from ..variables import Variable, choose, unused_labels
 from .matlab_values import Value, workspace
 
 _WAVELENGTH_NAMES = (
@@ -104,8 +104,9 @@ def _recording(path: Path, name: str, entries: dict[str, _Entry]) -> Recording:
     entry = entries[name]
     shape = entry.variable.shape
     own = len(shape) - len(entry.cells)
+    notes = unused_labels(name, {other: one.variable for other, one in entries.items()})
     if own == 1 and entry.cells:  # a trace in each cell
-        return Recording(path, entry.array(), name, column_major=True, time=0)
+        return Recording(path, entry.array(), name, column_major=True, time=0, notes=notes)
     stacked = len(shape) - 2 if own == 2 else 0
     extras = {}
     frames = shape[2:]
@@ -119,7 +120,9 @@ def _recording(path: Path, name: str, entries: dict[str, _Entry]) -> Recording:
             Axis(WAVELENGTH, tuple(wavelengths)) if length == len(wavelengths) else Axis(FRAME)
             for length in frames
         )
-    return Recording(path, entry.array(), name, column_major=True, stacked=stacked, extras=extras)
+    return Recording(
+        path, entry.array(), name, column_major=True, stacked=stacked, extras=extras, notes=notes
+    )
 
 
 def _wavelengths(name: str, entries: dict[str, _Entry]) -> Floats | None:

@@ -9,7 +9,7 @@ from ...core.arrays import Array, Floats
 from ..format import Format, ShapeTest
 from ..recording import Recording
 from ..stored import require_room
-from ..variables import Variable, choose, kind_of
+from ..variables import Variable, choose, kind_of, unused_labels
 
 
 def _variables(path: Path) -> dict[str, Variable]:
@@ -35,7 +35,10 @@ def _member(path: Path, name: str, shape: tuple[int, ...]) -> Array:
 def load(path: Path, variable: str | None) -> list[Recording]:
     """Return each matrix of an archive that could be a sinogram."""
     found = _variables(path)
-    return [Recording(path, _member(path, name, found[name].shape), name) for name in choose(found, variable)]
+    return [
+        Recording(path, _member(path, name, found[name].shape), name, notes=unused_labels(name, found))
+        for name in choose(found, variable)
+    ]
 
 
 def arrays(path: Path, wanted: ShapeTest) -> dict[str, Floats]:
