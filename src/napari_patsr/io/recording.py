@@ -101,19 +101,19 @@ class Recording:
         """The signals with the axes of a stored frame last."""
         return self.signals.T if self.column_major and self.signals.ndim > 2 else self.signals
 
-    def time_axis(self, count: int | None = None) -> int | None:
-        """Return the axis of time, if the file settles it or the signals of so many detectors do."""
-        return self._time_axis(count, self.stated)
+    def time_axis(self, count: int | None = None, notes: list[str] | None = None) -> int | None:
+        """Return the axis of time, if the file or the signals settle it. A guess adds to the `notes`."""
+        return self._time_axis(count, self.stated, [] if notes is None else notes)
 
-    def _time_axis(self, count: int | None, stated: AcquisitionFields) -> int | None:
+    def _time_axis(self, count: int | None, stated: AcquisitionFields, notes: list[str]) -> int | None:
         if self.ordered or self.time is not None:
             return self.signals.ndim - self.stacked - 1 if self.time is None else self.time
         frame = self.signals[(..., *[0] * self.stacked)]
-        return time_axis_of(frame, count, stated, column_major=self.column_major)
+        return time_axis_of(frame, count, stated, notes, column_major=self.column_major)
 
-    def time_axis_in(self, description: Description) -> int:
+    def time_axis_in(self, description: Description, notes: list[str]) -> int:
         """Return the axis of time on the rig of a `description`, or ask for it."""
-        return self._axes(self._stated_with(description), description.options)[1]
+        return self._axes(self._stated_with(description), description.options, notes)[1]
 
     def _stated_with(self, description: Description) -> AcquisitionFields:
         stated = self.stated | with_own_phase(description.stated)
@@ -128,24 +128,26 @@ class Recording:
         if self.reread:
             recording = replace(self.reread(description), opened_with=self.opened_with)
         notes = [*recording.notes, *recording._unused_time_axis(description.options.time_axis)]
-        for note in notes:  # first, as one may explain a refusal
-            if note not in self._logged:
-                log_note(self.path, note)
-        self._logged.update(notes)
-        return recording._scan(description)
+        try:
+            return recording._scan(description, notes)
+        finally:  # as a note may explain a refusal
+            for note in notes:
+                if note not in self._logged:
+                    log_note(self.path, note)
+            self._logged.update(notes)
 
     def _unused_time_axis(self, given: int | None) -> list[str]:
         if self.time is None or given in (None, self.time, self.time - self.signals.ndim):
             return []
         return [f"It says that time runs along axis {self.time}, so the time axis {given} is not used."]
 
-    def _scan(self, description: Description) -> Scan:
+    def _scan(self, description: Description, notes: list[str]) -> Scan:
         given = description.stated.copy()
         stated = self._stated_with(description)
         if self.why_no_ring and is_ring(stated["detectors"]):
             raise PatsrError(self.why_no_ring)
         dead = description.options.leave_out or ()
-        detector_axes, time_axis = self._axes(stated, description.options)
+        detector_axes, time_axis = self._axes(stated, description.options, notes)
         signals = self._arrange(detector_axes, time_axis)
         in_table = time_axis - (self.signals.ndim - 2)  # a table's rows and columns are the last two axes
         if in_table >= 0 and (start := self.first_labels[in_table]):
@@ -200,7 +202,9 @@ class Recording:
             self._arranged[key] = moved.reshape(-1, moved.shape[-1]) if len(detector_axes) > 1 else moved
         return self._arranged[key]
 
-    def _axes(self, stated: AcquisitionFields, options: ReadOptions) -> tuple[tuple[int, ...], int]:
+    def _axes(
+        self, stated: AcquisitionFields, options: ReadOptions, notes: list[str]
+    ) -> tuple[tuple[int, ...], int]:
         """Return the axes of the detectors, slowest first, and that of time."""
         shape = self.signals.shape[: self.signals.ndim - self.stacked]
         if self.ordered:
@@ -213,7 +217,7 @@ class Recording:
             raise PatsrError(
                 f"There are {count} detectors, but the array's shape is {shape}. Correct the count."
             )
-        if time_axis is None and (time_axis := self._time_axis(count, stated)) is None:
+        if time_axis is None and (time_axis := self._time_axis(count, stated, notes)) is None:
             raise PatsrError(
                 f"Time could run along more than one axis of an array of shape {shape}. "
                 "Give the number of detectors, or the time axis."
@@ -250,5 +254,5 @@ def _require_stated(stated: AcquisitionFields, *, has_angles: bool) -> None:
         }
         raise PatsrError(
             f"The file does not state its {' or '.join(nouns[name] for name in missing)}. "
-            f"Give them, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
+            f"Give {'them' if 'detectors' in missing else 'it'}, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
         )

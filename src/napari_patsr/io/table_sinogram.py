@@ -228,7 +228,7 @@ class _Reading(LabelledTable):
             for axis, own in enumerate(labels):
                 if own and _has_gaps(own.values):
                     return 1 - axis
-        axis = self._recording(path, signals[:1], None, [0.0, 0.0]).time_axis_in(self.description)
+        axis = self._recording(path, signals[:1], None, [0.0, 0.0]).time_axis_in(self.description, self.notes)
         return 1 - axis if self.turned else axis
 
     def _start(self, labels: Labels | None, traces: int, *, is_rows: bool) -> float:

@@ -17,12 +17,13 @@ _QUIET = 1 / 3  # of the strongest of those
 
 
 def time_axis_of(
-    signals: Array, count: int | None, stated: AcquisitionFields, *, column_major: bool
+    signals: Array, count: int | None, stated: AcquisitionFields, notes: list[str], *, column_major: bool
 ) -> int | None:
     """Return the axis that is by far the longest, leaving out one that is `count` long.
 
     In a stack with as many frames as samples, it is the one along which a frame is stored. There is no answer
-    if a shorter axis could be time too, as in a scan with more shots than samples.
+    if a shorter axis could be time too, as in a scan with more shots than samples. An answer that rests
+    on the lengths alone adds to the `notes`.
     """
     shape = list(signals.shape)
     if shape.count(count) == 1:
@@ -41,10 +42,10 @@ def time_axis_of(
     if shape[rival] < _FEWEST_SAMPLES:
         return clear
     plane = signals[tuple(slice(None) if axis in (rival, clear) else 0 for axis in range(len(shape)))]
-    return None if _rows_could_be_time(plane if rival < clear else plane.T, stated) else clear
+    return None if _rows_could_be_time(plane if rival < clear else plane.T, stated, notes) else clear
 
 
-def _rows_could_be_time(plane: Array, stated: AcquisitionFields) -> bool:
+def _rows_could_be_time(plane: Array, stated: AcquisitionFields, notes: list[str]) -> bool:
     """Tell whether time could run down a `plane` that has far fewer rows than columns."""
     reaches = _would_reach_object(plane.shape[0], plane.shape[1], stated)
     if reaches is False:
@@ -54,7 +55,15 @@ def _rows_could_be_time(plane: Array, stated: AcquisitionFields) -> bool:
     along = _has_arrival_window(plane.T)
     if down != along:
         return down
-    return len(plane) > (_COMMON_COUNT if reaches else _LONG)
+    if len(plane) > (_COMMON_COUNT if reaches else _LONG):
+        return True
+    detectors = stated.get("detectors")
+    if detectors is None or detectors.count is None:
+        notes.append(
+            f"Time is taken to run along its {plane.shape[1]} values, though the signals do not show it. "
+            f"If it runs along the {len(plane)}, give the time axis."
+        )
+    return False
 
 
 def _would_reach_object(samples: int, count: int, stated: AcquisitionFields) -> bool | None:

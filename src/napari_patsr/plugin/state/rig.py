@@ -54,10 +54,9 @@ def origins(recording: Recording) -> str:
     }
     if recording.angles is not None:
         groups["The file gives"].append("the angles, unless you change the start or the span")
-    if recording.time_axis() is None:
+    notes = list(recording.notes)
+    if recording.time_axis(notes=notes) is None:
         groups["Asked below"].append("time_axis")
     shape = " × ".join(map(str, recording.signals.shape))
     sentences = [f"{label}: {', '.join(names)}." for label, names in groups.items() if names]
-    return " ".join([f"{shape}.", *sentences]).replace("_", " ") + "".join(
-        f" {note}" for note in recording.notes
-    )
+    return " ".join([f"{shape}.", *sentences]).replace("_", " ") + "".join(f" {note}" for note in notes)
