@@ -252,7 +252,8 @@ def _require_stated(stated: AcquisitionFields, *, has_angles: bool) -> None:
             "detectors": "detectors' radius" if has_angles else "detectors",
             "sampling_rate": "sampling rate",
         }
+        pronoun = "them" if "detectors" in missing else "it"
         raise PatsrError(
             f"The file does not state its {' or '.join(nouns[name] for name in missing)}. "
-            f"Give {'them' if 'detectors' in missing else 'it'}, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
+            f"Give {pronoun}, for example {', '.join(f'{name}={examples[name]}' for name in missing)}."
         )

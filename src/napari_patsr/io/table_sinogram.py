@@ -183,7 +183,7 @@ class _Reading(LabelledTable):
         has_gaps = self.column_labels and _has_gaps(self.column_labels.values)  # which leave_out counts too
         if not meant or has_gaps:
             return
-        remedy = f"If it stands for the {self._called(meant[0])}, remove that from it and from the detectors' count"
+        remedy = f"If it stands for the {self._called(meant[0])}, drop that from it and from the count"
         if max(dead) >= len(self.kept):
             raise PatsrError(f"leave_out counts only its {len(self.kept)} signals, from 0. {remedy}.")
         masked = ", the ".join(self._called(self.kept[place]) for place in dead)
