@@ -34,7 +34,7 @@ def correlation(rig: str, *, stated: bool) -> float:
 
 if __name__ == "__main__":
     print("| |", " | ".join(f"`{rig}`" for rig in RIGS), "|")
-    print("| ---" * (len(RIGS) + 1), "|")
+    print("| --- " * (len(RIGS) + 1) + "|")
     for label, stated in (("Response stated", True), ("Bare signals", False)):
         print(
             f"| {label} |",

@@ -1,12 +1,18 @@
 import re
 import shlex
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
-from helpers import run_script
+from helpers import error, run_script
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
+from napari_patsr.io.registry import FORMATS
+from napari_patsr.learning.networks.registry import NETWORKS
+from napari_patsr.reconstruction.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
 
@@ -48,3 +54,19 @@ def test_links_lead_somewhere_and_every_public_name_loads():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     assert all(getattr(pat, name) for name in pat.__all__)
+
+
+def test_the_contributors_examples_work_once_registered(small_scan, tmp_path, monkeypatch):
+    method, reader, network = map(run_script, blocks("docs/architecture.md", "python"))
+    monkeypatch.setitem(METHODS, "squared", method["Squared"])
+    cubed = pat.Scan(abs(small_scan.signals) ** 3, acquisition=small_scan.acquisition)
+    found = pat.reconstruct(small_scan, method="squared", power=3)
+    assert error(found.data, pat.reconstruct(cubed, method="das").data) < 1e-5
+
+    monkeypatch.setitem(sys.modules, "napari_patsr.io.formats.acme", SimpleNamespace(**reader))
+    monkeypatch.setitem(FORMATS, "acme", (".acme",))
+    np.arange(1600, dtype="<i2").tofile(tmp_path / "scan.acme")
+    assert pat.read(tmp_path / "scan.acme").signals[1, 0] == 100
+
+    monkeypatch.setitem(NETWORKS, "tiny", network["Tiny"])
+    assert pat.Architecture("tiny", (8, 8)).network == "tiny"
