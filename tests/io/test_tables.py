@@ -417,3 +417,11 @@ def test_leave_out_that_may_mean_the_trigger_is_explained(read, caplog):
     assert "masks the column 'CH1'. If it stands for the column 'trigger'" in caplog.text
     with pytest.raises(pat.PatsrError, match="If it stands for the column 'trigger'"):
         read(rows([*CHANNELS, "trigger"]) + columns(*SIGNALS, PULSE), **RIG, leave_out=[12])
+
+
+def test_a_column_of_wavelengths_labels_the_frames(read):
+    labels = np.repeat([800, 700], 12), np.tile(range(12), 2)
+    header = rows(["wavelength (nm)", "channel", *SAMPLES])
+    scan = read(header + columns(*labels, *np.r_[SIGNALS, -SIGNALS].T), **RIG)
+    assert_signals(scan, [SIGNALS, -SIGNALS])
+    assert scan.shots.wavelengths == pytest.approx([800e-9, 700e-9])

@@ -12,6 +12,7 @@ from .recording import Recording
 
 SAME_POSITION = 0.05e-3  # m; iThera's own loader rounds the stage's position to 0.1 mm
 _LONGEST_LIGHT = 1e-3  # m; a larger number is in nanometres
+_LIGHT = (200e-9, 12e-6)  # m; from ultraviolet to a CO₂ laser's, and under any ultrasonic wavelength in use
 _EARLIEST_DATE = 1e8  # s; three years, so that no duration is taken for a date
 _TICK = 1e-7  # s; iThera's clock is .NET's, which counts these from the year 1
 _YEAR_1970 = 62_135_596_800  # s on that clock
@@ -26,6 +27,12 @@ def from_ithera_clock(times: Floats) -> Floats:
 def in_metres(wavelengths: Floats) -> Floats:
     """Return optical wavelengths that are given in metres or in nanometres."""
     return wavelengths / (1e9 if wavelengths.max() > _LONGEST_LIGHT else 1)
+
+
+def optical(numbers: Floats) -> Floats | None:
+    """Return the `numbers` in metres, if they could be wavelengths of light."""
+    wavelengths = in_metres(numbers)
+    return wavelengths if _LIGHT[0] <= wavelengths.min() <= wavelengths.max() <= _LIGHT[1] else None
 
 
 def usable_energies(energies: Floats | None, notes: list[str]) -> Floats | None:

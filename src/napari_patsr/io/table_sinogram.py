@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.axes import WAVELENGTH, Axis
 from ..core.errors import PatsrError
 from ..core.units import SAMPLING_RATE
 from .angles import in_degrees, is_ring, leaves_span_open
@@ -17,6 +18,7 @@ from .description import Description
 from .format import Trace
 from .headings import SECONDS, VOLTS, Heading, Role
 from .labels import Ramp, first_uneven, is_numbering, period_of, ramp_of
+from .multispectral import optical
 from .oscilloscopes import TimeBase
 from .recording import Recording
 from .table_labels import FEWEST_ROWS, OF_DETECTORS, OF_TIME, LabelledTable, Labels
@@ -169,11 +171,25 @@ class _Reading(LabelledTable):
             self._explain_leave_out()
         start = self._start(labels[time], signals.shape[2 - time], is_rows=time == 0)
         across = labels[1 - time]
+        extras = self._frames_axis(signals.shape[0], signals.shape[2 - time])
         if shots > 1 and time == 0 and (of_shots := self._labels_of_shots(signals.shape[1])):
             signals = signals.T
             across = of_shots
+            extras = {}
         found = self._detectors(across, signals, 2 - time)
+        found["extras"] = extras
         return self._recording(path, time=time, starts=[start * (axis == time) for axis in (0, 1)], **found)
+
+    def _frames_axis(self, frames: int, traces: int) -> dict[str, Any]:
+        """Return the scan's axis of frames, if a column gives each its wavelength."""
+        could_be_detectors = traces == 1 or (frames in self.counts and traces not in self.counts)
+        if self.frames is None or frames == 1 or could_be_detectors:
+            return {}
+        each = self.frames.values.reshape(frames, -1)
+        is_named = not {"wavelength", "lambda"}.isdisjoint(self.frames.name.stem.split())
+        if is_named and (each == each[:, :1]).all() and (wavelengths := optical(each[:, 0])) is not None:
+            return {"axes": (Axis(WAVELENGTH, tuple(wavelengths)),)}
+        return {}
 
     def _explain_leave_out(self) -> None:
         """Say which channels are masked, if the user may have meant the trigger, as 0.3 required."""

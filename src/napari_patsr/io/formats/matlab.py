@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import Array, Floats
 from ...core.axes import FRAME, WAVELENGTH, Axis
 from ..format import Format, ShapeTest
-from ..multispectral import in_metres
+from ..multispectral import optical
 from ..recording import Recording
 from ..variables import Variable, choose, unused_labels
 from .matlab_values import Value, workspace
@@ -27,7 +27,6 @@ _WAVELENGTH_NAMES = (
     "wl",
     "wls",
 )
-_LIGHT = (200e-9, 12e-6)  # m; from ultraviolet to a CO₂ laser's, and under any ultrasonic wavelength in use
 
 
 class _Entry(NamedTuple):
@@ -132,8 +131,8 @@ def _wavelengths(name: str, entries: dict[str, _Entry]) -> Floats | None:
         for label in _WAVELENGTH_NAMES:
             entry = entries.get(".".join([*parts[:depth], label]))
             if entry and entry.variable.kind == "real" and math.prod(entry.variable.shape) > 1:
-                wavelengths = in_metres(np.array(entry.array(), float))
-                if wavelengths.ndim == 1 and _LIGHT[0] <= wavelengths.min() <= wavelengths.max() <= _LIGHT[1]:
+                wavelengths = optical(np.array(entry.array(), float))
+                if wavelengths is not None and wavelengths.ndim == 1:
                     return wavelengths
     return None
 
