@@ -243,3 +243,10 @@ def test_a_rig_of_the_working_positions_keeps_its_dead_channels(viewer, dock, se
     settle(widget)
     assert peak(pat.from_layer(widget.result)) == SPOT
     assert (widget.rig.arrangement.current_choice, widget.leave_out.enabled) == ("At given positions", False)
+
+
+def test_what_a_reader_leaves_out_is_a_notification(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari.utils.notifications.show_warning", (shown := []).append)
+    (path := tmp_path / "probe.csv").write_text("x,y,gain\n" + "".join(f"{i},0,1\n" for i in range(8)))
+    pat.read_positions(path, unit="mm")
+    assert shown == ["probe.csv: Left out as no coordinate: 'gain'."]

@@ -1,1 +1,16 @@
 """Everything that touches napari or Qt."""
+
+import logging
+
+from napari.utils import notifications
+
+
+def _notify(record: logging.LogRecord) -> bool:
+    """Show a reader's warning in the window, whose user may have no console. It is still logged."""
+    if record.levelno == logging.WARNING:
+        notifications.show_warning(record.getMessage())
+    return True
+
+
+# With a handler in its place, Python would no longer print the records to standard error.
+logging.getLogger("napari_patsr").addFilter(_notify)
