@@ -2,12 +2,12 @@
 
 import logging
 
-from napari.utils import notifications
-
 
 def _notify(record: logging.LogRecord) -> bool:
     """Show a reader's warning in the window, whose user may have no console. It is still logged."""
     if record.levelno == logging.WARNING:
+        from napari.utils import notifications  # here, so that `state` loads without napari
+
         notifications.show_warning(record.getMessage())
     return True
 
