@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
@@ -149,17 +149,9 @@ class Scan(HasAcquisition):
         return self.acquisition.times(self.samples)
 
     @property
-    def timing(self) -> dict[str, Any]:
-        """The arguments of `Scan` and `simulate` that relate samples to distances."""
-        return {name: getattr(self, name) for name in TIMING}
-
-    @property
     def reach(self) -> tuple[float, float]:
         """How far sound has travelled at the first sample and at the last."""
         return self.acquisition.reach(self.samples)
-
-
-TIMING = ("sampling_rate", "sound_speed", "time_offset")
 
 
 def _working_traces(signals: Array, detectors: Geometry) -> Array:
