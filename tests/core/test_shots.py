@@ -80,3 +80,19 @@ def test_scans_compare_and_are_divided_only_once(study, small_scan, tmp_path):
 def test_energies_can_be_given_late_or_set_aside(study, small_scan):
     assert not replace(small_scan, pulse_energies=[2]).cleaned
     assert replace(study, pulse_energies=None).shots == replace(study.shots, energies=None)
+
+
+def test_replace_can_take_frames_from_a_stack(study, blobs):
+    cleaned = pat.clean(study)
+    assert replace(cleaned, signals=cleaned.signals[0, 0], axes=()).shots.wavelengths is None
+    row = replace(study, signals=study.signals[0], axes=AXES[1:], pulse_energies=[1, 2])
+    assert (row.shots.wavelengths.tolist(), row.shots.times) == ([7e-7, 8.5e-7], None)
+    assert row.pulse_energies == (1, 2)
+    assert replace(study, signals=study.signals[0, 0], axes=(), pulse_energies=None).frames == 1
+    image = pat.reconstruct(cleaned, grid=blobs.grid)
+    assert replace(image, data=image.data.mean(axis=(0, 1)), axes=()).shots.start == study.shots.start
+
+
+def test_replace_does_not_lose_energies_that_are_yet_to_be_divided_by(study):
+    with pytest.raises(pat.PatsrError, match="energies have the shape"):
+        replace(study, signals=study.signals[0, 0], axes=())

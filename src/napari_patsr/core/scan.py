@@ -14,7 +14,7 @@ from .errors import PatsrError, check_type
 from .findings import Findings
 from .geometry import Geometry
 from .provenance import Settings, with_settings
-from .shots import Shots, shots_for
+from .shots import Shots, shots_for, with_energies
 from .units import SAMPLE_COUNT, SAMPLING_RATE, SOUND_SPEED, TIME
 
 
@@ -87,7 +87,7 @@ class Scan(HasAcquisition):
             raise PatsrError(f"The signals have only {samples} samples each. Time must be the last axis.")
         leading = signals.shape[:-2]
         axes = name_axes(axes, leading)
-        shots = _with_energies(shots_for(shots, axes, leading), pulse_energies, leading)
+        shots = shots_for(with_energies(shots, pulse_energies, leading), axes, leading)
         vars(self).update(
             signals=signals,
             acquisition=acquisition,
@@ -167,17 +167,6 @@ def _working_traces(signals: Array, detectors: Geometry) -> Array:
         f"There are {detectors.count} detectors, but the signals, (..., detector, time), "
         f"have the shape {signals.shape}. {remedy}"
     )
-
-
-def _with_energies(shots: Shots, given: Sequence[float] | None, leading: tuple[int, ...]) -> Shots:
-    if given is None:
-        return shots if shots.divisors is None else replace(shots, energies=None)
-    energies = np.array(given, float)
-    if not energies.size:
-        return shots
-    if energies.size != math.prod(leading):
-        raise PatsrError("There must be one positive pulse energy for each frame.")
-    return replace(shots, energies=energies.reshape(leading), normalised=False)
 
 
 def require_scan(scan: Scan) -> None:

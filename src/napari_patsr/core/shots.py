@@ -1,5 +1,6 @@
 """What is known of each laser shot of a stack."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,7 +23,8 @@ class Shots:
 
     In a scan or an image, each is None or a read-only array with the shape of the leading axes, which is
     ``()`` for a single frame. Anything that broadcasts to that shape may be given. An `Axis` with values
-    fills in its own quantity, and takes the place of values that contradict it.
+    fills in its own quantity, and takes the place of values that contradict it. When `dataclasses.replace`
+    changes a stack's shape, what no longer fits is dropped, but for energies that are yet to be divided by.
 
     Parameters
     ----------
@@ -55,6 +57,7 @@ class Shots:
     energies: Floats | None = None
     start: float | None = None
     normalised: bool = False
+    _of_a_stack = False  # true of a scan's or an image's own, which `replace` passes on unasked
 
     def __post_init__(self) -> None:
         for name, given in self._known().items():
@@ -101,27 +104,50 @@ class Shots:
         changes: dict[str, Any] = {name: change(values) for name, values in self._known().items()}
         return replace(self, **changes) if changes else self
 
+    def _fitted(self, leading: tuple[int, ...]) -> dict[str, Any]:
+        """Return each known quantity at the `leading` shape, or None for one that is dropped."""
+        fitted: dict[str, Any] = {}
+        for name, values in self._known().items():
+            try:
+                fitted[name] = np.broadcast_to(values, leading)
+            except ValueError as error:
+                if not self._of_a_stack or values is self.divisors:
+                    raise PatsrError(
+                        f"The shots' {name} have the shape {values.shape}, "
+                        f"but the leading axes have {leading}."
+                    ) from error
+                fitted[name] = None
+        return fitted
+
 
 def shots_for(given: Shots | None, axes: Sequence[Axis], leading: tuple[int, ...]) -> Shots:
     """Return the shots of a stack: what is `given`, at the `leading` shape, and what its `axes` say."""
     shots = Shots() if given is None else given
     check_type("shots", shots, Shots)
-    fields: dict[str, Any] = shots._known()
-    changes: dict[str, Any] = {}
-    for name, values in fields.items():
-        if values.shape != leading:
-            try:
-                changes[name] = np.broadcast_to(values, leading)
-            except ValueError as error:
-                raise PatsrError(
-                    f"The shots' {name} have the shape {values.shape}, but the leading axes have {leading}."
-                ) from error
-    fields |= changes
+    fields = shots._fitted(leading)
     for name, quantity in _ALONG_AXES.items():
         if (number := axis_of(axes, quantity)) is None or (stated := axes[number].values) is None:
             continue
         first_line = tuple(slice(None) if i == number else 0 for i in range(len(leading)))
-        if name not in fields or tuple(fields[name][first_line].tolist()) != stated:
+        if fields.get(name) is None or tuple(fields[name][first_line].tolist()) != stated:
             along = np.reshape(stated, (-1, *[1] * (len(leading) - number - 1)))
-            changes[name] = np.broadcast_to(along, leading)
-    return replace(shots, **changes) if changes else shots
+            fields[name] = np.broadcast_to(along, leading)
+    shots = replace(shots, **fields)
+    vars(shots)["_of_a_stack"] = True
+    return shots
+
+
+def with_energies(shots: Shots | None, given: Sequence[float] | None, leading: tuple[int, ...]) -> Shots:
+    """Return `shots` with the `given` energies of a flattened stack. None sets aside those to divide by."""
+    shots = Shots() if shots is None else shots
+    check_type("shots", shots, Shots)
+    if given is None:
+        changed = shots if shots.divisors is None else replace(shots, energies=None)
+    elif not (energies := np.array(given, float)).size:
+        return shots
+    elif energies.size != math.prod(leading):
+        raise PatsrError("There must be one positive pulse energy for each frame.")
+    else:
+        changed = replace(shots, energies=energies.reshape(leading), normalised=False)
+    vars(changed)["_of_a_stack"] = shots._of_a_stack
+    return changed
