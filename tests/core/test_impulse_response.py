@@ -64,6 +64,8 @@ def test_it_is_refused_once_cleaning_may_have_shifted_the_phase(small_scan):
         ((np.eye(8), 40e6), "one trace"),
         (([0, np.nan, 1], 40e6), "NaN"),
         ((RESPONSE * 1j, 40e6), "real numbers"),
+        ((RESPONSE / np.ptp(RESPONSE) + 2048, 40e6), "offset of about 2.05e"),
+        ((RESPONSE / np.ptp(RESPONSE) - 0.3, 40e6), "offset of about -0.3"),
         ((RESPONSE, 40), "sampling rate is 40 Hz"),
         ((RESPONSE, 40e6, 500), "zero"),
     ],
@@ -71,3 +73,11 @@ def test_it_is_refused_once_cleaning_may_have_shifted_the_phase(small_scan):
 def test_an_impossible_response_is_refused(arguments, cause):
     with pytest.raises(pat.PatsrError, match=cause):
         pat.Transducer.measured(*arguments)
+
+
+def test_noise_and_a_pulse_of_one_sign_are_no_offset(rng):
+    bell = np.exp(-(np.linspace(-3, 3, 41) ** 2) / 2)
+    assert abs(pat.Transducer.measured(bell, 40e6).response(np.zeros(1))) == pytest.approx(1)
+    noisy = np.pad(RESPONSE / np.ptp(RESPONSE), 1000) + rng.normal(0, 0.01, (20, len(RESPONSE) + 2000))
+    found = [pat.Transducer.measured(trace, rigs.RATE).center_frequency for trace in noisy]
+    assert found == pytest.approx([PROBE.center_frequency] * 20, rel=0.15)

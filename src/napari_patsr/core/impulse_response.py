@@ -94,7 +94,19 @@ def _checked(given: object) -> Floats:
         raise PatsrError("The impulse response holds NaN or infinite values.")
     if np.ptp(values) == 0:
         raise PatsrError("The impulse response is flat. Check that the right file or variable was read.")
+    offset = _offset(values)
+    if abs(offset) * len(values) > np.abs(np.fft.rfft(values - offset, _OVERSAMPLING * len(values))).max():
+        raise PatsrError(
+            f"The impulse response lies on an offset of about {offset:.3g}, which outweighs its band. "
+            "Subtract the offset. If there is none, add a zero at each end."
+        )
     return values
+
+
+def _offset(values: Floats) -> float:
+    """Return the level that both ends and most of the samples share: of those three, the nearest to zero."""
+    levels = (values[0], np.median(values), values[-1])
+    return float(np.clip(0, min(levels), max(levels)))
 
 
 def _envelope_peak(values: Floats) -> int:
