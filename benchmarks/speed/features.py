@@ -26,7 +26,7 @@ def put(control, value):
 
 
 def repeated(scan, frames):
-    """Return a stack of a scan's signals, each frame louder than the last."""
+    """Return a stack of a scan's signals, each frame stronger than the last."""
     gains = np.linspace(1, 2, frames, dtype=np.float32)[:, None, None]
     return replace(scan, signals=np.squeeze(scan.signals * gains))
 

@@ -100,11 +100,11 @@ def test_the_record_is_a_window_on_one_wave(blobs):
 
 
 def test_noise_has_the_stated_level_and_repeats(blobs):
-    quiet, first, again, other = (
+    noiseless, first, again, other = (
         pat.simulate(blobs, RING, **TIMING, snr=snr, seed=seed, device="cpu").signals
         for snr, seed in ((None, None), (20, 1), (20, 1), (20, 2))
     )
-    assert 20 * np.log10(error(first, quiet)) == pytest.approx(-20, abs=0.2)
+    assert 20 * np.log10(error(first, noiseless)) == pytest.approx(-20, abs=0.2)
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 

@@ -65,14 +65,14 @@ def test_the_boundary_reflects_under_60_decibels(detectors):
     point = pat.Image(np.ones((3, 3)), pat.Grid((3, 3), 0.15e-3, (1e-3, 0)))
     near = pat.simulate(point, detectors, samples=700, solver="k-space").signals
     density = np.full((191, 191), 1000)
-    density[0, 0] = 1001  # so that none of the medium is left out; its edges are too far away to be heard
+    density[0, 0] = 1001  # so that none of the medium is left out; its edges are too far away to be detected
     medium = pat.Medium(pat.Grid((191, 191), 0.15e-3, (1e-3, 0)), density=density)
     far = pat.simulate(point, detectors, samples=700, medium=medium)
     assert np.abs(near - far.signals).max() < 1e-3 * np.abs(near).max()
 
 
 def plane_wave(medium, places):
-    """A pulse from x = -3 mm, heard before the ends of its line source are."""
+    """A pulse from x = -3 mm, recorded before the ends of its line source are."""
     line = pat.Image(np.ones((200, 1)), pat.Grid((200, 1), 0.15e-3, (-3e-3, 0)))
     return pat.simulate(line, pat.Detectors([(x, 0) for x in places]), samples=330, medium=medium).signals
 

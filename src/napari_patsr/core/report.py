@@ -19,7 +19,7 @@ class Report:
         "unchecked": a network's prediction that was not compared with any data.
         "physical": no prediction, but the best physical reconstruction.
     model
-        The name of the model that made the image, or that was turned down.
+        The name of the model that made the image, or that was rejected.
     reason
         Why the prediction is unchecked, or why none was handed over.
     family, probability

@@ -59,7 +59,7 @@ def _transposed(table: Table) -> Table:
 
 
 class LabelledTable:
-    """A table's columns, sorted into signals and labels. It is turned if its named labels are rows.
+    """A table's columns, sorted into signals and labels. It is transposed if its named labels are rows.
 
     Attributes
     ----------
@@ -86,9 +86,9 @@ class LabelledTable:
             self.counts = {count, len(self.detectors.channels), count + left_out}
         self.notes = list(table.notes)
         self.stated = AcquisitionFields()
-        self.turned = self._must_turn(table)
-        self.table = _transposed(table) if self.turned else table
-        self.column, self.row = ("row", "column") if self.turned else ("column", "row")
+        self.transposed = self._must_transpose(table)
+        self.table = _transposed(table) if self.transposed else table
+        self.column, self.row = ("row", "column") if self.transposed else ("column", "row")
         self.values = self.table.values
         self.headings = self.table.headings
         self.kept = list(range(len(self.headings)))  # the columns of signals
@@ -102,7 +102,7 @@ class LabelledTable:
         self._take_names_as_labels()
 
     @staticmethod
-    def _must_turn(table: Table) -> bool:
+    def _must_transpose(table: Table) -> bool:
         """Tell whether a row is named as labels, such as "time", or stands in the header's place."""
         series = series_in(table.row_headings)
         members = set(series.members if series else ())
@@ -232,10 +232,10 @@ class LabelledTable:
     def _take_names_as_labels(self) -> None:
         """Take labels from the numbers in names such as "ch3", "22.5°" and "0.025 µs"."""
         names = ("header", "column of names")
-        if labels := self._labels_of(self.series, self.kept, names[self.turned]):
+        if labels := self._labels_of(self.series, self.kept, names[self.transposed]):
             self.column_labels = labels
         rows = range(len(self.values))
-        if labels := self._labels_of(series_in(self.table.row_headings), rows, names[not self.turned]):
+        if labels := self._labels_of(series_in(self.table.row_headings), rows, names[not self.transposed]):
             self.row_labels.append(labels)
 
     def _labels_of(self, series: Series | None, places: Sequence[int], where: str) -> Labels | None:

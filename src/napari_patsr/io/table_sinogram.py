@@ -245,7 +245,7 @@ class _Reading(LabelledTable):
                 if own and _has_gaps(own.values):
                     return 1 - axis
         axis = self._recording(path, signals[:1], None, [0.0, 0.0]).time_axis_in(self.description, self.notes)
-        return 1 - axis if self.turned else axis
+        return 1 - axis if self.transposed else axis
 
     def _start(self, labels: Labels | None, traces: int, *, is_rows: bool) -> float:
         """State the sampling rate if the file gives it, and return the first sample's time in samples."""
@@ -346,11 +346,11 @@ class _Reading(LabelledTable):
         """Return ``(block, row, column)`` as the file has it, or a stack as ``(..., detector, time)``."""
         if len(signals) == 1 and 1 in signals.shape[1:]:
             raise PatsrError("It holds a single trace. For a scan with one file an angle, open the folder.")
-        turn = self.turned if len(signals) == 1 or time is None else time == 0
-        if turn:
+        transpose = self.transposed if len(signals) == 1 or time is None else time == 0
+        if transpose:
             signals = signals.swapaxes(1, 2)
-        axis = None if time is None else signals.squeeze().ndim - 2 + (time ^ turn)
-        first, second = starts[:: -1 if turn else 1]
+        axis = None if time is None else signals.squeeze().ndim - 2 + (time ^ transpose)
+        first, second = starts[:: -1 if transpose else 1]
         return Recording(
             path,
             signals,

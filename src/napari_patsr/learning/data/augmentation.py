@@ -23,6 +23,6 @@ def moves_for(rig: Rig) -> tuple[Move, ...]:
 
 
 def moved(images: Floats, move: Move) -> Floats:
-    """Flip or turn ``(example, row, column, channel)``."""
-    turned = images.swapaxes(1, 2) if move.swap else images
-    return np.ascontiguousarray(turned[:, :: move.sign_y, :: move.sign_x])
+    """Flip or rotate ``(example, row, column, channel)``."""
+    swapped = images.swapaxes(1, 2) if move.swap else images
+    return np.ascontiguousarray(swapped[:, :: move.sign_y, :: move.sign_x])

@@ -72,7 +72,7 @@ class Masks:
         self._scaled = rows is not None
 
     def patch(self, rng: np.random.Generator, *, validation: bool, varied: bool) -> Floats:
-        """Return a random patch, flipped and turned, and perhaps `varied` in size, edges and brightness."""
+        """Return a random patch, flipped and rotated, and perhaps `varied` in size, edges and brightness."""
         pictures = [self._pictures[i] for i in split(len(self._pictures), validation=validation)]
         if not self._scaled:
             (patch,) = patch_of([pictures[rng.integers(len(pictures))]], rng)

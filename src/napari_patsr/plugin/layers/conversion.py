@@ -48,7 +48,7 @@ def from_layer(layer: Layer, *, pixel_size: float | None = None, labels: bool = 
 
     An image, labels or shapes layer takes its grid from its scale and position, in its own units or else
     in millimetres. Labels and shapes are 1 inside and 0 outside. An image keeps its `unit` however its layer
-    was moved, turned or cropped, and a scan keeps its acquisition and whether it is `cleaned`.
+    was moved, rotated or cropped, and a scan keeps its acquisition and whether it is `cleaned`.
 
     Parameters
     ----------
@@ -180,7 +180,7 @@ def _around(points: Floats, pixel_size: float, margin: float = 0.0) -> Grid:
 
 
 def _straightened(data: Floats, placement: Placement, grid: Grid, order: int, outside: float) -> Floats:
-    """Resample a turned, flipped or stretched layer onto `grid`, with the value `outside` around it."""
+    """Resample a rotated, flipped or stretched layer onto `grid`, with the value `outside` around it."""
     require_memory(
         4 * math.prod(data.shape[:-2]) * grid.size, "This layer with square pixels", "Crop it first."
     )

@@ -78,7 +78,7 @@ class BackprojectionWidget(ImagingPanel):
         self._load()
 
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a new scan, and to its truth."""
+        """Switch to a new scan, and to its truth."""
         super().layer_added(layer)
         if self._source and self.truth.value is None and layer == truth_for(self.viewer, self.scan.value):
             put(self.truth, layer)

@@ -79,7 +79,7 @@ class CorrectionWidget(Panel):
             put(self.model, choose)
 
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a new scan and its truth."""
+        """Switch to a new scan and its truth."""
         if is_sinogram(layer):
             put(self.source, layer)
         if is_sinogram(layer) or self.truth.value is None:

@@ -52,7 +52,7 @@ class ExportWidget(Panel):
             self.layer_added(layer)
 
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a new truth."""
+        """Switch to a new truth."""
         if is_truth(layer):
             put(self.truth, layer)
 

@@ -62,7 +62,7 @@ class ImagingPanel(Panel):
             "Autofocus", self.autofocus, "Find the value that brings the scan into focus"
         )
         self.detectors_button = button(
-            "Show the detectors", self.show_detectors, "A wrong direction of turn mirrors the image"
+            "Show the detectors", self.show_detectors, "A wrong direction of rotation mirrors the image"
         )
         self.curve = Plot("Click to try a value", after=self.jobs)
         self.copy_button = button("Copy as Python", self._copy)
@@ -95,7 +95,7 @@ class ImagingPanel(Panel):
             self.jobs.submit(lambda _: search(), self._focused)
 
     def show_detectors(self) -> None:
-        """Add a layer of the detectors, with the first one and the direction of turn marked."""
+        """Add a layer of the detectors, with the first one and the direction of rotation marked."""
         with self.refusals():
             detectors = self._request().settled().raw().detectors
             self._detectors = place(self.viewer, detectors_data(detectors), self._detectors)
@@ -110,7 +110,7 @@ class ImagingPanel(Panel):
             self.jobs.submit(lambda _: read_layers(path, options), self._opened)
 
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a scan that was just opened or simulated."""
+        """Switch to a scan that was just opened or simulated."""
         if is_sinogram(layer) and layer != self.scan.value and not self._placing:
             put(self.scan, layer)
             self._load()
@@ -125,7 +125,7 @@ class ImagingPanel(Panel):
         if is_in_front and was_imaged and self._follows_edits:
             self.reconstruct()
 
-    def turned_to(self) -> None:
+    def switched_to(self) -> None:
         """Take on what another widget did to the rig meanwhile."""
         if (layer := self.scan.value) is not None and item_of(layer) is not self._known_item:
             self._load()

@@ -59,7 +59,7 @@ class MeasureWidget(Panel):
         layer.mode = f"add_{kind}"
 
     def layer_added(self, layer: Layer) -> None:
-        """Turn to a new result, truth or shapes layer."""
+        """Switch to a new result, truth or shapes layer."""
         if is_reconstruction(layer):
             put(self.image, layer)
         elif is_shapes(layer):

@@ -129,12 +129,12 @@ class Panel(QWidget):
             self._docked = True
             dock.visibilityChanged.connect(self._on_tab)  # a tab at the back counts as shown all the time
             _join_as_tab(dock, window)
-        self.turned_to()
+        self.switched_to()
 
     def enterEvent(self, event: QEnterEvent | None) -> None:
         """Notice the user's turning to a widget that was in view beside another."""
         super().enterEvent(event)
-        self.turned_to()
+        self.switched_to()
 
     def changeEvent(self, event: QEvent | None) -> None:
         """Stop working once closed: napari takes a widget out of its dock, but does not delete it."""
@@ -197,12 +197,12 @@ class Panel(QWidget):
     def layer_added(self, layer: Layer) -> None:
         """React to a new layer."""
 
-    def turned_to(self) -> None:
+    def switched_to(self) -> None:
         """React to the user's coming back to this widget."""
 
     def _on_tab(self, is_in_front: bool) -> None:
         if is_in_front:
-            self.turned_to()
+            self.switched_to()
 
     def _on_layers(self, event: Any) -> None:
         self.layer_choices.refresh()

@@ -114,9 +114,8 @@ class ModelBased(Method[ModelBasedOptions]):
     def _prior(self, fidelity: DataFidelity) -> Prior:
         if self.options.regulariser == "tikhonov":
             return Tikhonov(self.options.strength * _TIKHONOV)
-        in_pixels = math.sqrt(
-            fidelity.preconditioner.step_length
-        )  # turns an RMS residual into a pixel's value
+        # Converts an RMS residual to a pixel's value.
+        in_pixels = math.sqrt(fidelity.preconditioner.step_length)
         weight = self.options.strength * in_pixels
         largest = _LARGEST_RESIDUAL * fidelity.rms_data
         return TotalVariation(self.backend, weight * _VARIATION, weight * _SPARSITY, largest)
