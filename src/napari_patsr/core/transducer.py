@@ -79,7 +79,7 @@ class Transducer:
         Parameters
         ----------
         impulse_response
-            The signal that an impulse of pressure gives, without the digitiser's offset. Only its shape counts.
+            The signal that an impulse of pressure gives, less any offset. Only its shape counts.
         sampling_rate
             Of that signal, in hertz.
         zero
