@@ -93,3 +93,10 @@ def test_a_line_stays_a_line_for_every_method(method, change, blobs, rng):
 def test_impossible_masks_and_normals_are_refused(make, cause):
     with pytest.raises(pat.PatsrError, match=cause):
         make()
+
+
+def test_a_geometry_tells_how_its_elements_are_given():
+    ring = pat.Ring(9e-3, 8)
+    layouts = (ring, pat.Line(0.1e-3, 8), pat.Detectors(ring.positions))
+    assert [one.has_span for one in layouts] == [True, False, False]
+    assert [one.is_listed for one in layouts] == [False, False, True]

@@ -122,6 +122,11 @@ class Ring(Geometry):
 
     @property
     @override
+    def has_span(self) -> bool:
+        return True
+
+    @property
+    @override
     def summary(self) -> str:
         return f"on {self.span:g}° at {RADIUS.spell(self.radius)}"
 
@@ -287,6 +292,11 @@ class Detectors(Geometry):
     @override
     def element_positions(self) -> Floats:
         return self._positions
+
+    @property
+    @override
+    def is_listed(self) -> bool:
+        return True
 
     @property
     @override

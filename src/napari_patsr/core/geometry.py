@@ -161,6 +161,16 @@ class Geometry(ABC):
         return False
 
     @property
+    def has_span(self) -> bool:
+        """Whether the elements are given by a radius, a start and a span, which a file's angles can set."""
+        return False
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the elements' positions are given one by one."""
+        return False
+
+    @property
     def summary(self) -> str:
         """Where the detectors are, in a few words."""
         return "at given positions"

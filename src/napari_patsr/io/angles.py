@@ -39,7 +39,7 @@ def in_degrees(values: Floats, name: Heading) -> Floats:
 
 def is_ring(detectors: Geometry | None) -> bool:
     """Tell whether the `detectors` are given by a radius, a start and a span."""
-    return detectors is not None and "span" in detectors.stored_fields()
+    return detectors is not None and detectors.has_span
 
 
 def leaves_span_open(detectors: Geometry | None) -> bool:

@@ -85,7 +85,7 @@ class Description:
         detectors = self.stated.get("detectors")
         if detectors is None or detectors.dead:
             return False
-        return bool(self.options.leave_out) and "positions" in detectors.stored_fields()
+        return bool(self.options.leave_out) and detectors.is_listed
 
     def overridden(self, given: "Description") -> "Description":
         """Return this rig's description with what is `given` in its place."""

@@ -310,7 +310,7 @@ class _Reading(LabelledTable):
             return {"signals": signals, "angles": in_degrees(values, labels.name)}
         if labels.role is None:
             rising = bool((np.diff(values) > 0).all())
-            listed = self.detectors is not None and "positions" in self.detectors.stored_fields()
+            listed = self.detectors is not None and self.detectors.is_listed
             even = rising and ramp_of(values) is not None
             if leaves_span_open(self.detectors) or not (even or listed or is_ring(self.detectors)):
                 self._ask(

@@ -76,7 +76,7 @@ def _would_reach_object(samples: int, count: int, stated: AcquisitionFields) -> 
     reach = end * SOUND_SPEED.check("sound speed", stated.get("sound_speed", WATER))
     sizes = detectors.stored_fields()  # of a ring or a line, for only those leave their count open
     least = (
-        _TOWARD_CENTRE * sizes["radius"] if "radius" in sizes else _UNDER_APERTURE * count * sizes["pitch"]
+        _TOWARD_CENTRE * sizes["radius"] if detectors.has_span else _UNDER_APERTURE * count * sizes["pitch"]
     )
     return bool(reach >= least)
 

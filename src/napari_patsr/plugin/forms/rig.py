@@ -100,7 +100,7 @@ class RigForm(Form):
             self._stated = detectors = recognise(stated["detectors"]).with_dead(())
             self.offsets = detectors.offsets
             values |= detectors.stored_fields() | {"count": detectors.count}
-            kind = type(detectors) if type(detectors) in _LAYOUTS.values() else None
+            kind = None if detectors.is_listed else type(detectors)
             self.arrangement.offer(_LAYOUTS if kind else _LAYOUTS | _LISTED)
             put(self.arrangement, kind)
             if self.has_radius:
