@@ -69,3 +69,10 @@ def test_frames_keep_their_ratio(half_ring, lazy):
 def test_a_scan_that_states_no_transducer_is_refused(half_ring):
     with pytest.raises(pat.PatsrError, match="needs the transducer"):
         pat.reconstruct(half_ring.scan, method="model-based")
+
+
+@pytest.mark.parametrize("method", ["tv", "model-based"])
+def test_a_band_above_the_nyquist_limit_is_refused(small_scan, method):
+    scan = pat.calibrate(small_scan, transducer=pat.Transducer(9 * small_scan.sampling_rate))
+    with pytest.raises(pat.PatsrError, match="the samples can hold"):
+        pat.reconstruct(scan, method=method)

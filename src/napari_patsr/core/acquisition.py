@@ -11,10 +11,11 @@ from .errors import PatsrError, check_type
 from .geometry import Geometry, recognise
 from .impulse_response import ImpulseResponse
 from .options import Option, check_fields
-from .transducer import Transducer
+from .transducer import BAND_EDGE, Transducer
 from .units import ANGLE, SAMPLING_RATE, SOUND_SPEED, TIME, WATER
 
 Waves = Literal[2, 3]
+_BAND_PROBES = 1024  # frequencies up to the Nyquist limit; a judgement
 
 
 class AsStored(float):
@@ -122,6 +123,17 @@ class Acquisition:
     def sample_length(self) -> float:
         """How far sound travels between two samples, in metres."""
         return self.sound_speed / self.sampling_rate
+
+    def require_sampled_band(self) -> None:
+        """Refuse a transducer whose whole band lies above the Nyquist limit, so that no fit can succeed."""
+        limit = self.sampling_rate / 2
+        if self.transducer is None or (centre := self.transducer.center_frequency or 0) <= limit:
+            return
+        if np.abs(self.transducer.response(np.linspace(0, limit, _BAND_PROBES))).max() < BAND_EDGE:
+            raise PatsrError(
+                f"The transducer's band, about {centre / 1e6:g} MHz, lies above the {limit / 1e6:g} MHz that "
+                "the samples can hold. Check the transducer and the sampling rate."
+            )
 
     def times(self, samples: int) -> Floats:
         """Return the time after the laser shot of each of so many `samples`."""

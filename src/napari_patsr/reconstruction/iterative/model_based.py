@@ -72,6 +72,7 @@ class ModelBased(Method[ModelBasedOptions]):
     def _working_grid(self) -> Grid:
         """The grid to solve on. It holds every source, and is no finer than the band needs."""
         scan = self.scan
+        scan.acquisition.require_sampled_band()
         needed = scan.sound_speed / (2 * (scan.transducer or Transducer()).top(BAND_EDGE))
         coarsening = max(needed, scan.sample_length) / self.grid.pixel_size
         grid = rescaled(self.grid, coarsening) if coarsening > _WORTH_COARSENING else self.grid

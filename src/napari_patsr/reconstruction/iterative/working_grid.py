@@ -22,6 +22,7 @@ _BLACKMAN_BAND = 0.75  # of the Nyquist frequency: about as far as an ideal dete
 
 def working_grid(scan: Scan, grid: Grid, device: Device) -> Grid:
     """Return the grid on which to solve for the image on `grid` of a clean `scan`."""
+    scan.acquisition.require_sampled_band()
     transducer = assumed_transducer(scan)
     if transducer.is_ideal:
         shortest = scan.sound_speed / highest_frequency_of(scan)
