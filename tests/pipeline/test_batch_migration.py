@@ -42,11 +42,15 @@ def scan_with_dead_channels():
 
 
 @pytest.mark.parametrize("name", ["steps", "rig"])
-def test_a_batch_goes_on_and_makes_what_it_would_have(name):
+def test_a_batch_goes_on_and_marks_the_earlier_images_until_they_are_made_again(name, caplog):
     assert_resumes(f"{name}.json", name)
+    assert "1 of the images" in caplog.text
+    rows = pat.run_batch(f"{name}.json", "in", name)
+    assert [row.get("made_by") for row in rows] == ["0.3 or earlier", None]
+    rows = pat.run_batch(f"{name}.json", "in", name, overwrite=True)
+    assert [row.get("made_by") for row in rows] == [None, None]
     pat.run_batch(f"{name}.json", "in", "afresh")
-    old = pat.read(f"{name}/a.npy.ome.tif").data
-    assert error(pat.read("afresh/a.npy.ome.tif").data, old) < 1e-4
+    assert error(*(pat.read(f"{folder}/a.npy.ome.tif").data for folder in (name, "afresh"))) < 1e-4
 
 
 def test_a_script_that_makes_its_rig_again_goes_on():

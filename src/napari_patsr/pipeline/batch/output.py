@@ -22,6 +22,7 @@ from .notes import (
     stored_notes,
 )
 
+MADE_BY = "made_by"  # the column that marks the images of a release which cleaned scans otherwise
 _UNKNOWN = ""
 _OTHER = "other"  # the key of settings of which only this is known
 
@@ -50,7 +51,7 @@ class Output:
 
     def _migrate(self, path: Path, fields: dict[str, Any], name: str | None) -> None:
         """Take in a note of version 1. Its scan has a `name` if it is one of this run's."""
-        row = fields["row"]
+        row = fields["row"] and fields["row"] | {MADE_BY: "0.3 or earlier"}
         image = image_path(self.folder, row["scan"] if row else name or "")
         if not image.is_file():
             if row:  # the summary may still list it

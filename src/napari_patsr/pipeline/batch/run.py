@@ -20,7 +20,7 @@ from ...io.rigs import read_settings
 from ..steps import for_batch
 from .inputs import find_scans, full_path
 from .notes import NOTES, Row, image_path, locked, note_path
-from .output import Output
+from .output import MADE_BY, Output
 from .summary import SUMMARY, latest_summary, save_summary
 from .workers import Job, Outcome, outcomes
 
@@ -106,6 +106,13 @@ def run_batch(
         jobs = _plan(results, scans, steps, truth, rows, overwrite)
         _withdraw(results, rows, [job.name for job in jobs if job.steps])
         _work_through(results, jobs, rows, client, progress or ignore, len(scans))
+    if earlier := sum(MADE_BY in row for row in rows.values()):
+        _log.warning(
+            "%d of the images in %s are from 0.3 or earlier, which cleaned scans otherwise and evened out pulse "
+            "energies on another scale. The summary marks them. To make them again, ask to overwrite.",
+            earlier,
+            folder,
+        )
     return [rows[name] for name in sorted(scans)]
 
 
@@ -128,7 +135,7 @@ def _plan(
     for name, scan in scans.items():
         marker = note_path(results.folder, name).with_suffix(".started")
         try:
-            if not results.is_done(name):
+            if not results.is_done(name) or (overwrite and MADE_BY in rows[name]):
                 jobs.append(
                     Job(name, scan, results.draft_for(name, overwrite=overwrite), steps, truth, marker)
                 )
