@@ -236,11 +236,11 @@ def test_the_measured_matrices_need_no_count(data, name, shape):
     assert one_recording(path).time_axis() == 1
 
 
-def test_a_time_axis_that_rests_on_the_lengths_alone_is_reported(tmp_path, rng, caplog):
+def test_a_time_axis_that_rests_on_the_lengths_alone_is_asked_for(tmp_path, rng, caplog):
     np.save(path := tmp_path / "scan.npy", rng.standard_normal((720, 128)))
     pat.read(path, detectors=pat.Ring(40e-3), sampling_rate=40e6)  # 128 samples would reach nothing
     assert not caplog.text
-    pat.read(path, detectors=pat.Ring(40e-3), sampling_rate=40e6, time_offset=25e-6)
-    assert "Time is taken to run along its 720 values" in caplog.text
+    with pytest.raises(pat.PatsrError, match="more than one axis"):
+        pat.read(path, detectors=pat.Ring(40e-3), sampling_rate=40e6, time_offset=25e-6)
     assert one_recording(path).time_axis(notes=(notes := [])) == 0
     assert len(notes) == 1

@@ -9,7 +9,7 @@ from ..core.units import SAMPLING_RATE, SOUND_SPEED, TIME, WATER
 # These are judgements, held against the measured and the simulated scans of the tests.
 _LONG = 512  # samples; an axis this long could be time in its own right
 _FEWEST_SAMPLES = 32  # a shorter axis is not time
-_COMMON_COUNT = 128  # up to this length, an axis is the detectors' unless the signals speak against it
+_COMMON_COUNT = 128  # a longer axis within a stack's frame could be time
 _TOWARD_CENTRE = 1 / 2  # of a ring's radius; a record that ends before sound has gone so far shows nothing
 _UNDER_APERTURE = 1 / 20  # of a line's length, likewise
 _PROBES = 48  # places along an axis at which the signals' strength is taken
@@ -55,7 +55,7 @@ def _rows_could_be_time(plane: Array, stated: AcquisitionFields, notes: list[str
     along = _has_arrival_window(plane.T)
     if down != along:
         return down
-    if len(plane) > (_COMMON_COUNT if reaches else _LONG):
+    if reaches or len(plane) > _LONG:
         return True
     detectors = stated.get("detectors")
     if detectors is None or detectors.count is None:
