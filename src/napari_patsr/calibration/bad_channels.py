@@ -8,7 +8,7 @@ from its surroundings, and is bad only if the run of such channels begins and en
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,7 @@ import scipy
 
 from ..core.arrays import Floats
 from ..core.findings import Fault
+from ..core.geometry import Geometry
 from ..core.scan import Scan
 
 # Judgements of accuracy against time.
@@ -49,12 +50,12 @@ _GAP = 1.5  # times the usual spacing: detectors farther apart are no neighbours
 
 def find_bad_channels(frame: Floats, scan: Scan, window: Floats | None) -> dict[int, Fault]:
     """Return the fault of each bad trace in a raw `frame`. What a `window` silences does not count."""
-    heard = np.arange(scan.samples) if window is None else np.flatnonzero(window == 1)
-    if len(frame) < _FEWEST_CHANNELS or len(heard) <= _FEWEST_SAMPLES:
+    kept = np.arange(scan.samples) if window is None else np.flatnonzero(window == 1)
+    if len(frame) < _FEWEST_CHANNELS or len(kept) <= _FEWEST_SAMPLES:
         return {}
-    traces = frame[:, heard[0] : heard[-1] + 1]
-    lag = max(len(heard) // _SCREENED_SAMPLES, 1)
-    aperture = _Aperture.of(scan)
+    traces = frame[:, kept[0] : kept[-1] + 1]
+    lag = max(len(kept) // _SCREENED_SAMPLES, 1)
+    aperture = _Aperture.of(scan.detectors)
     for stride in sorted({lag, 1}, reverse=True):
         # Differences hold no offset and next to no drift.
         steps = traces[:, lag::stride] - traces[:, :-lag:stride]
@@ -74,8 +75,8 @@ class _Aperture:
     closed: bool
 
     @classmethod
-    def of(cls, scan: Scan) -> "_Aperture":
-        detectors = scan.detectors
+    @lru_cache(maxsize=2)
+    def of(cls, detectors: Geometry) -> "_Aperture":
         positions = detectors.positions
         if circle := detectors.circle:
             order = np.argsort((circle.angles - circle.opening()[0]) % math.tau)

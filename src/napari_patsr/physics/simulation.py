@@ -31,7 +31,7 @@ from .operators.uniform import SHEET, THICKNESS, Operator
 from .wave_solver.propagation import propagate, source_points
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
-_DEFAULT = Acquisition(paper.RING, paper.SAMPLING_RATE, waves=2)
+_DEFAULT = Acquisition(paper.RING, paper.SAMPLING_RATE)
 _SPARE = 1.05  # a record of default length runs this much past the farthest pixel, for its pulse to end
 _SLOW_SHARE = 0.05  # of a medium: a path may run at the speed that this much of it is under
 
@@ -88,7 +88,7 @@ def simulate(
         The initial pressure. Leading axes are kept.
     detectors, sampling_rate, sound_speed, time_offset, transducer, waves
         As in `Acquisition`. By default, 400 ideal points on a ring of 43.75 mm, at 50 MHz and 1500 m/s, with
-        2D waves. With a `medium` the speed only labels the scan, and defaults to that at the detectors.
+        2D waves; with an impulse response, 3D. With a `medium` the speed only labels the scan, and defaults to that at the detectors.
     samples
         The length of the record. By default, enough to reach every pixel.
     acquisition
