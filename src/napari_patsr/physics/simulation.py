@@ -88,7 +88,8 @@ def simulate(
         The initial pressure. Leading axes are kept.
     detectors, sampling_rate, sound_speed, time_offset, transducer, waves
         As in `Acquisition`. By default, 400 ideal points on a ring of 43.75 mm, at 50 MHz and 1500 m/s, with
-        2D waves; with an impulse response, 3D. With a `medium` the speed only labels the scan, and defaults to that at the detectors.
+        2D waves; with an impulse response, 3D. With a `medium` the speed only labels the scan, and
+        defaults to that at the detectors.
     samples
         The length of the record. By default, enough to reach every pixel.
     acquisition

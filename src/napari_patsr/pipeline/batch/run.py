@@ -108,8 +108,8 @@ def run_batch(
         _work_through(results, jobs, rows, client, progress or ignore, len(scans))
     if earlier := sum(MADE_BY in row for row in rows.values()):
         _log.warning(
-            "%d of the images in %s are from 0.3 or earlier, which cleaned scans otherwise and evened out pulse "
-            "energies on another scale. The summary marks them. To make them again, ask to overwrite.",
+            "%d of the images in %s are from 0.3 or earlier, which cleaned scans otherwise and evened out "
+            "pulse energies on another scale. The summary marks them. To make them again, ask to overwrite.",
             earlier,
             folder,
         )
