@@ -133,4 +133,6 @@ def test_the_mouse_is_the_same_from_both_of_its_files(data):
     for name in ("wavelengths", "times", "positions", "energies"):
         assert getattr(both.shots, name)[0] == getattr(first.shots, name)
     assert both.shots.start == pytest.approx(first.shots.start, abs=1e-4)
-    assert error(pat.clean(both).signals[0], pat.clean(first).signals) < 1e-5
+    # The default drift removal takes its weights from the whole stack, and one file has a frame more.
+    stack, frame = (pat.clean(scan, band=(50e3, None)).signals for scan in (both, first))
+    assert error(stack[0], frame) < 1e-5
