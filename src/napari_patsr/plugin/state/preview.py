@@ -159,8 +159,9 @@ class Preview:
         before = list(takewhile(lambda step: step.function != "autofocus", steps))
         cleaning = [step for step in before if step.function == "clean"]
         # Noise is measured against the clean signals. Otherwise autofocus does its own cleaning.
-        scan = self._cleaned(self._raw(request.settled()), cleaning, at_least=request.snr is not None)
-        focus: Focus = call_step(steps[len(before)], self._after(before[len(cleaning) :], scan))
+        aside = Preview()  # so that the steps of the image stay remembered
+        scan = aside._cleaned(request.settled().raw(), cleaning, at_least=request.snr is not None)
+        focus: Focus = call_step(steps[len(before)], aside._after(before[len(cleaning) :], scan))
         return focus
 
     def _raw(self, request: Request) -> Scan:
