@@ -1,7 +1,5 @@
 """The operator that the iterative methods use: from an image to each trace's cosine terms within the band."""
 
-import math
-
 import numpy as np
 import scipy
 
@@ -10,7 +8,7 @@ from ...core.arrays import Array, Floats, to_numpy
 from ...core.choices import Device
 from ...core.grid import Grid
 from .protocol import white_noise_image
-from .uniform import Operator
+from .uniform import Operator, rows_in_front
 
 # Terms with under this share of the strongest one's power, 40 dB down, are left out: noise rules there.
 _WEAKEST_POWER = 1e-4
@@ -30,9 +28,7 @@ class BandLimitedOperator:
         self._physics = physics = Operator(grid, acquisition=acquisition, samples=samples, device=device)
         self.grid = grid
         self.backend = physics.backend
-        # A line records both of its sides alike, and looks to one.
-        face = line.center[1] if (line := acquisition.detectors.line) else -math.inf
-        self._in_front = self.backend.take((grid.y >= face)[:, None].astype(np.float32))
+        self._in_front = self.backend.take(rows_in_front(acquisition.detectors, grid))
         # The spectra of A x and A Aᵀ A x, for a white x, give each frequency's typical eigenvalue of A Aᵀ.
         once = physics.forward(white_noise_image(self) * self._in_front)
         peak = float(abs(once).max()) or 1.0

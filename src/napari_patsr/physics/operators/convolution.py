@@ -24,7 +24,7 @@ from ...core.grid import Grid
 from ...core.transducer import BAND_EDGE, Transducer
 from ...kernels.device import backend_for
 from ...kernels.rays import Rays
-from .uniform import SHEET, face_points, require_reach
+from .uniform import SHEET, face_points, require_reach, rows_in_front
 
 # These keep the data within 3 % of the exact operator's; the tests hold that.
 _BINS_PER_HALF_WAVE = 3  # at the highest frequency
@@ -44,8 +44,6 @@ class ConvolutionOperator:
 
     Attributes
     ----------
-    frequencies
-        Of the terms, in hertz.
     scale
         What signals are multiplied by.
     """
@@ -75,7 +73,7 @@ class ConvolutionOperator:
         origin = start + self._first_sample * step
         length = self._samples * step
         self._terms = min(math.ceil(length / (2 * half_wave)), self._samples // 2)
-        self.frequencies = np.arange(self._terms) * speed / length
+        frequencies = np.arange(self._terms) * speed / length
         self._bins = scipy.fft.next_fast_len(math.ceil(_BINS_PER_HALF_WAVE * length / half_wave), real=True)
         self._rays = Rays.between(grid, points, origin, length / self._bins, gains=shares)
 
@@ -102,19 +100,17 @@ class ConvolutionOperator:
                 window(self._coarse),
             )
         )
-        # A line records both of its sides alike, and looks to one.
-        face = line.center[1] if (line := detectors.line) else -math.inf
-        self._in_front = backend.take((grid.y >= face)[:, None].astype(np.float32))
+        self._in_front = backend.take(rows_in_front(detectors, grid))
 
         # Sharing a pixel linearly between two bins blurs by sinc², which is undone here.
-        ik = 1j * math.tau * self.frequencies / speed
+        ik = 1j * math.tau * frequencies / speed
         wave = np.sqrt(ik / (8 * math.pi * middle)) if power < 1 else SHEET * ik / (4 * math.pi * middle)
         binning = np.sinc(np.arange(self._terms) / self._bins) ** 2
-        pulse = wave * transducer.response(self.frequencies) * grid.pixel_size**2 / length / binning
+        pulse = wave * transducer.response(frequencies) * grid.pixel_size**2 / length / binning
         self.scale: float = 1 / (float(np.abs(pulse).max()) or 1)
         self._power = np.abs(pulse * self.scale) ** 2
         self._pulse = backend.take((pulse * self.scale).astype(np.complex64))
-        self._overlap = _overlap(grid, detectors.positions, self.frequencies / speed)
+        self._overlap = _overlap(grid, detectors.positions, frequencies / speed)
 
     def of_detectors(self, chosen: Floats) -> Self:
         """Return the same operator for some of its detectors."""

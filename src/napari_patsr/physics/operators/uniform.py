@@ -202,6 +202,12 @@ def require_reach(record: tuple[float, float], pixels: tuple[float, float]) -> N
         )
 
 
+def rows_in_front(detectors: Geometry, grid: Grid) -> Floats:
+    """Return ``(row, 1)``: 1, but 0 behind a line, which records both of its sides alike."""
+    face = line.center[1] if (line := detectors.line) else -math.inf
+    return (grid.y >= face)[:, None].astype(np.float32)
+
+
 def face_points(
     detectors: Geometry, width: float, grid: Grid, top: float, spare: int = _SPARE_FACE_POINTS
 ) -> tuple[Floats, Floats]:
