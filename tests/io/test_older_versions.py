@@ -1,4 +1,4 @@
-"""Files that earlier releases wrote. Those of version 2 are from napari-patsr 0.3."""
+"""Files that earlier releases wrote. Those of version 2 are from napari-patsr 0.3, and of 4 from 0.5."""
 
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import napari_patsr as pat
 
 VERSION_1 = Path(__file__).with_name("version_1")
 VERSION_2 = Path(__file__).with_name("version_2")
+VERSION_4 = Path(__file__).with_name("version_4")
 WAVELENGTHS = (pat.Axis("wavelength", (7e-7, 8.5e-7)),)
 GRID = pat.Grid((12, 10), 3e-4, (3e-4, 0))
 
@@ -66,3 +67,22 @@ def test_a_rig_file_that_leaves_channels_out(tmp_path, rng):
     assert (scan.detectors, scan.cleaned) == (pat.Ring(5e-3, 8, dead=(2, 5)), False)
     assert (scan.transducer, scan.time_offset) == (pat.Transducer(1e6, 0.8, 1e-3), 1e-7)
     assert np.array_equal(scan.signals, np.delete(signals, (2, 5), axis=1))
+
+
+def test_files_of_version_4_open_whole():
+    scan = pat.read(VERSION_4 / "scan.hdf5")
+    assert (scan.detectors, scan.axes, scan.signals.shape) == (pat.Ring(5e-3, 12), WAVELENGTHS, (2, 12, 64))
+    assert (scan.cleaned, scan.phase, scan.phase_shift) == (True, 0, 0)
+
+    image = pat.read(VERSION_4 / "corrected.ome.tif")
+    assert (image.grid, image.axes, image.regions[0].name) == (GRID, WAVELENGTHS, "vein")
+    assert np.unravel_index(image.data.argmax(), image.data.shape) == (0, 3, 6)
+    report = image.report
+    assert (report.verdict, report.method, report.findings.no_focus) == ("physical", "model-based", True)
+    assert report.unexplained == pytest.approx((0.00225, 0.3517), rel=1e-3)
+    assert report.transducer.center_frequency == pytest.approx(1.0775e6, rel=1e-3)
+    assert (report.span, report.doubts, report.residual) == (None, (), None)
+
+    settings = pat.Settings.from_json((VERSION_4 / "settings.json").read_text())
+    assert [step.function for step in settings.steps] == ["clean", "read", "correct"]
+    assert (settings.steps[-1].arguments["grid"], settings.findings) == (GRID, report.findings)

@@ -208,8 +208,21 @@ def test_no_code_runs_and_a_damaged_layer_costs_no_other(viewer, saved, blobs, m
     assert not Path("sprung").exists()
 
 
+def test_a_workspace_of_version_1_opens_whole():
+    viewer, notes = opened(Path(__file__).with_name("version_1") / "work.patsr")  # from napari-patsr 0.5
+    assert (notes, [layer.name for layer in viewer.layers]) == ([], ["mouse", "kept", "Regions"])
+    sinogram, result, regions = viewer.layers
+    files = Path(__file__).parents[1] / "io" / "version_4"
+    np.testing.assert_array_equal(pat.from_layer(sinogram).signals, pat.read(files / "scan.hdf5").signals)
+    image = pat.read(files / "corrected.ome.tif")
+    np.testing.assert_array_equal(result.data, image.data)
+    assert (pat.from_layer(result).report, result.gamma) == (image.report, 0.7)
+    assert result.metadata[ORIGIN] == (sinogram.unique_id, "model-based")
+    assert [region.name for region in regions_of(regions)] == ["vein"]
+
+
 def test_a_later_version_and_another_file_are_refused(saved):
-    rewrite(path := saved(), "workspace.json", lambda text: text.replace(b'workspace": 1', b'workspace": 2'))
+    rewrite(path := saved(), "workspace.json", lambda text: text.replace(b'workspace": 2', b'workspace": 3'))
     with pytest.raises(pat.PatsrError, match="Upgrade"):
         opened(path)
     path.write_text("notes")

@@ -13,7 +13,7 @@ from ..core.provenance import Settings
 from ..core.scan import Scan
 from ..core.serialisation import decode, encode, require_version
 
-VERSION = 4
+VERSION = 5
 
 
 def pack(

@@ -29,7 +29,7 @@ from ..recording import Recording
 from .arrays import load_array, save_arrays
 from .references import Files, Reference, fingerprint, found_again, relative_path, relocated
 
-VERSION = 1
+VERSION = 2
 SUFFIX = ".patsr"
 _INDEX = "workspace.json"
 _FORMAT = "napari-patsr workspace"
