@@ -5,6 +5,7 @@ import itertools
 
 import napari
 import numpy as np
+from qtpy.QtWidgets import QOpenGLWidget
 from timing import row, spell
 from window import beats, idle, press
 
@@ -21,16 +22,19 @@ _, widget = viewer.window.add_plugin_dock_widget("napari-patsr", "Back-projectio
 widget.grid.switch.value = False
 widget.grid["width"].value = 20.48e-3
 widget.grid["pixels"].value = 256
-shown = []
-viewer.layers.events.connect(lambda event: shown.append(event.type == "data"))
+# A "u" for each update of a layer's picture, and a "d" for each time that the window is drawn.
+history = []
+viewer.layers.events.connect(lambda event: history.append("u" * (event.type == "set_data")))
+widget.window().findChild(QOpenGLWidget).frameSwapped.connect(lambda: history.append("d"))
 
 
 def repeat(name, tick):
-    """Call `tick` for five seconds, once the window is at rest."""
+    """Call `tick` for five seconds, once the window is at rest. An image counts only if it is drawn."""
     beats(lambda spent: spent > 1 and idle(widget))
-    shown.clear()
+    history.clear()
     times = beats(lambda spent: spent > 5, tick)
-    row(name, f"{sum(shown) / np.ptp(times):.0f} images a second", spell(np.diff(times).max()))
+    shown = "".join(history).count("u" if options.hidden else "ud")
+    row(name, f"{shown / np.ptp(times):.0f} images a second", spell(np.diff(times).max()))
 
 
 def dragging(slider):

@@ -53,12 +53,24 @@ def unexplained(scan):
     return (weights * abs(left) ** 2).sum() / (weights * abs(measured) ** 2).sum()
 
 
+def draft_error():
+    """Return the relative L2 error of a slider's draft of `body` in focus, after a drag of 30 m/s."""
+    focused = pat.autofocus(realistic("body")[0], solve="medium").scan
+    grid = pat.Grid((256, 256), 0.08e-3)
+    exact = pat.reconstruct(focused, grid=grid).data
+    projector = pat.Backprojector(pat.calibrate(focused, sound_speed=focused.sound_speed - 30), grid=grid)
+    draft = projector.draft(sound_speed=focused.sound_speed, medium=focused.medium).data
+    return np.linalg.norm(draft - exact) / np.linalg.norm(exact)
+
+
 def accuracy():
     """Print the errors on the realistic and the measured scans."""
     for label, scale in (("as stated", 1), ("5 % too large", 1.05)):
         scan, truth = realistic("body", scale=scale)
         detail = fine_detail(pat.correct(scan, grid=truth.grid), truth)
         row(f"`body`, radius {label}: correlation of fine detail, default `correct`", f"{detail:.3f}")
+    label = "`body`: a slider's draft of 256² against the exact image, relative L2 error"
+    row(label, f"{100 * draft_error():.1f} %")
     for name in ("probe", "handheld"):
         scans = [realistic(name, speed)[0] for speed in (1455, 1545)]
         frames = [pat.Scan(one, acquisition=scan.acquisition) for scan in scans for one in scan.signals]

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QEventLoop, Qt, QTimer
 
 from napari_patsr.plugin.jobs import Jobs
+from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
 from napari_patsr.plugin.widgets.plot import Plot
 
 
@@ -41,7 +42,8 @@ def has_result(panel):
 
 def idle(panel):
     """Tell whether a widget has nothing left to do."""
-    return has_result(panel) and not any(plot.pending for plot in nested(panel, Plot))
+    is_draft = isinstance(panel, BackprojectionWidget) and panel.pending
+    return has_result(panel) and not is_draft and not any(plot.pending for plot in nested(panel, Plot))
 
 
 def press(panel, action):

@@ -66,6 +66,28 @@ def test_the_body_is_found_and_the_image_follows_its_layers(viewer, widget, sett
     assert pat.from_layer(viewer.layers["Sinogram"]).medium is None
 
 
+@pytest.mark.parametrize("moved", ["speed", "radius", "body speed"])
+def test_a_drag_shows_drafts_and_rests_on_the_exact_image(viewer, widget, settle, qtbot, scan, moved):
+    in_body = pat.clean(pat.calibrate(scan, medium=pat.Medium.of_body(GRID, DEPTH > 0, 1570)))
+    (sinogram,) = pat.show(in_body, viewer=viewer)
+    widget.reconstruct()
+    settle(widget)
+    first = pat.from_layer(widget.result)
+    unchanged = first.data.copy()
+    slider = {"speed": widget.speed, "radius": widget.radius, "body speed": widget.body.speed}[moved].slider
+    for _ in range(3):
+        slider.value += 20
+        with qtbot.waitSignal(widget.jobs.busy, check_params_cb=lambda busy: not busy):
+            pass
+        assert widget.pending
+    draft = widget.result.data.copy()
+    qtbot.waitUntil(lambda: not widget.pending)
+    exact = pat.reconstruct(pat.from_layer(sinogram), grid=first.grid)
+    assert error(widget.result.data, exact.data) < 1e-5
+    assert 1e-5 < error(draft, exact.data) < 0.2 * error(unchanged, exact.data)
+    assert np.array_equal(first.data, unchanged)
+
+
 def test_a_drawn_outline_is_used_and_kept(viewer, widget, settle):
     blurred = sharpness(widget)
     widget.body.outline_button.click()

@@ -1,9 +1,10 @@
 import gc
 import sys
 import threading
+import time
 
 import pytest
-from qtpy.QtCore import QEvent, QObject
+from qtpy.QtCore import QCoreApplication, QEvent, QObject
 
 from napari_patsr.plugin.jobs import Jobs
 
@@ -22,6 +23,21 @@ def test_a_newer_request_replaces_a_waiting_one(owner, qtbot, keep_running, expe
     gate.set()
     qtbot.waitUntil(lambda: not jobs.running)
     assert shown == expected
+
+
+def test_the_window_waits_for_a_job_only_once(owner, qtbot, monkeypatch):
+    monkeypatch.setattr("napari_patsr.plugin.jobs._BRIEF_WAIT", 0.0)
+    jobs, gate, shown = Jobs(owner), threading.Event(), []
+    jobs.submit(lambda _: gate.wait(30), shown.append)
+    jobs.wait_briefly()
+    monkeypatch.setattr("napari_patsr.plugin.jobs._BRIEF_WAIT", 60.0)
+    jobs.wait_briefly()
+    gate.set()
+    qtbot.waitUntil(lambda: not jobs.running)
+    jobs.submit(lambda _: time.sleep(0.02) or "next", shown.append)
+    jobs.wait_briefly()
+    QCoreApplication.sendPostedEvents()
+    assert shown == [True, "next"]
 
 
 def test_a_runtime_error_is_reported(owner, qtbot):

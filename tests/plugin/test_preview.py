@@ -12,6 +12,7 @@ from napari_patsr.core.progress import ignore
 from napari_patsr.io.description import Description, ReadOptions
 from napari_patsr.plugin.state.preview import Preview, Request
 from napari_patsr.plugin.state.rig import described
+from napari_patsr.reconstruction.direct.backprojection import Automatic
 
 
 def request_for(scan, **changes):
@@ -40,6 +41,26 @@ def test_a_preview_is_what_its_record_gives(small_scan, blobs, changes, expected
     names = {"scan": scan}
     exec(image.settings.to_python(), names)
     assert error(image.data, names["image"].data) < 1e-5
+
+
+def test_drafts_keep_the_filtered_traces_and_record_the_exact_image(small_scan, blobs, monkeypatch):
+    filtered = []
+    filter_traces = Automatic.filter
+    monkeypatch.setattr(Automatic, "filter", lambda *given: filtered.append(1) or filter_traces(*given))
+    preview = Preview()
+    request = request_for(bare(small_scan), truth=blobs, medium=False, allows_draft=True)
+    assert not preview.frame(replace(request, radius=13e-3), ignore).is_draft  # there is nothing to save
+    filtered.clear()
+    drafts = [preview.frame(replace(request, sound_speed=speed), ignore) for speed in (1510, 1530)]
+    assert all(frame.is_draft for frame in drafts)
+    assert not filtered
+    exact = preview.frame(replace(request, sound_speed=1530, allows_draft=False), ignore)
+    assert filtered
+    assert not exact.is_draft
+    assert error(drafts[-1].image.data, exact.image.data) < 0.02
+    names = {"scan": request.source}
+    exec(drafts[-1].image.settings.to_python(), names)
+    assert error(names["image"].data, exact.image.data) < 1e-5
 
 
 def test_a_clean_scan_is_not_cleaned_again(small_scan, blobs):

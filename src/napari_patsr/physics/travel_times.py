@@ -16,6 +16,7 @@ from ..kernels.rays import ExtraPath
 # Judgements of accuracy against time; the tests hold the result against Snell's law.
 _PIXELS_PER_NODE = 4
 _NODES = (40, 128)  # along the image's longer side, at least and at most
+_DRAFT_NODES = 32  # the least for a draft, which otherwise has half as many: a quarter of the work
 _MOST_STEPS = 160  # along a ray
 _BENDING = 0.15  # radians by which a fan is wider than what it has to hold
 _FEW_DETECTORS = 16  # for a mean travel time
@@ -28,10 +29,18 @@ def extra_path_of(acquisition: Acquisition, grid: Grid) -> ExtraPath | None:
     return extra_path(acquisition.medium, acquisition.sound_speed, acquisition.detectors.positions, grid)
 
 
-def extra_path(medium: Medium | None, sound_speed: float, positions: Floats, grid: Grid) -> ExtraPath | None:
+def draft_path_of(acquisition: Acquisition, grid: Grid) -> ExtraPath | None:
+    """Return what `extra_path_of` does, on fewer nodes."""
+    positions = acquisition.detectors.positions
+    return extra_path(acquisition.medium, acquisition.sound_speed, positions, grid, draft=True)
+
+
+def extra_path(
+    medium: Medium | None, sound_speed: float, positions: Floats, grid: Grid, *, draft: bool = False
+) -> ExtraPath | None:
     """Return the extra paths of the first arrivals, or None if there is nothing but `sound_speed`.
 
-    That is also the speed outside the medium's maps.
+    That is also the speed outside the medium's maps. A `draft` has fewer nodes.
     """
     if medium is None:
         return None
@@ -39,7 +48,7 @@ def extra_path(medium: Medium | None, sound_speed: float, positions: Floats, gri
     differs = np.abs(excess) > _NEGLIGIBLE
     if not differs.any():
         return None
-    nodes = _nodes_over(grid)
+    nodes = _nodes_over(grid, draft)
     require_memory(8 * len(positions) * nodes.size, "The travel times through this medium", "Average shots.")
     fans = _fans(positions, _enclosing_circle(differs, medium.grid), _enclosing_circle(np.True_, nodes))
     step = max(nodes.pixel_size, float(np.max(fans[:, 6] - fans[:, 5])) / _MOST_STEPS)
@@ -63,9 +72,10 @@ def mean_speed_of(acquisition: Acquisition) -> float:
     return float(speed * distances / (distances + extra.values[:, inside].sum())) if distances else speed
 
 
-def _nodes_over(grid: Grid) -> Grid:
+def _nodes_over(grid: Grid, draft: bool) -> Grid:
     side = max(grid.shape)
-    pixels = max(side / np.clip(side / _PIXELS_PER_NODE, *_NODES), 1)
+    count = np.clip(side / _PIXELS_PER_NODE, *_NODES)
+    pixels = max(side / (max(count / 2, _DRAFT_NODES) if draft else count), 1)
     rows, columns = (math.ceil((length - 1) / pixels) + 1 for length in grid.shape)
     return Grid((rows, columns), pixels * grid.pixel_size, grid.center)
 

@@ -1,7 +1,7 @@
 """A scan that is cleaned and filtered once, to be imaged at many radii."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from ..calibration.cleaning import ensure_clean
 from ..calibration.manual import calibrate
@@ -81,5 +81,36 @@ class Backprojector:
         method = self._method
         if radius is not None or medium is not None:
             method = replace(method, scan=calibrate(method.scan, radius=radius, medium=medium))
+        return self._image_by(method, progress)
+
+    def draft(
+        self,
+        radius: float | None = None,
+        progress: Progress | None = None,
+        *,
+        medium: Medium | Literal[False] | None = None,
+        sound_speed: float | None = None,
+    ) -> Image:
+        """Form a quicker image to look at while a slider moves, also at another sound speed.
+
+        It has all the detectors and all the pixels. But the traces stay filtered for the scan's own speed,
+        and the travel times through a medium are found on a coarser grid.
+
+        Parameters
+        ----------
+        radius, progress, medium
+            As in `image`.
+        sound_speed
+            As in `calibrate`.
+
+        Returns
+        -------
+        Image
+            Close to what `reconstruct` gives for the scan with those values. Its record makes that one.
+        """
+        scan = calibrate(self._method.scan, radius=radius, medium=medium, sound_speed=sound_speed)
+        return self._image_by(replace(self._method, scan=scan, is_draft=True), progress)
+
+    def _image_by(self, method: Backprojection[Any], progress: Progress | None) -> Image:
         with memory_guard():
             return method.image_of(method.summed(self._filtered, progress))

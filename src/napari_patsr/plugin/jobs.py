@@ -1,4 +1,4 @@
-"""Work in the background, so that the window never waits."""
+"""Work in the background, so that the window stays responsive."""
 
 import threading
 import time
@@ -21,6 +21,7 @@ class _CancelledError(BaseException):
 
 _REPORT_INTERVAL = 0.25  # seconds between reports of progress, each of which repaints. A judgement.
 _DRAWING_PAUSE = 30  # ms between the steps of showing a result: two frames of a screen, to draw the window
+_BRIEF_WAIT = 0.025  # seconds. A judgement: a slider's handle does not seem to stick.
 
 
 @dataclass(eq=False)
@@ -28,7 +29,9 @@ class _Job:
     work: Callable[[Progress], Any]
     done: Callable[[Any], object]
     stale: threading.Event = field(default_factory=threading.Event)
+    ended: threading.Event = field(default_factory=threading.Event)
     reported: float = 0.0
+    awaited: bool = False
 
 
 class _Messenger(QObject):
@@ -90,6 +93,16 @@ class Jobs(QObject):
             self.busy.emit(True)
             self._start()
 
+    def wait_briefly(self) -> None:
+        """Hold the window for a moment, once for each job, so that its next redraw has the job's result.
+
+        With napari's canvas in it, Qt composes the whole window to move a slider's handle. Without a graphics
+        card that takes every core, and would starve the job that the slider waits for.
+        """
+        if self._jobs and not (job := self._jobs[0]).awaited:
+            job.awaited = True
+            job.ended.wait(_BRIEF_WAIT)
+
     def cancel(self) -> None:
         """Stop the running job at its next report of progress, and drop the waiting one."""
         for job in self._jobs:
@@ -118,6 +131,7 @@ class Jobs(QObject):
             error = caught
         with suppress(RuntimeError):  # the application has quit
             self._messenger.sent.emit(self, partial(self._finish, job, result, error))
+        job.ended.set()
 
     def _finish(self, job: _Job, result: Any, error: Exception | None) -> None:
         if isgeneratorfunction(job.done) and error is None and not job.stale.is_set():

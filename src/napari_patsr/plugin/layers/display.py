@@ -215,6 +215,19 @@ def place(viewer: Viewer, described: LayerData, layer: Layer = None) -> Layer:
     return layer
 
 
+def overwrite(layer: Layer, described: LayerData) -> None:
+    """Copy the next picture of a stream into a layer's own array, of the same shape and place.
+
+    That takes napari half as long as new data, for which it measures every layer's extent again. Nothing that
+    follows the layer's data is told.
+    """
+    data, look, _ = described
+    layer.metadata.update(look["metadata"])
+    layer.data[...] = data
+    layer.refresh(thumbnail=False, highlight=False, extent=False)
+    layer.contrast_limits = look["contrast_limits"]  # which draws the thumbnail
+
+
 def _put_under_drawings(viewer: Viewer) -> None:
     """Move the top layer, a new image, under the shapes, labels and points that it would cover."""
     *others, _ = viewer.layers

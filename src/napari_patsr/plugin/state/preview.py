@@ -69,6 +69,8 @@ class Request:
         What is not chosen of the grid is the truth's, or else frames the object at the settled radius.
     volume
         Whether all of a stack of slices is wanted, however long it is.
+    allows_draft
+        Whether a slider is on the move, so that a draft will do.
     """
 
     source: Scan | Recording
@@ -84,6 +86,7 @@ class Request:
     grid: GridOptions | None = None
     truth: Image | None = None
     volume: bool = False
+    allows_draft: bool = False
 
     @property
     def is_quick(self) -> bool:
@@ -149,6 +152,8 @@ class Frame(NamedTuple):
         Of a long stack, only the frame in view.
     stack
         For a long stack, what makes all its images, lazily.
+    is_draft
+        Whether the image is only close to what its record gives.
     """
 
     request: Request
@@ -156,6 +161,7 @@ class Frame(NamedTuple):
     calibrated: Scan
     image: Image
     stack: Callable[[], Image] | None
+    is_draft: bool
 
     @property
     def settling_steps(self) -> list[Step]:
@@ -176,6 +182,7 @@ class Preview:
 
     def __init__(self) -> None:
         self._kept: dict[str, tuple[object, Any]] = {}
+        self._filter_steps: list[Step] = []  # to the speed that the traces were last filtered for
 
     def frame(self, request: Request, progress: Progress) -> Frame:
         """Return the image at the sliders' values."""
@@ -187,12 +194,12 @@ class Preview:
         scan = self._after(request.noise_steps(), scan)
         progress(0)
         grid = self._grid(raw if is_long(whole) else whole, request)  # a long stack is not cleaned for it
-        image = self._image(scan, grid, request, progress)
+        image, is_draft = self._image(scan, grid, request, progress)
         stack = None
         if by_frame:
             steps = [*request.noise_steps(), *request.slider_steps(whole), request.imaging_step(grid)]
             stack = partial(_run, steps, whole, lazy=True)
-        return Frame(request, raw, _run(request.slider_steps(raw), raw), image, stack)
+        return Frame(request, raw, _run(request.slider_steps(raw), raw), image, stack, is_draft)
 
     def focus(self, request: Request, options: AutofocusOptions) -> Focus:
         """Return the focus, with the sliders' values as the first guess."""
@@ -234,18 +241,27 @@ class Preview:
         compute = partial(options.grid_for, scan, request.truth, LIVE_PIXELS)
         return self._remembered("grid", (scan, options, request.truth), compute)
 
-    def _image(self, scan: Scan, grid: Grid, request: Request, progress: Progress) -> Image:
+    def _image(self, scan: Scan, grid: Grid, request: Request, progress: Progress) -> tuple[Image, bool]:
+        """Return the image, and whether it is a draft."""
         is_plain = not request.options.arguments() and can_back_project(request.method)
         if is_long(scan) or not is_plain:
             image: Image = _run(
                 [*request.slider_steps(scan), request.imaging_step(grid)], scan, progress=progress
             )
-            return image
+            return image, False
         # The filtered traces do not depend on the radius or the medium, so those repeat only the sum.
-        scan = self._after(request.speed_steps(scan), scan)
+        speed_steps = request.speed_steps(scan)
+        is_draft = request.allows_draft and (bool(request.medium) or speed_steps != self._filter_steps)
+        if not is_draft:
+            self._filter_steps = speed_steps
+        scan = self._after(self._filter_steps, scan)
         prepare = partial(Backprojector, scan, grid=grid, method=request.method)
         projector = self._remembered("filter", (scan, grid, request.method), prepare)
-        return projector.image(progress=progress, **request.path_changes(scan))
+        changes = request.path_changes(scan)
+        if is_draft:
+            changes |= {"sound_speed": request.sound_speed, "medium": request.medium}
+            return projector.draft(progress=progress, **changes), True
+        return projector.image(progress=progress, **changes), False
 
     def _remembered(self, name: str, settings: object, compute: Callable[[], Result]) -> Result:
         if name not in self._kept or self._kept[name][0] != settings:

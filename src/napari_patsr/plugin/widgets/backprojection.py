@@ -35,6 +35,7 @@ _UNSTATED = (
 )
 _NO_BODY = "No body predicts unused detectors better than water alone."
 _EDITS = ("data", "set_data", "paint")  # a layer's events; only the second comes of an undo, or during a drag
+_REST = 150  # ms without a step, after which a slider is at rest. A judgement: a drag has steps more often.
 _SNR_SPAN = (-10.0, 60.0)  # dB: from more noise than signal to past the radius paper's 55
 _SNR_WIDTH = 108  # pixels: "55.05 dB" between the two buttons, which leaves room for the tick box
 
@@ -101,6 +102,12 @@ class BackprojectionWidget(ImagingPanel):
             grid=self.grid.every_control,
             tissue=self.tissue.controls,
         )
+        self._moving = QTimer(self)  # runs from a handle's step for as long as a draft may be in view
+        self._moving.setSingleShot(True)
+        self._moving.setInterval(_REST)
+        self._moving.timeout.connect(self._on_rest)
+        for slider in (self.radius, self.speed, self.body.speed):
+            slider.slider.changed.connect(self._on_handle, priority=1)  # before the image is asked for
         self.speed.changed.connect(self._on_speed)
         for control in (self.noise, self.body.speed, self.body.switch):
             control.changed.connect(self._on_slide)
@@ -113,6 +120,11 @@ class BackprojectionWidget(ImagingPanel):
             part.changed.connect(self._on_option)
         self.truth.changed.connect(self._on_truth)
         self._load()
+
+    @property
+    def pending(self) -> bool:
+        """Whether the image in view is a draft, which the exact one is yet to replace."""
+        return self._frame is not None and self._frame.is_draft
 
     def layer_added(self, layer: Layer) -> None:
         """Switch to a new scan, and to its truth."""
@@ -188,6 +200,7 @@ class BackprojectionWidget(ImagingPanel):
             medium=self._tissue or request.medium,
             grid=self.grid.chosen(),
             truth=self._truth,
+            allows_draft=sliding and self._moving.isActive(),
         )
 
     def _forget_image(self) -> None:
@@ -217,6 +230,15 @@ class BackprojectionWidget(ImagingPanel):
         self.radius.visible = self.rig.has_radius
         self.options.show_for(self.method.value)
         self._tissue_fold.setVisible(METHODS[self.method.value].takes_medium)
+
+    def _on_handle(self) -> None:
+        self._moving.start()
+
+    def _on_rest(self) -> None:
+        if self.jobs.running:
+            self._moving.start()
+        elif self.pending:
+            self.reconstruct()
 
     def _on_speed(self) -> None:
         put(self.rig["sound_speed"], self.speed.value)

@@ -18,7 +18,7 @@ from ..forms.rig import RigForm
 from ..layers.appearance import LayerData, detectors_data, layer_data, method_title
 from ..layers.conversion import signals_of
 from ..layers.depth import show_depth
-from ..layers.display import look_at, place
+from ..layers.display import look_at, overwrite, place
 from ..layers.metadata import (
     ITEM,
     ORIGINAL,
@@ -233,7 +233,10 @@ class ImagingPanel(Panel):
             self._load()
 
     def _on_slide(self) -> None:
+        is_imaging = self.jobs.running
         self.reconstruct(sliding=True)
+        if is_imaging:
+            self.jobs.wait_briefly()
 
     def _on_option(self) -> None:
         self.reconstruct()
@@ -313,7 +316,10 @@ class ImagingPanel(Panel):
             over_ultrasound=beneath is not None,
         )
         look["metadata"] |= {STACK: frame.stack, SCRIPT: self._script_of(frame, sinogram)}
-        layer = place_result(self.viewer, (data, look, kind), sinogram, method)
+        if _is_next_draft(frame, before, layer := self.result):
+            overwrite(layer, (data, look, kind))
+        else:
+            layer = place_result(self.viewer, (data, look, kind), sinogram, method)
         is_new = before is None or layer is not last_shown
         if is_new or not layer.visible or beneath is not self._last_beneath:
             show_alone(self.viewer, [layer], beneath)
@@ -350,6 +356,14 @@ class ImagingPanel(Panel):
     def _copy(self) -> None:
         if self._frame:
             self.copy(self._script_of(self._frame, self.scan.value)())
+
+
+def _is_next_draft(frame: Frame, before: Frame | None, layer: Layer) -> bool:
+    """Tell whether a `layer` shows the draft `before` this one, which nobody needs any more."""
+    if before is None or layer is None or item_of(layer) is not before.image:
+        return False
+    is_same_plane = frame.image.grid == before.image.grid and not (frame.image.axes or before.image.axes)
+    return frame.is_draft and before.is_draft and is_same_plane
 
 
 def _radius_span(radius: float | None) -> tuple[float, float]:

@@ -8,6 +8,7 @@ detector subtends at the pixel and Ω the whole aperture's. They differ in b:
     "fbp"   −r² q(r)          exact for 2D waves and a full ring; see abel.py
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +21,7 @@ from ...core.scan import Scan
 from ...kernels.device import Backend
 from ...kernels.rays import Rays
 from ...physics.operators.uniform import require_reach
-from ...physics.travel_times import extra_path_of
+from ...physics.travel_times import draft_path_of, extra_path_of
 from ...signals.filters import apply_gain, band_gain, padded_frequencies, phase_equaliser, phase_shift
 from .abel import abel_filter
 from .beamforming import Beamformer, BeamOptions
@@ -34,14 +35,23 @@ _FACE_SPACINGS = 4  # "auto" fades sound in over so many of the detectors' spaci
 _FACE_DEPTH = 1.5e-3  # or over this, about a probe's lens, if it is less
 
 
+@dataclass(eq=False)
 class Backprojection(FilterAndSum[OnePassOptions]):
-    """A filter, and then the sum that is weighted by angle."""
+    """A filter, and then the sum that is weighted by angle.
+
+    Attributes
+    ----------
+    is_draft
+        Whether rough travel times through a medium will do.
+    """
 
     takes_medium = True
 
+    is_draft: bool = False
+
     @override
     def summation(self) -> Summation:
-        return by_parts(Projection(self.scan, self.grid))
+        return by_parts(Projection(self.scan, self.grid, draft=self.is_draft))
 
 
 class UniversalBackprojection(Backprojection[EnvelopeOptions]):
@@ -128,13 +138,13 @@ class Automatic(DelayAndSum):
 
 
 class Projection:
-    """The sum over a scan's detectors, onto one grid."""
+    """The sum over a scan's detectors, onto one grid. A `draft` has rough travel times through a medium."""
 
-    def __init__(self, scan: Scan, grid: Grid) -> None:
+    def __init__(self, scan: Scan, grid: Grid, *, draft: bool = False) -> None:
         positions = scan.detectors.positions
         distances = grid.distances(positions)
         require_reach(scan.reach, distances)
-        extra_path = extra_path_of(scan.acquisition, grid)
+        extra_path = (draft_path_of if draft else extra_path_of)(scan.acquisition, grid)
         first, last = ((distance - scan.reach[0]) / scan.sample_length for distance in distances)
         self._in_reach = slice(max(int(first) - 2, 0), int(last) + 3)
         segments = scan.detectors.segments
