@@ -10,7 +10,7 @@ from ..core.units import check_count
 from ..phantoms.random_objects import MASKS, OTHER, SIDE
 from .networks.architecture import DUNET, UNET, UNETC, Architecture
 from .options import MINUTES
-from .rigs import LINE, Rig
+from .rigs import LINE, PROBE, Rig
 
 AUXILIARY = "auxiliary"  # the part, and the subfolder, of the autoencoder behind the loss "mse+mi"
 FAMILIES: tuple[str, ...] = get_args(Family)
@@ -179,6 +179,15 @@ _DUDOUNET = replace(
     rounds=120,
     loss=_MUTUAL_INFORMATION,
 )
+_DUDOUNET_PROBE = replace(
+    _DUDOUNET,
+    architecture=replace(_DUDOUNET.architecture, view="deconvolved"),
+    rig=replace(PROBE, snr=(10.0, 40.0), speed_error=0.004, varied=True),
+    families=(MASKS, MASKS, OTHER, MASKS, "vasculature", MASKS, OTHER, "two-point"),
+    passes=3,
+    rounds=3,
+    start_from="dudounet",
+)
 # The limited-view paper's Table 1: the same 1,500 patches every round, for the same number of steps.
 _TABLE = replace(
     _DUDOUNET,
@@ -188,7 +197,7 @@ _TABLE = replace(
     fixed=True,
     examples=1500,
     passes=1,
-    rounds=6,
+    rounds=7,
     loss="mse",
 )
 
@@ -197,7 +206,7 @@ def _with_auxiliary(recipe: Recipe) -> dict[str, Recipe]:
     """Return a DuDoUnet's parts: first an autoencoder with a latent of the same shape."""
     widths = recipe.architecture.widths
     shape = Architecture("autoencoder", (*(w // 2 for w in widths[:-1]), widths[-1]), 2, view="truth")
-    auxiliary = replace(recipe, architecture=shape, loss="mse", rounds=3)
+    auxiliary = replace(recipe, architecture=shape, loss="mse", rounds=3, start_from=None)
     return {AUXILIARY: auxiliary, "": replace(recipe, loss=_MUTUAL_INFORMATION)}
 
 
@@ -239,6 +248,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     },
     "recurrent": {"": _RECURRENT},
     "dudounet": _with_auxiliary(_DUDOUNET),
+    "dudounet-probe": _with_auxiliary(_DUDOUNET_PROBE),
     "table-unet1": {"": _table("plain-unet", "line")},
     "table-unet2": {"": _table("plain-unet")},
     "table-ynet": {"": _table("ynet")},

@@ -95,7 +95,7 @@ class Rig(HasAcquisition):
         The least and the most, in dB.
     varied
         Whether to draw another ring, band and kind of waves for each group of scans. A line stays as it is,
-        and its masks are varied in size, edges and brightness.
+        and its masks are varied in size, edges and brightness; for a "deconvolved" input, its band too.
     speed_error
         The largest share by which the sound speed is wrong, in a quarter of the scans.
     acquisition
@@ -244,12 +244,13 @@ class Rig(HasAcquisition):
         if self.detectors.circle is None:
             if (scan.waves or 3) != self.waves:
                 return f"it was trained for {self.waves}D waves, and the scan's are not"
-            if self._center_frequency is None and (found := assumed_transducer(scan).center_frequency):
+            if self.center_frequency is None and (found := assumed_transducer(scan).center_frequency):
                 return f"it was trained for ideal detectors, not a band about {FREQUENCY.spell(found)}"
         return next(filter(None, (quantity.incompatibility() for quantity in self._quantities(scan))), None)
 
     @property
-    def _center_frequency(self) -> float | None:
+    def center_frequency(self) -> float | None:
+        """That of its detectors, or None if they are ideal."""
         return self.transducer.center_frequency if self.transducer else None
 
     def _quantities(self, scan: Scan) -> Iterator[_Quantity]:
@@ -274,7 +275,7 @@ class Rig(HasAcquisition):
             yield _Quantity(
                 "aperture", _aperture(theirs), (aperture, aperture), _APERTURE_TOLERANCE, RADIUS.spell
             )
-        if (frequency := self._center_frequency) is not None:
+        if (frequency := self.center_frequency) is not None:
             tolerance = _VARIED_BAND_TOLERANCE if self.varies_its_ring else _BAND_TOLERANCE
             frequencies = trained(frequency, _FREQUENCIES)
             yield _Quantity("band's centre", band_of(scan)[0], frequencies, tolerance, FREQUENCY.spell)
@@ -288,6 +289,16 @@ LINE = Rig(
     samples=320,
     transducer=Transducer(),
     snr=(40.0, 40.0),
+)
+
+# A common kind of clinical probe, over a field of three by three training-sized tiles.
+PROBE = Rig(
+    Line(0.3e-3, 128),
+    Grid((3 * SIDE, 3 * SIDE), 0.1e-3, (0, 19.25e-3)),
+    sampling_rate=40e6,
+    samples=1600,
+    transducer=Transducer(4e6, 0.8, 0.25e-3),
+    waves=3,
 )
 
 

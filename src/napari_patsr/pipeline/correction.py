@@ -179,7 +179,7 @@ class _ScanCorrection:
 
     def _image(self, focus: _Focus, progress: Progress) -> Image:
         scan = focus.scan.in_focus
-        prepared = focus._replace(scan=self.model.prepared(focus.scan))
+        prepared = focus._replace(scan=self.model.prepared(focus.scan, self.device))
         # The papers' networks are left as they are, and that for a limited view iterates on the data itself.
         ends_on_data = not self.options.model and self.options.refocus and scan.detectors.has_opposing_views
         grid = self.grid or (self._framing_grid(scan) if ends_on_data else None)

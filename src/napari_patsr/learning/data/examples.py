@@ -24,6 +24,7 @@ from .augmentation import UNMOVED, moves_for
 from .masks import Masks
 from .pairs import pair_patches
 from .scans import training_scan
+from .scenes import scene_tiles
 
 # The first number of each seed keeps these streams apart from each other and from `phantom`'s.
 _TRAINING = 2**60
@@ -183,6 +184,16 @@ class ExampleSource:
         truths = np.array(objects, np.float32)
         if self._network_input.images is None:
             return _Group(truths[..., None], truths[..., None], classes)
+        if self._network_input.is_tiled:
+            tiles = scene_tiles(
+                truths,
+                recipe.rig,
+                rng,
+                self._backend,
+                medium=self._medium,
+                progress=lambda _: self._stop_if_abandoned(),
+            )
+            return _Group(*tiles, classes)
         rig = recipe.rig.draw(rng)
         scan = training_scan(
             truths,

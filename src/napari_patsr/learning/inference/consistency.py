@@ -2,9 +2,11 @@
 
 The prediction is simulated on the scan's own rig, and both are back-projected. Each first gets a smooth,
 positive gain by frequency that makes their spectra equal: that allows for the rig's gain and band, and
-for nothing that moves a pulse. The consistency is the two images' correlation over the band that stands
-above the noise. It is taken with the prediction's own spectrum, which makes it an estimate of the
-correlation with the truth, and with one nearer the data's, where detail counts for more.
+for nothing that moves a pulse but a stated response.
+
+The consistency is the two images' correlation over the band that stands above the noise. It is taken with the
+prediction's own spectrum, which makes it an estimate of the correlation with the truth, and with one nearer
+the data's, where detail counts for more.
 """
 
 from dataclasses import replace
@@ -19,6 +21,7 @@ from ...core.choices import Device
 from ...core.image import Image
 from ...core.medium import Medium
 from ...physics.simulation import simulate
+from ...signals.filters import phase_equaliser
 from ..networks.inputs import Frames
 from ..networks.spectra import TINY, Spectra
 
@@ -59,10 +62,12 @@ def compare_with_data(images: Floats, frames: Frames, device: Device, medium: Me
     # With this spectrum, the back-projection of 2D waves is the prediction itself.
     own = np.sqrt(simulated.power * measured.cycles)
     nearer_the_data = np.sqrt(own * np.sqrt(measured.power))
+    frequencies = measured.cycles * frames.scan.sound_speed / frames.grid.pixel_size
+    equaliser = phase_equaliser(frames.scan.acquisition, frequencies)
     scores = []
     for spectrum in (own, nearer_the_data):
         weight = spectrum * measured.signal_share / np.maximum(spectrum.max(axis=1, keepdims=True), TINY)
-        of_data = to_numpy(measured.back_project(measured.whitening() * weight))
+        of_data = to_numpy(measured.back_project(measured.whitening() * weight * equaliser))
         of_prediction = to_numpy(simulated.back_project(simulated.whitening() * weight))
         scores.append([correlation(*pair) for pair in zip(of_data, of_prediction, strict=True)])
     consistency = np.average(scores, axis=0, weights=_SCORE_WEIGHTS)

@@ -35,7 +35,7 @@ class LimitedViewModel(Model):
         """Return the images of some `frames`, whose inverse `problem` is given."""
 
     @override
-    def prepared(self, scan: FocusedScan) -> FocusedScan:
+    def prepared(self, scan: FocusedScan, device: Device) -> FocusedScan:
         given = with_assumed_transducer(scan.given)
         return FocusedScan(given, given)  # it is checked against what it is given
 

@@ -115,7 +115,7 @@ class Model(ABC):
         pixels = max(round(across / _FIELD_MULTIPLE) * _FIELD_MULTIPLE, _FEWEST_PIXELS)
         return Grid((pixels, pixels), self.card.pixel_size, seen.center)
 
-    def prepared(self, scan: FocusedScan) -> FocusedScan:
+    def prepared(self, scan: FocusedScan, device: Device) -> FocusedScan:
         """Return a scan with whatever the model assumes of its acquisition."""
         return scan
 

@@ -1,6 +1,7 @@
 """Post-processing models: one pass of a network over a back-projection."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from typing_extensions import override
@@ -22,6 +23,7 @@ from ..networks.inputs import (
     EQUALISED,
     LINE_DELAY_AND_SUM,
     Frames,
+    NetworkInput,
     frames_in,
     unit_peak,
 )
@@ -49,7 +51,7 @@ class PostProcessingModel(Model):
         for place, frames in frames_in(scan, grid, backend):
             inputs.append(self.architecture.network_input.of(frames))
             progress(_INPUT_SHARE * place.stop / scan.frames)
-        prediction = _post_process(self, np.concatenate(inputs), backend)
+        prediction = post_process(self, np.concatenate(inputs), backend)
         return prediction._replace(frames=frames if len(inputs) == 1 else None)
 
     @override
@@ -61,7 +63,7 @@ class PostProcessingModel(Model):
         require_finite("image", planes)
         if not np.ptp(to_numpy(image.data)) or not planes.any():
             raise PatsrError("The image is flat, or lies outside the grid, so there is nothing to correct.")
-        prediction = _post_process(self, unit_peak(planes)[..., None], backend_for(device))
+        prediction = post_process(self, unit_peak(planes)[..., None], backend_for(device))
         peaks = np.abs(planes).max(axis=(1, 2), keepdims=True)
         return prediction._replace(images=prediction.images * peaks, unit="arbitrary"), working
 
@@ -79,22 +81,24 @@ class PostProcessingModel(Model):
 class LimitedViewPostProcessingModel(LimitedViewModel):
     """A model of the limited-view paper. One gain fits each of its images to the signals."""
 
-    network_inputs = (LINE_DELAY_AND_SUM, DUAL_DOMAIN)
+    network_inputs: ClassVar[tuple[NetworkInput, ...]] = (LINE_DELAY_AND_SUM, DUAL_DOMAIN)
 
     @override
     def solve(self, problem: InverseProblem, frames: Frames, progress: Progress) -> Floats:
         inputs = self.architecture.network_input.of(frames)
-        images = _post_process(
-            self, inputs, frames.backend, mirror=frames.scan.detectors.line is not None
-        ).images
+        images = self.network_images(inputs, frames.backend, mirror=frames.scan.detectors.line is not None)
         images *= to_numpy(problem.fidelity.best_gains(frames.backend.take(images))) * np.float32(
             problem.unit
         )
         progress(1)
         return images
 
+    def network_images(self, inputs: Floats, backend: Backend, *, mirror: bool) -> Floats:
+        """Return what the network makes of `inputs`, averaged with their `mirror` images if asked."""
+        return post_process(self, inputs, backend, mirror=mirror).images
 
-def _post_process(model: Model, inputs: Floats, backend: Backend, *, mirror: bool = False) -> Prediction:
+
+def post_process(model: Model, inputs: Floats, backend: Backend, *, mirror: bool = False) -> Prediction:
     """Run a model's network, or a classifier's specialist, and average with the `mirror` images if asked."""
     folder = model.folder
     family = None

@@ -7,9 +7,15 @@ from ..store.cards import model_card
 from ..store.catalogue import find_model
 from .model import Model
 from .post_processing import LimitedViewPostProcessingModel, PostProcessingModel
+from .probe import ProbeModel
 from .unrolled import UnrolledModel
 
-KINDS: tuple[type[Model], ...] = (PostProcessingModel, LimitedViewPostProcessingModel, UnrolledModel)
+KINDS: tuple[type[Model], ...] = (
+    PostProcessingModel,
+    LimitedViewPostProcessingModel,
+    ProbeModel,
+    UnrolledModel,
+)
 
 
 def load_model(model: PathLike) -> Model:

@@ -1,6 +1,6 @@
 """Which network, and how large."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...core.errors import PatsrError, check_choice
 from ...core.serialisation import storable
@@ -33,8 +33,9 @@ class Architecture:
         The rate in each dense block of "dunet".
     view
         The network input. For a ring, "das", as in the radius paper, or "equalised". For a line, its
-        delay-and-sum image alone ("line") or with its k-space image ("dual"). "truth" is the autoencoder's,
-        and "misfit" the unrolled network's: its last image, and what that leaves of the data.
+        delay-and-sum image alone ("line") or with its k-space image ("dual"), or both after a real probe's
+        response is undone ("deconvolved"). "truth" is the autoencoder's, and "misfit" the unrolled network's:
+        its last image, and what that leaves of the data.
 
     References
     ----------
@@ -74,6 +75,13 @@ class Architecture:
     def network_input(self) -> NetworkInput:
         """What `view` names."""
         return self._network_inputs()[self.view]
+
+    def takes_weights_of(self, other: "Architecture") -> bool:
+        """Tell whether the two have the same layers. Their inputs may be made differently."""
+        is_like = (
+            self.network == other.network and self.network_input.channels == other.network_input.channels
+        )
+        return is_like and replace(other, view=self.view) == self
 
     @property
     def stride(self) -> int:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from typing_extensions import override
 
-from .inputs import DUAL_DOMAIN, TRUTH
+from .inputs import DECONVOLVED, DUAL_DOMAIN, TRUTH
 from .layers import Layers, Tensor
 from .unet import UnetBase
 
@@ -14,7 +14,7 @@ class DuDoUnet(UnetBase):
     """Returns the corrected image, the encoder's latent z₂, and the mean μ(z₂) of equation 5."""
 
     name = "dudounet"
-    network_inputs = (DUAL_DOMAIN,)
+    network_inputs = (DUAL_DOMAIN, DECONVOLVED)
     has_latent = True
 
     @override

@@ -1,7 +1,7 @@
 """Network inputs: the images that a network is given of a scan. Training and inference make them alike."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from ...kernels.device import Backend
 from ...reconstruction.direct.backprojection import Projection
 from ...reconstruction.direct.kspace import KSpace
 from ...signals.filters import WAVE_PHASE, phase_shift
+from .deconvolution import deconvolved
 from .spectra import TINY, Spectra
 
 # The standard spectrum's amplitude is (cycles a pixel + knee) ** slope. Both are judgements, and the shipped
@@ -63,6 +64,8 @@ class NetworkInput:
         Whether weak frequencies are raised, so that training must show what cleaning leaves of them.
     is_unrolled
         Whether it is computed anew from the data at each step of an iteration. `images` is then a preview.
+    is_tiled
+        Whether the network sees tiles of it, so that training must cut them from a whole scene.
     """
 
     name: str
@@ -73,6 +76,7 @@ class NetworkInput:
     takes_image: bool = False
     is_equalised: bool = False
     is_unrolled: bool = False
+    is_tiled: bool = False
 
     def of(self, frames: Frames) -> Floats:
         """Return ``(frame, row, column, channel)``, with each image scaled to a peak of 1."""
@@ -111,9 +115,17 @@ def _dual_domain(frames: Frames) -> list[Array]:
     return [*_unfiltered(frames), k_space]
 
 
+def _deconvolved_dual_domain(frames: Frames) -> list[Array]:
+    """Return the limited-view paper's inputs, of a real probe's signals."""
+    signals = frames.backend.take(frames.signals)
+    ideal = deconvolved(signals, frames.scan, frames.grid.pixel_size, frames.backend)
+    return _dual_domain(replace(frames, signals=ideal))
+
+
 DELAY_AND_SUM = NetworkInput("das", 1, _delay_and_sum, takes_image=True)
 EQUALISED = NetworkInput("equalised", 2, _equalised, is_equalised=True)
 LINE_DELAY_AND_SUM = NetworkInput("line", 1, _unfiltered, for_limited_view=True)
 DUAL_DOMAIN = NetworkInput("dual", 2, _dual_domain, for_limited_view=True)
+DECONVOLVED = NetworkInput("deconvolved", 2, _deconvolved_dual_domain, for_limited_view=True, is_tiled=True)
 RESIDUAL = NetworkInput("misfit", 9, _unfiltered, for_limited_view=True, is_unrolled=True)  # see `Estimate`
 TRUTH = NetworkInput("truth", 1, None)

@@ -116,6 +116,6 @@ def _with_start(recipe: Recipe) -> Recipe:
     """Return a recipe that finds the very model to fine-tune from any folder, if that model fits it."""
     if not (start := recipe.start_from):
         return recipe
-    if model_card(start).recipe.architecture != recipe.architecture:
+    if not recipe.architecture.takes_weights_of(model_card(start).recipe.architecture):
         raise PatsrError(f"The model {start!r} has another architecture than the recipe. Use its card's.")
     return replace(recipe, start_from=reference_to(start if is_stored(start) else find_model(start)))
