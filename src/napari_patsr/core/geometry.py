@@ -193,6 +193,10 @@ class Geometry(ABC):
             raise PatsrError("Several transducers need evenly spaced angles on a ring about the origin.")
         return self
 
+    def with_span(self, span: float) -> Self:
+        """Return the same elements from the same start, over so many degrees. Only if it `has_span`."""
+        return self._changed(span=span)
+
     def with_count(self, count: int | None) -> Self:
         """Return the same layout with so many elements. Listed positions keep their own number."""
         return self._changed(count=count)
