@@ -6,6 +6,8 @@ import rigs
 
 import napari_patsr as pat
 from napari_patsr.calibration.first_response import first_amplitude
+from napari_patsr.calibration.transducer_estimate import Estimation
+from napari_patsr.core.progress import ignore
 
 FREQUENCIES = np.linspace(0, 10e6, 200)
 
@@ -123,3 +125,15 @@ def test_it_reports_progress_and_can_be_stopped(ring):
         pat.estimate_transducer(ring.scan, progress=stop)
     assert seen == sorted(seen)
     assert seen[0] < 0.05 < 0.3 < seen[-1] < 0.35
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+def test_the_polarity_is_doubtful_only_if_the_object_does_not_tell_it(is_signed):
+    source = rigs.source_for("discs", 96, np.random.default_rng(1))
+    source = source - is_signed * source[::-1, ::-1]  # turned half round, that is its own negative
+    ring = pat.Ring(10e-3, 48)
+    response = rigs.response_for("ringing", 3e6, np.random.default_rng(1))
+    signals = rigs.signals_of(source, pat.Grid(source.shape, 0.05e-3), ring, 0, response)
+    estimation = Estimation(pat.clean(pat.Scan(signals, ring, rigs.RATE), phase=0), "cpu", ignore)
+    estimation.blind()
+    assert ["polarity is doubtful" in doubt for doubt in estimation.doubts] == [True] * is_signed

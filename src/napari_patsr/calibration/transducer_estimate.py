@@ -56,6 +56,14 @@ _LEAST_DAMPING = 1e-3
 _EVIDENCE_WEIGHT = 0.05  # beside the logarithm of the cost
 _UPRIGHT = 3  # evidence enough: among upright images, the cost is the better judge
 _CONTENDING = 1.35  # times the least cost
+# A response with less than this correlation to the best is its opposite. Of 51 right estimates for
+# tests/rigs.py, with seed 0, one has an opposite that scores within this margin.
+_OPPOSITE = -0.7
+_POLARITY_MARGIN = 0.17
+_DOUBTFUL_POLARITY = (
+    "The polarity is doubtful: an inverted response fits the scan nearly as well, so bright and dark may be "
+    "exchanged. Measure the transducer's impulse response, and state it."
+)
 _DELAY_PENALTY = 1.0  # without opposing views, where a delay mostly moves the image
 _TIMING_ARC = math.radians(165)  # an arc of so much tells a delay from a shift, once the phase is near
 _FILL = 0.85  # of a linear array's pitch: the usual width of its elements, up to a wavelength
@@ -132,10 +140,16 @@ class Estimation:
     """The estimates for one clean scan, of its signals as they are.
 
     A stated band is kept, and gets only its phase, unless the signals reach well beyond it.
+
+    Attributes
+    ----------
+    doubts
+        After `blind`, a sentence for each reason not to trust its transducer.
     """
 
     def __init__(self, scan: Scan, device: Device, progress: Progress) -> None:
         scan.acquisition.require_sampled_band()
+        self.doubts: tuple[str, ...] = ()
         self._scan = scan
         self._device = device
         self._progress = progress
@@ -192,6 +206,7 @@ class Estimation:
         """Return the response of least cost, allowing for the signs of a positive object in its image.
 
         A large disc's edges cost about as much inverted. That they rise toward its middle tells the polarity.
+        If the opposite one comes close even so, that is noted among the `doubts`.
         """
         scan = self._scan
 
@@ -202,7 +217,12 @@ class Estimation:
             return math.log(fitted.costs[number] or 1) - _EVIDENCE_WEIGHT * min(likelihood, _UPRIGHT)
 
         contenders = np.flatnonzero(fitted.costs <= _CONTENDING * fitted.costs.min())
-        return np.asarray(fitted.responses[min(contenders.tolist(), key=score)])
+        scores = np.array([score(number) for number in contenders])
+        close = fitted.responses[contenders[scores < scores.min() + _POLARITY_MARGIN]]
+        best: Floats = fitted.responses[contenders[scores.argmin()]]
+        correlations = (close @ best.conj()).real / (np.linalg.norm(close, axis=1) * np.linalg.norm(best))
+        self.doubts = (_DOUBTFUL_POLARITY,) if (correlations < _OPPOSITE).any() else ()
+        return best
 
     @cached_property
     def _first_look(self) -> Fitted:
