@@ -18,10 +18,12 @@ from ..core.units import RADIUS, SOUND_SPEED, TIME, Range
 from ..signals.filters import equalised
 from .cleaning_plan import CleaningOptions, CleaningPlan
 from .examination import Examination
+from .focus_doubts import coherence_doubts, span_doubt
 from .focus_search import FoundFocus, best_path, stated_focus
 from .manual import calibrate
 from .medium_search import FEWEST_DETECTORS, Body, find_body
 from .phase import Phase, estimate_phase, phase_on_focusing
+from .span_search import propose_span
 from .sparsity_search import FoundSpeed, find_speed, find_tissue
 from .transducer_radii import at_mean_radius, radial_offsets
 
@@ -35,6 +37,10 @@ _GREATEST_RIVAL = 0.5  # of the strongest kink
 # A medium is fitted to the short waves. The half-rings' coherence in the long ones must keep this share too.
 # A map that only fits the faults of the measured discs' rig keeps 0.87.
 _KEPT_COHERENCE = 0.95
+
+# When spans are compared, coherence through a body counts this much. A judgement: a map can mimic a span
+# that is a step too short.
+_BODY_DISCOUNT = 0.9
 
 # Of the focus's, at a right radius. It is the least on the sparse rings of tests/rigs.py, with seed 0.
 _DELAYED_COHERENCE = 0.6
@@ -100,6 +106,10 @@ class Focus:
         The focus curve.
     body_speed
         The mean inside the medium's outline.
+    span
+        A ring's in degrees, where `correct` has mended it. The `scan` carries it. Otherwise None.
+    doubts
+        A sentence for each reason not to trust the focus, with what to check.
 
     Examples
     --------
@@ -116,6 +126,8 @@ class Focus:
     coherence: float | None
     curve: Curve = field(repr=False)
     body_speed: float | None = None
+    span: float | None = None
+    doubts: tuple[str, ...] = ()
 
     @property
     def medium(self) -> Medium | None:
@@ -140,7 +152,11 @@ class Focus:
             )
         if len(self.radii) > 1:
             found += f"; the transducers are at {', '.join(map(RADIUS.spell, self.radii))}"
-        return found if self.coherence is None else f"{found} (coherence {self.coherence:.2f})"
+        if self.span:
+            found += f", on a span of {self.span:.1f}°"
+        if self.coherence is not None:
+            found += f" (coherence {self.coherence:.2f})"
+        return f"{found}. {' '.join(self.doubts).removesuffix('.')}" if self.doubts else found
 
 
 def autofocus(
@@ -220,15 +236,15 @@ def best_focus(scan: Scan, device: Device = "auto") -> Focus | None:
     """Return the focus that the data support best, or None where the scan's own account is to stand.
 
     With opposite views that is a radius or one speed, or a medium if it predicts unused detectors better; a
-    scan with no focus is refused. Without them it is one speed, if the stated one is clearly wrong. A medium
-    that the scan states is believed.
+    scan with no focus is refused. A rotating rig's span is mended first, or named if it is only suspect.
+    Without opposite views it is one speed, if the stated one is clearly wrong. A medium that the scan states
+    is believed.
     """
     if scan.medium:
         return None
     job = _Focusing.of(scan, AutofocusOptions(), device)
     if scan.detectors.has_opposing_views:
-        focus = job.body(thorough=False)
-        return None if job.may_be_a_delay(focus) else focus
+        return job.with_best_span().ring()
     try:
         found = find_speed(job.frame, job.masked)
     except PatsrError:
@@ -252,6 +268,8 @@ class _Focusing:
         The frame that is searched, with all transducers at one radius, and a scan of its rig.
     detectors
         With each transducer's own radius.
+    span, span_doubt
+        The span that both now have, if it is not the stated one, and what speaks against that.
     """
 
     examination: Examination
@@ -260,6 +278,8 @@ class _Focusing:
     detectors: Geometry
     options: AutofocusOptions
     device: Device
+    span: float | None = None
+    span_doubt: str | None = None
 
     @classmethod
     def of(cls, scan: Scan, options: AutofocusOptions, device: Device) -> Self:
@@ -272,6 +292,48 @@ class _Focusing:
         frame = at_mean_radius(frame, detectors, scan.sample_length)
         masked = masked.restated(detectors=detectors.with_offsets(()))
         return cls(examination, frame, masked, detectors, options, device)
+
+    def with_best_span(self) -> Self:
+        """Return the same call on the span that a ring's data clearly show, or with a doubt of its own."""
+        if (proposal := propose_span(self.frame, self.masked)) is None:
+            return self
+        span = proposal.span
+        masked = self.masked.restated(detectors=self.masked.detectors.with_span(span))
+        if not masked.detectors.has_opposing_views:
+            return self
+        if self._phase_was_guessed:
+            masked = masked.restated(phase=None)
+        doubt = span_doubt(self.detectors.stored_fields()["span"], span)
+        mended = replace(
+            self, masked=masked, detectors=self.detectors.with_span(span), span=span, span_doubt=doubt
+        )
+        verdict = proposal.verdict(self._best_coherence(), mended._best_coherence())
+        return {"mend": mended, "doubt": replace(self, span_doubt=doubt), "keep": self}[verdict]
+
+    def _best_coherence(self) -> float:
+        """Return that of a ring's focus, in water or with a discount through a body, or 0 if it has none."""
+        try:
+            path, coherence, *_ = self.search("radius")
+        except PatsrError:
+            path = self.detectors.require_circle().radius
+            coherence = 0
+        through = self._through_body(path, abs(coherence), thorough=False)
+        return max(abs(coherence), _BODY_DISCOUNT * (through.coherence or 0) if through else 0)
+
+    def ring(self) -> Focus | None:
+        """Return the focus that `best_focus` gives a scan with opposite views."""
+        try:
+            focus = self.body(thorough=False)
+        except PatsrError as error:
+            if self.span_doubt is None:
+                raise
+            raise PatsrError(f"{error} {self.span_doubt}") from error
+        if not self._may_be_a_delay(focus):
+            return focus
+        if not (focus.span or focus.doubts):
+            return None
+        as_stated = self._focus(focus.solved, {}, self._phase_with({}), focus.curve)
+        return replace(as_stated, coherence=focus.coherence, doubts=focus.doubts)
 
     def search(self, unknown: Unknown) -> FoundFocus:
         """Return a ring's focus in water."""
@@ -290,7 +352,7 @@ class _Focusing:
         phase = phase_on_focusing(found, self.frame, in_water, calibrate(in_water, **answer))
         ascending = slice(None, None, 1 if unknown == "radius" else -1)
         curve = Curve(value_of(found.paths)[ascending], found.scores[ascending])
-        return self._focus(unknown, answer, phase, curve, found.coherence)
+        return self._focus(unknown, answer, phase, curve, found)
 
     def at_speed(self, found: FoundSpeed) -> Focus:
         answer = {"sound_speed": found.speed}
@@ -335,15 +397,21 @@ class _Focusing:
         if through is None or abs(through.coherence) < _KEPT_COHERENCE * coherence:
             return None
         curve = Curve(body.speeds, body.scores)
-        focus = self._focus("medium", answer, self._phase_with(answer), curve, through.coherence)
+        focus = self._focus("medium", answer, self._phase_with(answer), curve, through)
         return replace(focus, body_speed=body.mean_speed)
 
-    def may_be_a_delay(self, focus: Focus) -> bool:
+    def _may_be_a_delay(self, focus: Focus) -> bool:
         """Tell whether a sparse ring's unknown transducer may have pulled its `focus` off the stated one."""
         if len(self.frame) >= FEWEST_DETECTORS or self.masked.phase is not None or not focus.coherence:
             return False
         stated = stated_focus(self.frame, self.masked)
         return stated is not None and abs(stated.coherence) > _DELAYED_COHERENCE * focus.coherence
+
+    @property
+    def _phase_was_guessed(self) -> bool:
+        """Whether an earlier cleaning had to guess the phase, and did so with no medium."""
+        scan = self.masked
+        return scan.cleaned and scan.waves is None and not scan.medium
 
     def _phase_with(self, answer: dict[str, Any]) -> Phase:
         """Return the phase shift for the scan with an `answer`.
@@ -351,8 +419,7 @@ class _Focusing:
         One that cleaning had to guess, with no medium, was guessed out of focus. It is found anew.
         """
         scan = self.masked
-        was_guessed = scan.cleaned and scan.waves is None and "medium" in answer and not scan.medium
-        if scan.phase is not None and not was_guessed:
+        if scan.phase is not None and not (self._phase_was_guessed and "medium" in answer):
             return Phase(scan.phase, scan.waves)
         return estimate_phase(self.frame, calibrate(scan.restated(medium=None), **answer))
 
@@ -362,12 +429,22 @@ class _Focusing:
         answer: dict[str, Any],
         phase: Phase,
         curve: Curve,
-        coherence: complex | None = None,
+        found: FoundFocus | None = None,
     ) -> Focus:
         cleaned = CleaningPlan(self.examination, CleaningOptions(), phase).run(self.device)
         focused = calibrate(cleaned.restated(medium=None), detectors=self.detectors, **answer)
         findings = replace(self.examination.findings, no_focus=False, no_phase=phase.shift is None)
-        record = self.examination.scan.settings.then("autofocus", **self.options.arguments())
+        scan = self.examination.scan
+        record = scan.settings
+        doubts: tuple[str, ...] = ()
+        if self.span:
+            record = record.then("calibrate", detectors=scan.detectors.with_span(self.span))
+        elif self.span_doubt:
+            doubts += (self.span_doubt,)
+        if found:
+            in_focus = calibrate(self.masked.restated(medium=None), **answer)
+            doubts += coherence_doubts(found, self.frame, in_focus)
+        record = record.then("autofocus", **self.options.arguments())
         circle = focused.detectors.circle
         return Focus(
             with_settings(focused, replace(record, findings=findings)),
@@ -375,8 +452,10 @@ class _Focusing:
             circle.radius if circle else None,
             focused.sound_speed,
             focused.time_offset,
-            None if coherence is None else min(abs(coherence), 1.0),
+            None if found is None else min(abs(found.coherence), 1.0),
             curve,
+            span=self.span,
+            doubts=doubts,
         )
 
 

@@ -75,6 +75,8 @@ class HalfRings:
         None if a trial path is a radius. Otherwise the radius, and a trial path shifts the record.
     medium, sound_speed
         The scan's, with the ring's centre as the origin.
+    overlap
+        The share of each run that has its opposite in the other.
     """
 
     frame: Floats
@@ -84,6 +86,7 @@ class HalfRings:
     fixed_radius: float | None
     medium: Medium | None
     sound_speed: float
+    overlap: float
 
     @classmethod
     def of(cls, frame: Floats, scan: Scan, *, shift_record: bool) -> "HalfRings":
@@ -109,7 +112,10 @@ class HalfRings:
         directions = radii[:, None] * np.stack([np.cos(along_arc + start), np.sin(along_arc + start)], axis=1)
         fixed_radius = circle.radius if shift_record else None
         medium = scan.medium and scan.medium.moved(1, (-circle.center[0], -circle.center[1]))
-        return cls(frame, along_arc + start, directions, runs, fixed_radius, medium, scan.sound_speed)
+        overlap = (span - math.pi) / run
+        return cls(
+            frame, along_arc + start, directions, runs, fixed_radius, medium, scan.sound_speed, overlap
+        )
 
     def _extent(self, signals: AnalyticSignals, path: float) -> float:
         """Return how far from the centre there are sources, going by when their signals arrive."""
@@ -161,6 +167,17 @@ class HalfRings:
             first, second = (flipped.image(halves.grid, positions, run, radius - path) for run in self.runs)
             chance.append(abs((first * second)[inside].sum()) ** 2)
         return float(abs((halves.first * halves.second).sum()) / math.sqrt(np.mean(chance) + 1e-300))
+
+    def noise_share(self, signals: AnalyticSignals, path: float, halves: HalfImages) -> float:
+        """Return the share of the halves' energy that is noise, or the streaks of too few detectors.
+
+        With every second trace inverted the object cancels, and those two keep their strength.
+        """
+        signs = np.resize(np.array([1, -1], np.float32), len(self.angles))
+        alternating = replace(signals, traces=signals.traces * signs[:, None])
+        first, second = (self.image(alternating, path, halves.grid, run) for run in self.runs)
+        inside = halves.first != 0
+        return _norm(first, second, inside) / (_norm(halves.first, halves.second, inside) + 1e-300)
 
     def image(self, signals: AnalyticSignals, path: float, grid: Grid, run: slice = slice(None)) -> Floats:
         """Return the complex image of a `run` of the detectors at a trial `path`."""

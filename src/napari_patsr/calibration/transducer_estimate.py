@@ -217,7 +217,7 @@ class Estimation:
             return math.log(fitted.costs[number] or 1) - _EVIDENCE_WEIGHT * min(likelihood, _UPRIGHT)
 
         contenders = np.flatnonzero(fitted.costs <= _CONTENDING * fitted.costs.min())
-        scores = np.array([score(number) for number in contenders])
+        scores = np.array([score(number) for number in contenders.tolist()])
         close = fitted.responses[contenders[scores < scores.min() + _POLARITY_MARGIN]]
         best: Floats = fitted.responses[contenders[scores.argmin()]]
         correlations = (close @ best.conj()).real / (np.linalg.norm(close, axis=1) * np.linalg.norm(best))

@@ -1,0 +1,154 @@
+"""A rotating rig's span, from the number of steps between its opposite views.
+
+With a wrong span, the traces that mirror each other are not half a turn apart as stated. The sinogram's
+symmetry proposes the span at which they are, and half-ring coherence gives the verdict.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.scan import Scan
+from ..core.units import ANGLE
+from ..signals.analytic import AnalyticSignals
+from ..signals.peaks import peaks, vertex
+from .focus_search import LONGEST_WAVE, PLAUSIBLE
+from .half_ring_coherence import MOST_DETECTORS
+from .medium_search import FEWEST_DETECTORS
+from .sinogram_symmetry import symmetry_by_lag
+
+# The lags that are tried, in stated radians. Judgements.
+_LAGS = math.pi + math.radians(0.4) * np.arange(-67, 68)  # 15 % either way
+_LEAST_OVERLAP = math.radians(5)  # of an arc's ends
+_OVERLAP_FLOOR = math.radians(10)  # sources off the centre are seen from about so far off the opposite
+_SAME_CURVATURE = 0.03  # of the radius
+
+# These were set on the rings of tests/rigs.py with seed 0 and the measured circular scans, whole, cut to arcs
+# and thinned out. benchmarks/span.py shows what a change does.
+_LEAST_GAIN = 1.1  # in symmetry over the stated span's, for a proposal
+_SUSPECT_GAIN = 1.25  # the same, for a doubt,
+_SUSPECT_COHERENCE = 0.95  # which also needs so many times the stated span's coherence.
+_USUAL_COHERENCE = 1.05  # So many times that bear out a usual span,
+_UNUSUAL_COHERENCE = 1.25  # so many any other,
+_SPARSE_COHERENCE = 2  # and so many a sparse ring's, whose streaks also favour some spans.
+_AS_GOOD = 0.97  # of the greatest symmetry, at which a usual span is taken instead
+_SPARSE_ERROR = 0.25  # of a step: how far off a sparse ring's proposal is
+
+
+class Proposal(NamedTuple):
+    """A span in degrees that suits the sinogram better than the stated one.
+
+    Attributes
+    ----------
+    gain
+        Its symmetry over the stated span's.
+    is_usual
+        Whether it is a whole turn, or what a stated span becomes that reaches only to the last angle.
+    may_mend
+        Not for a scanner's fixed array. A sparse ring tells its span so roughly that it must be usual.
+    """
+
+    span: float
+    gain: float
+    is_usual: bool
+    is_sparse: bool
+    may_mend: bool
+
+    def verdict(self, stated: float, proposed: float) -> Literal["mend", "doubt", "keep"]:
+        """Judge it by the coherence on the `stated` span and on the `proposed` one; 0 where none focuses."""
+        if self.is_sparse:
+            is_clear = is_suspect = proposed > _SPARSE_COHERENCE * stated
+        else:
+            is_clear = proposed > (_USUAL_COHERENCE if self.is_usual else _UNUSUAL_COHERENCE) * stated
+            is_suspect = self.gain > _SUSPECT_GAIN and proposed > _SUSPECT_COHERENCE * stated
+        if is_clear and self.may_mend:
+            return "mend"
+        return "doubt" if is_clear or is_suspect else "keep"
+
+
+def propose_span(frame: Floats, scan: Scan) -> Proposal | None:
+    """Return the span that a `frame` of `scan` suggests, if that is another. Listed positions have none."""
+    detectors = scan.detectors
+    if not detectors.has_span:
+        return None
+    signed = detectors.stored_fields()["span"]
+    stated = abs(signed)
+    sinogram = _Sinogram.of(frame, scan)
+    radius = detectors.require_circle().radius
+    curve = sinogram.curve(stated, radius)
+    if curve and abs(curve.path / radius - 1) > _SAME_CURVATURE:
+        curve = sinogram.curve(stated, curve.path)
+    if curve is None or (gain := curve.height_at(curve.best) / curve.height_at(stated)) < _LEAST_GAIN:
+        return None
+    curve = sinogram.curve(curve.best, curve.path) or curve  # the curvature depends on the span too
+
+    count = len(detectors.mask)
+    is_sparse = len(frame) < FEWEST_DETECTORS
+
+    def is_as_good(span: float) -> bool:
+        if is_sparse:
+            return abs(span - curve.best) < _SPARSE_ERROR * span / count
+        return curve.height_at(span) > _AS_GOOD * curve.height_at(curve.best)
+
+    usual = next(filter(is_as_good, (stated, 360.0, stated * count / (count - 1))), None)
+    span = usual or round(curve.best, 1)
+    if span == stated or span > ANGLE.high:
+        return None
+    is_usual = usual is not None
+    may_mend = not scan.fixed_radius and (is_usual or not is_sparse)
+    return Proposal(math.copysign(span, signed), gain, is_usual, is_sparse, may_mend)
+
+
+class _Curve(NamedTuple):
+    """The symmetry at ascending `spans`, the `best` of them, and the `path` to the centre there."""
+
+    spans: Floats
+    heights: Floats
+    best: float
+    path: float
+
+    def height_at(self, span: float) -> float:
+        return float(np.interp(span, self.spans, self.heights, 0, 0)) + 1e-300
+
+
+@dataclass(frozen=True)
+class _Sinogram:
+    """A ring's traces in even steps, each of this `share` of the span. Those of dead elements are silent."""
+
+    signals: AnalyticSignals
+    share: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, frame: Floats, scan: Scan) -> Self:
+        mask = scan.detectors.mask
+        traces = np.zeros((len(mask), frame.shape[1]), np.float32)
+        traces[mask] = frame
+        group = math.ceil(len(mask) / MOST_DETECTORS)
+        traces = traces[: len(mask) // group * group].reshape(-1, group, frame.shape[1]).mean(axis=1)
+        radius = scan.detectors.require_circle().radius
+        start, end = scan.reach
+        signals = AnalyticSignals.of(traces, start, scan.sample_length, radius * LONGEST_WAVE)
+        low, high = np.clip(np.multiply(PLAUSIBLE, radius), start, end)
+        return cls(signals, group / len(mask), low, high)
+
+    def curve(self, span: float, radius: float) -> _Curve | None:
+        """Return the symmetry about a `span`, with the curvature of a `radius`, if it has a peak."""
+        step = self.share * math.radians(span)
+        arc = step * len(self.signals.spectra)
+        lags = _LAGS[: _LAGS.searchsorted(max(arc - _LEAST_OVERLAP, math.pi), "right")][::-1]
+        paths, sums = symmetry_by_lag(self.signals, step, lags, radius, self.low, self.high)
+        overlaps = np.hypot(arc - lags, _OVERLAP_FLOOR)
+        heights = sums.max(axis=1, initial=0) / overlaps
+        tops = peaks(heights, 1, len(lags))
+        tops = tops[(tops > 0) & (tops < len(lags) - 1) & (heights[tops] > 0)]
+        if not len(tops):
+            return None
+        # Chance gives a sum that grows with the root of the overlap.
+        top = tops[(heights * np.sqrt(overlaps))[tops].argmax()]
+        lag = lags[top] + (lags[1] - lags[0]) * vertex(*heights[top - 1 : top + 2])
+        return _Curve(span * math.pi / lags, heights, float(span * math.pi / lag), paths[sums[top].argmax()])
