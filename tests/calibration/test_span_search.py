@@ -60,6 +60,16 @@ def test_a_fixed_arrays_span_is_only_named(ring):
     assert "span of about 360.0° than on the stated 355°" in focus.doubts[0]
 
 
+def test_a_symmetric_object_repeats_no_angle():
+    source = np.zeros((21, 21))
+    source[[4, 16], 17] = 1  # mirrored in y, as the first and the last detector are
+    ring = pat.Ring(8e-3, 64, start=180 / 64)
+    scan = pat.simulate(pat.Image(source, pat.Grid((21, 21), 0.15e-3)), ring, sampling_rate=20e6)
+    np.testing.assert_allclose(scan.signals[0], scan.signals[-1], atol=1e-3 * scan.signals.max())
+    proposal = propose_span(scan.signals, scan)
+    assert proposal is None or not proposal.is_certain
+
+
 def test_a_record_that_misses_the_centre_proposes_nothing(ring):
     scan = pat.Scan(ring.signals[:, :40], ring.detectors, rigs.RATE)
     assert propose_span(scan.signals, scan) is None

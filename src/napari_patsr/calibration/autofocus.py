@@ -307,7 +307,7 @@ class _Focusing:
         mended = replace(
             self, masked=masked, detectors=self.detectors.with_span(span), span=span, span_doubt=doubt
         )
-        verdict = proposal.verdict(self._best_coherence(), mended._best_coherence())
+        verdict = proposal.verdict(lambda: (self._best_coherence(), mended._best_coherence()))
         return {"mend": mended, "doubt": replace(self, span_doubt=doubt), "keep": self}[verdict]
 
     def _best_coherence(self) -> float:

@@ -1,10 +1,12 @@
 """A rotating rig's span, from the number of steps between its opposite views.
 
 With a wrong span, the traces that mirror each other are not half a turn apart as stated. The sinogram's
-symmetry proposes the span at which they are, and half-ring coherence gives the verdict.
+symmetry proposes the span at which they are, and half-ring coherence gives the verdict. A last trace that
+repeats the first tells the span by itself.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
@@ -20,8 +22,10 @@ from .half_ring_coherence import MOST_DETECTORS
 from .medium_search import FEWEST_DETECTORS
 from .sinogram_symmetry import symmetry_by_lag
 
-# The lags that are tried, in stated radians. Judgements.
-_LAGS = math.pi + math.radians(0.4) * np.arange(-67, 68)  # 15 % either way
+# What is tried. Judgements.
+_SEARCHED = 0.15  # of the span, either way
+_LAGS = math.pi * (1 + _SEARCHED * np.arange(-67, 68) / 67)  # in stated radians, 0.4° apart
+_SAME_SPAN = 0.1  # degrees
 _LEAST_OVERLAP = math.radians(5)  # of an arc's ends
 _OVERLAP_FLOOR = math.radians(10)  # sources off the centre are seen from about so far off the opposite
 _SAME_CURVATURE = 0.03  # of the radius
@@ -36,6 +40,10 @@ _UNUSUAL_COHERENCE = 1.25  # so many any other,
 _SPARSE_COHERENCE = 2  # and so many a sparse ring's, whose streaks also favour some spans.
 _AS_GOOD = 0.97  # of the greatest symmetry, at which a usual span is taken instead
 _SPARSE_ERROR = 0.25  # of a step: how far off a sparse ring's proposal is
+# The squared difference of the first and the last trace, over their neighbours'. It was 0.54 or more on right
+# scans, and under 0.17 on all but one with a repeated angle.
+_REPEATED = 0.2
+_LEAST_DIFFERENCE = 1e-3  # of neighbours, over their energy; a centred round object's are less. A judgement.
 
 
 class Proposal(NamedTuple):
@@ -49,6 +57,8 @@ class Proposal(NamedTuple):
         Whether it is a whole turn, or what a stated span becomes that reaches only to the last angle.
     may_mend
         Not for a scanner's fixed array. A sparse ring tells its span so roughly that it must be usual.
+    is_certain
+        Whether the last trace repeats the first.
     """
 
     span: float
@@ -56,9 +66,13 @@ class Proposal(NamedTuple):
     is_usual: bool
     is_sparse: bool
     may_mend: bool
+    is_certain: bool = False
 
-    def verdict(self, stated: float, proposed: float) -> Literal["mend", "doubt", "keep"]:
-        """Judge it by the coherence on the `stated` span and on the `proposed` one; 0 where none focuses."""
+    def verdict(self, coherences: Callable[[], tuple[float, float]]) -> Literal["mend", "doubt", "keep"]:
+        """Judge it by the `coherences` on the stated span and on this one, which are 0 where none focuses."""
+        if self.is_certain:
+            return "mend" if self.may_mend else "doubt"
+        stated, proposed = coherences()
         if self.is_sparse:
             is_clear = is_suspect = proposed > _SPARSE_COHERENCE * stated
         else:
@@ -76,6 +90,13 @@ def propose_span(frame: Floats, scan: Scan) -> Proposal | None:
         return None
     signed = detectors.stored_fields()["span"]
     stated = abs(signed)
+    count = len(detectors.mask)
+    is_sparse = len(frame) < FEWEST_DETECTORS
+    repeating = 360 * count / (count - 1)
+    if _SAME_SPAN < abs(stated - repeating) < _SEARCHED * repeating and _repeats_first_trace(frame, scan):
+        span = math.copysign(repeating, signed)
+        return Proposal(span, 1, True, is_sparse, may_mend=not scan.fixed_radius, is_certain=True)
+
     sinogram = _Sinogram.of(frame, scan)
     radius = detectors.require_circle().radius
     curve = sinogram.curve(stated, radius)
@@ -84,9 +105,6 @@ def propose_span(frame: Floats, scan: Scan) -> Proposal | None:
     if curve is None or (gain := curve.height_at(curve.best) / curve.height_at(stated)) < _LEAST_GAIN:
         return None
     curve = sinogram.curve(curve.best, curve.path) or curve  # the curvature depends on the span too
-
-    count = len(detectors.mask)
-    is_sparse = len(frame) < FEWEST_DETECTORS
 
     def is_as_good(span: float) -> bool:
         if is_sparse:
@@ -100,6 +118,26 @@ def propose_span(frame: Floats, scan: Scan) -> Proposal | None:
     is_usual = usual is not None
     may_mend = not scan.fixed_radius and (is_usual or not is_sparse)
     return Proposal(math.copysign(span, signed), gain, is_usual, is_sparse, may_mend)
+
+
+def _repeats_first_trace(frame: Floats, scan: Scan) -> bool:
+    """Tell whether the last trace is far more like the first than neighbours are like each other.
+
+    So it is across an object's axis of symmetry, but there the second and the last but one are alike too.
+    """
+    ends = [0, 1, -2, -1]
+    if not scan.detectors.mask[ends].all():
+        return False
+    spectra = _analytic(frame[ends], scan).spectra
+    first, second, before_last, last = spectra / (np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-30)
+    differences = [last - first, second - first, last - before_last, second - before_last]
+    across, *others = np.linalg.norm(differences, axis=1) ** 2
+    return bool(min(others) > _LEAST_DIFFERENCE and across < _REPEATED * min(others))
+
+
+def _analytic(traces: Floats, scan: Scan) -> AnalyticSignals:
+    radius = scan.detectors.require_circle().radius
+    return AnalyticSignals.of(traces, scan.reach[0], scan.sample_length, radius * LONGEST_WAVE)
 
 
 class _Curve(NamedTuple):
@@ -130,11 +168,8 @@ class _Sinogram:
         traces[mask] = frame
         group = math.ceil(len(mask) / MOST_DETECTORS)
         traces = traces[: len(mask) // group * group].reshape(-1, group, frame.shape[1]).mean(axis=1)
-        radius = scan.detectors.require_circle().radius
-        start, end = scan.reach
-        signals = AnalyticSignals.of(traces, start, scan.sample_length, radius * LONGEST_WAVE)
-        low, high = np.clip(np.multiply(PLAUSIBLE, radius), start, end)
-        return cls(signals, group / len(mask), low, high)
+        low, high = np.clip(np.multiply(PLAUSIBLE, scan.detectors.require_circle().radius), *scan.reach)
+        return cls(_analytic(traces, scan), group / len(mask), low, high)
 
     def curve(self, span: float, radius: float) -> _Curve | None:
         """Return the symmetry about a `span`, with the curvature of a `radius`, if it has a peak."""
