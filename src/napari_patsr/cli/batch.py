@@ -56,6 +56,9 @@ def run(arguments: Arguments) -> None:
     failed = [row for row in rows if row.get("error")]
     for row in failed:
         print(f"Failed {row['scan']}: {row['error']}")
+    for row in rows:
+        if row.get("doubts"):
+            print(f"Doubtful {row['scan']}: {row['doubts']}")
     summary = latest_summary(Path(arguments.output).expanduser()).name
     print(f"{len(rows) - len(failed)} of {len(rows)} scans are done; see {summary} in {arguments.output}")
     if failed:

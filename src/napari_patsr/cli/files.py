@@ -57,11 +57,11 @@ def require_outputs(arguments: Arguments, outputs: Mapping[str, tuple[str, ...]]
         report_unused(["--overwrite"], "No output file is named.")
 
 
-def open_truth(arguments: Arguments) -> Image | None:
-    """Check the outputs of `add_imaging`, and read the truth if there is one."""
+def open_truth(arguments: Arguments, **more: tuple[str, ...]) -> Image | None:
+    """Check the outputs of `add_imaging` and any `more`, and read the truth if there is one."""
     from ..io.pictures import read_image
 
-    require_outputs(arguments, {"output": TIFF + PICTURES, "scores": (".csv",)})
+    require_outputs(arguments, {"output": TIFF + PICTURES, "scores": (".csv",), **more})
     if arguments.truth is None:
         refuse(arguments, ["--scores"], "It needs a --truth to score against.")
         return None

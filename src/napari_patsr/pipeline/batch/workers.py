@@ -124,6 +124,10 @@ def _make(scan: Path, file: Path, steps: Settings) -> Row:
         cells[MAPS] = list(maps.images)
     if image.report:
         cells |= {"verdict": image.report.verdict, "consistency": image.report.consistency}
+        if image.report.span:
+            cells["span_deg"] = round(image.report.span, 2)
+        if image.report.doubts:
+            cells["doubts"] = " ".join(image.report.doubts)
     if image.findings:
         cells["findings"] = str(image.findings)
     if last and (beyond := cropped_by(last, image.grid)):

@@ -15,7 +15,7 @@ from ...io.figure import SO2_COLOURS
 from ...io.recording import Recording
 from ...io.variables import names_ultrasound
 from ...reconstruction.registry import METHODS
-from .metadata import ILLUSTRATION, ITEM, ORIGINAL, REPEATS, SCRIPT, STACK, Item, is_result, stored_name
+from .metadata import ILLUSTRATION, ITEM, ORIGINAL, REPEATS, RESIDUAL, SCRIPT, STACK, Item, is_result, stored_name
 from .slices import repeated, slices_along
 
 LayerData = tuple[Any, dict[str, Any], str]  # napari's: the data, the layer's arguments, and its type
@@ -28,7 +28,11 @@ AMPLITUDES: dict[Unit, str] = {
     "dB": "Amplitude (dB)",
     "fraction": "Fraction",
 }
-_PREDICTIONS = {"consistent": "Corrected", "unchecked": "Corrected (unchecked)"}
+_PREDICTIONS = {
+    "consistent": "Corrected",
+    "doubtful": "Corrected (doubtful)",
+    "unchecked": "Corrected (unchecked)",
+}
 
 # The rest are judgements, made by eye. Shares are of the array's extent.
 _SINOGRAM_GAP = 0.15  # from the detectors to their sinogram
@@ -41,6 +45,9 @@ _LEADING_DOT = 0.02  # added to the first ones', tapering off
 _LEADING_SHARE = 0.1  # of the detectors, over which it does
 _TEXT_INWARD = 0.22  # of the way from a detector to the middle
 _TEXT_DOWN = 0.03
+_RESIDUAL_RANGE = 0.5  # of the result's peak, either way
+# Blue below zero and orange above. Zero is black, so that it adds nothing to a result beneath.
+_RESIDUAL_COLOURS = {"name": "patsr residual", "colors": [[0.1, 0.6, 1, 1], [0, 0, 0, 1], [1, 0.5, 0, 1]]}
 
 
 def layer_data(
@@ -69,6 +76,19 @@ def illustration_data(image: Image, name: str, **look: Any) -> LayerData:
     """Return a picture that only helps the eye: it is no truth or result, and has no record."""
     data, usual, kind = layer_data(image, name)
     return data, usual | look | {"metadata": usual["metadata"] | {ITEM: None, ILLUSTRATION: name}}, kind
+
+
+def residual_data(residual: Image, result: Image) -> LayerData:
+    """Return what a `result` leaves unexplained, hidden, and on its scale: a good one's is nearly black."""
+    limit = _RESIDUAL_RANGE * float(np.abs(result.data).max()) or 1.0
+    return illustration_data(
+        residual,
+        RESIDUAL,
+        colormap=_RESIDUAL_COLOURS,
+        blending="additive",
+        contrast_limits=(-limit, limit),
+        visible=False,
+    )
 
 
 def detectors_data(detectors: Geometry) -> LayerData:

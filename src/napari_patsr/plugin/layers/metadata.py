@@ -38,6 +38,7 @@ SCRIPT = "patsr script"  # of a widget's result: what returns the Python that ma
 ILLUSTRATION = "patsr illustration"  # of a picture that is no truth or result, such as a difference: its name
 
 DEPTH_AXIS = "Depth"  # the illustration beside a linear probe's image
+RESIDUAL = "Residual"  # that of what a result leaves unexplained; also its method, with the result as source
 
 
 def item_of(layer: Layer) -> Item | None:
@@ -91,6 +92,16 @@ def is_picture(layer: Layer) -> bool:
 def is_depth_axis(layer: Layer) -> bool:
     """Tell whether a layer is the axis of depth beside a linear probe's image."""
     return bool(layer.metadata.get(ILLUSTRATION) == DEPTH_AXIS)
+
+
+def is_residual(layer: Layer) -> bool:
+    """Tell whether a layer shows what a result leaves unexplained."""
+    return bool(layer.metadata.get(ILLUSTRATION) == RESIDUAL)
+
+
+def could_be_input(layer: Layer) -> bool:
+    """Tell whether a layer is a picture of an object, as a residual is not."""
+    return is_picture(layer) and not is_residual(layer)
 
 
 def is_shapes(layer: Layer) -> bool:

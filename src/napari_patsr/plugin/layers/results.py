@@ -2,18 +2,22 @@
 
 from collections.abc import Collection
 
+from ...core.image import Image
+from ...core.stacks import residual_of
 from .appearance import LayerData
 from .display import place
 from .metadata import (
     ILLUSTRATION,
     NAME,
     ORIGIN,
+    RESIDUAL,
     STYLE,
     Layer,
     Viewer,
     is_reconstruction,
     is_truth,
     is_ultrasound,
+    item_of,
     unless_renamed,
 )
 from .visibility import hide
@@ -46,7 +50,15 @@ def place_result(viewer: Viewer, described: LayerData, source: Layer, method: st
     if layer.name != title:
         layer.name = title  # to which napari adds a number, if it is taken
         layer.metadata[NAME] = layer.name
+    if isinstance(image := item_of(layer), Image) and residual_of(image) is None:
+        remove_residual(viewer, layer)
     return layer
+
+
+def remove_residual(viewer: Viewer, result: Layer) -> None:
+    """Remove the layer of what a `result` left unexplained, if it has one."""
+    if (layer := result_of(viewer, result, RESIDUAL)) is not None:
+        viewer.layers.remove(layer)
 
 
 def hand_over(viewer: Viewer, source: Layer, successor: Layer) -> None:

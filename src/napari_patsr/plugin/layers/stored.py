@@ -9,7 +9,7 @@ from ...core.arrays import is_lazy
 from ...core.errors import PatsrError
 from ...core.image import Image
 from ...reconstruction.field_of_view import GridOptions
-from .appearance import LayerData, layer_data, signals_shown
+from .appearance import LayerData, illustration_data, layer_data, signals_shown
 from .conversion import image_of
 from .looks import LOOKS, PLACING, arguments_for, look_of
 from .maps import map_layers
@@ -23,12 +23,14 @@ from .metadata import (
     NAME,
     ORIGIN,
     ORIGINAL,
+    RESIDUAL,
     SIZED,
     STACK,
     STYLE,
     TRUTH,
     UNPLACED,
     Layer,
+    is_residual,
     item_of,
     stack_in,
 )
@@ -76,6 +78,8 @@ def _contents_of(layer: Layer, kind: str, whole_stacks: bool) -> Record:
     item = item_of(layer)
     if kind == "shapes":
         return {"data": [vertices.copy() for vertices in layer.data]}
+    if is_residual(layer) and whole_stacks and (make := layer.metadata.get(STACK)):
+        return {"residual": make}
     if item is None or kind != "image":
         return {"data": layer.data if kind == "image" else layer.data.copy()}  # which a brush would change
     if stack_in(layer) is not (item.data if isinstance(item, Image) else signals_shown(item)):
@@ -109,6 +113,8 @@ def layer_from(record: Record) -> Layer:
 def _described(record: Record) -> LayerData:
     if "maps" in record:
         return map_layers(record["maps"])[record["map"]]
+    if "residual" in record:
+        return illustration_data(record["residual"], RESIDUAL)
     if "item" not in record:
         return record["data"], {"metadata": {}}, record["kind"]
     data, look, kind = layer_data(record["item"])

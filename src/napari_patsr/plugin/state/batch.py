@@ -43,8 +43,10 @@ def outcome_of(row: Row) -> str:
     radius = row.get("radius_mm")
     remarks = [
         radius and f"Radius {radius:g} mm.",
+        row.get("span_deg") and f"Span {row['span_deg']:g}°.",
         row.get("verdict") and f"Verdict: {row['verdict']}.",
+        row.get("doubts"),
         row.get("findings"),
         row.get("cropped_mm") and f"The object reaches {row['cropped_mm']:g} mm beyond the image.",
     ]
-    return " ".join(["Done.", *filter(None, remarks)])
+    return " ".join(["⚠ Done, with doubts." if row.get("doubts") else "Done.", *filter(None, remarks)])

@@ -14,15 +14,16 @@ from ...core.planes import Index
 from ...core.progress import Progress
 from ...core.resampling import resample
 from ...core.scan import Scan
-from ...core.stacks import frames_of
+from ...core.stacks import frames_of, residual_of
 from ...pipeline.correction import CorrectionOptions, correct
 from ...pipeline.reconstruction import reconstruct
 from ...reconstruction.field_of_view import GridOptions
 from .preview import is_long
 
-Role = Literal["Input", "Result", "Truth", "Difference"]
+Role = Literal["Input", "Result", "Truth", "Difference", "Residual"]
 
 _OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."
+_OF_ONE = " That is of one frame; each has its own residual."
 
 
 class Outcome(NamedTuple):
@@ -69,13 +70,17 @@ class Correction:
         grid = result.grid
         target = resample((truth or result).linear(), grid)
         scaled = {role: _with_peak_of(target, image, grid) for role, image in pair.items()}
-        lines = [f"{result.report}{_OF_THE_FIRST if self._is_lazy and any(index) else ''}"]
+        residual = residual_of(result)
+        scope = _OF_ONE if residual else _OF_THE_FIRST
+        lines = [f"{result.report}{scope if self._is_lazy and any(index) else ''}"]
         if truth:
             scaled["Truth"] = Image(target, grid)
             lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
         difference = scaled["Result"].data - scaled["Truth" if truth else "Input"].data
         images = pair.copy()
         images["Difference"] = Image(difference, grid, axes=result.axes, shots=result.shots)
+        if residual:
+            images["Residual"] = residual
         if isinstance(self._source, Image):  # which has a layer already
             del images["Input"]
         return Outcome(images, scaled, "\n".join(lines), (lambda: whole["Result"]) if self._is_lazy else None)

@@ -132,7 +132,7 @@ class BatchWidget(Panel):
 
     def _show(self, output: str, rows: list[Row]) -> None:
         self._output = output
-        self.rows = sorted(rows, key=lambda scan: not scan.get("error"))
+        self.rows = sorted(rows, key=lambda scan: (not scan.get("error"), not scan.get("doubts")))
         self.table.fill(self.rows)
         self.run_button.setText("Run")
         failed = sum(bool(scan.get("error")) for scan in rows)
@@ -166,7 +166,7 @@ class _Summary(QTableWidget):
         self.setHorizontalHeaderLabels(["Scan", "Outcome"])
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setVerticalScrollMode(QTableWidget.ScrollMode.ScrollPerPixel)
-        self.setToolTip("Failures come first. Double-click a scan to see its image.")
+        self.setToolTip("Failures come first, then doubts. Double-click a scan to see its image.")
         self.setColumnWidth(0, _NAME_WIDTH)
         side = self.verticalHeader()
         top = self.horizontalHeader()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
+from qtpy.QtCore import QTimer
 
 from ...calibration.manual import calibrate
 from ...core.errors import PatsrError
@@ -29,20 +29,25 @@ from ..layers.metadata import (
     GRID,
     ITEM,
     REPEATS,
+    RESIDUAL,
     Layer,
     Viewer,
     could_be_truth,
-    is_picture,
+    could_be_input,
     is_shapes,
     is_sinogram,
     item_of,
     truth_for,
 )
+from ..layers.results import remove_residual, result_of
 from ..layers.scripts import script_for
 from ..layers.sliders import frame_in_view
 from ..state.correction import Correction, Outcome
 from .overlay import Overlay
 from .panel import Panel
+
+# Amber, and faint enough for the text of either theme.
+_WARNING_STYLE = "background: rgba(255, 170, 0, 45); border-left: 3px solid #f0a000; padding: 4px;"
 
 
 class CorrectionWidget(Panel):
@@ -124,7 +129,10 @@ class CorrectionWidget(Panel):
             self._forget()  # Back-projection has drawn in it
 
     def layer_removed(self, layer: Layer) -> None:
-        """Drop the verdict on a result that is gone."""
+        """Drop the verdict on a result that is gone, and its residual."""
+        if result_of(self.viewer, layer, RESIDUAL) is not None:
+            # Later, since napari may be going through a selection that holds the residual too.
+            QTimer.singleShot(0, partial(remove_residual, self.viewer, layer))
         if self.overlay.outcome and self.overlay.result is None:
             self._forget()
 
@@ -159,14 +167,23 @@ class CorrectionWidget(Panel):
     def _on_selection(self, _: object = None) -> None:
         """Tell the verdict on an earlier result that is selected, such as one from a workspace."""
         if self.overlay.outcome is None and not self.jobs.running:
-            self.report.setText(str(_report_of(self.viewer.layers.selection.active) or ""))
+            report = _report_of(self.viewer.layers.selection.active)
+            self._tell(str(report or ""), report)
+
+    def _tell(self, text: str, report: Report | None) -> None:
+        """Show the `text` of a report, as a warning if that has doubts."""
+        is_warning = report is not None and (report.verdict == "doubtful" or bool(report.doubts))
+        style = _WARNING_STYLE if is_warning else ""
+        if style != self.report.styleSheet():
+            self.report.setStyleSheet(style)
+        self.report.setText(f"⚠ {text}" if is_warning else text)
 
     def _forget(self) -> None:
         self.jobs.cancel()
         self._job = None
         self._corrected = None
         self.overlay.forget()
-        self.report.setText("")
+        self._tell("", None)
         self.train_button.hide()
         self.keep_button.hide()
         self.copy_button.setEnabled(False)
@@ -192,8 +209,8 @@ class CorrectionWidget(Panel):
     def refuse(self, error: Exception) -> None:
         """Show the reason, and offer to train where that could help."""
         super().refuse(error)
-        if (outcome := self.overlay.outcome) and outcome.stack and (layer := self.overlay.result) is not None:
-            layer.data = np.zeros_like(layer.data)  # or it would show another frame's prediction
+        if (outcome := self.overlay.outcome) and outcome.stack:
+            self.overlay.blank()
         self.train_button.setVisible(isinstance(error, UnsuitableModelError))
 
     def _on_source(self) -> None:
@@ -215,7 +232,7 @@ class CorrectionWidget(Panel):
             self._script = script_for(Settings(result.settings.steps[known:]), self.viewer, layer, 0)
         yield from self.overlay.lay(outcome, layer, self._script)
         self.source.refresh()
-        self.report.setText(outcome.text)
+        self._tell(outcome.text, result.report)
         self.grid.follow(result.grid)
         self.train_button.setVisible(result.report is not None and result.report.verdict == "physical")
         self.keep_button.setVisible(result.report is not None and result.report.transducer is not None)
@@ -228,7 +245,7 @@ class CorrectionWidget(Panel):
             self.overlay.profile()
 
     def _is_input(self, layer: Layer) -> bool:
-        return is_sinogram(layer) or (is_picture(layer) and layer not in self.overlay.layers.values())
+        return is_sinogram(layer) or (could_be_input(layer) and layer not in self.overlay.layers.values())
 
     def _train(self) -> None:
         bring_up(self.viewer, "Training").train_for(self.source.value)

@@ -8,7 +8,7 @@ from ..forms.layer_choices import NONE
 from ..forms.layout import Form, Note, button, row
 from ..layers.appearance import AMPLITUDES, DISTANCE, MM
 from ..layers.conversion import image_in_view, shapes_of
-from ..layers.metadata import Layer, Viewer, is_picture, is_reconstruction, is_shapes, is_truth
+from ..layers.metadata import Layer, Viewer, could_be_input, is_picture, is_reconstruction, is_shapes, is_truth
 from ..layers.scripts import layer_code
 from ..state.measurement import Measurement, Shape, measure
 from .panel import Panel
@@ -24,7 +24,7 @@ class MeasureWidget(Panel):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         self.image = self.layer_choices.add("Image", is_picture)
-        self.truth = self.layer_choices.add("Truth", is_picture, NONE)
+        self.truth = self.layer_choices.add("Truth", could_be_input, NONE)
         self.shapes = self.layer_choices.add("Shapes", is_shapes, NONE)
         self.report = Note()
         self.plot = Plot("The image along each line")

@@ -9,15 +9,15 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ...analysis.resolution import profile
 from ...core.image import Image
-from ...core.stacks import frames_of
+from ...core.stacks import frames_of, residual_of
 from ..forms.layer_choices import LayerChoice
 from ..forms.layout import button, row
 from ..jobs import Jobs
-from ..layers.appearance import AMPLITUDES, DISTANCE, MM, LayerData, illustration_data, layer_data
+from ..layers.appearance import AMPLITUDES, DISTANCE, MM, LayerData, illustration_data, layer_data, residual_data
 from ..layers.conversion import shapes_of
 from ..layers.depth import show_depth
 from ..layers.display import look_at
-from ..layers.metadata import SCRIPT, STACK, Layer, Viewer, is_shapes, ultrasound_for
+from ..layers.metadata import RESIDUAL, SCRIPT, STACK, Layer, Viewer, is_shapes, ultrasound_for
 from ..layers.results import place_result, show_alone
 from ..layers.sliders import frame_in_view
 from ..state.correction import Outcome, Role
@@ -69,16 +69,12 @@ class Overlay(QWidget):
     def lay(self, outcome: Outcome, source: Layer, script: Callable[[], str]) -> Iterator[None]:
         """Show the `outcome` of correcting the layer `source`, a layer at a time."""
         self._ultrasound = ultrasound_for(self._viewer, source)
-        if "Input" not in outcome.images:
-            self.layers.pop("Input", None)
+        self.layers = {role: layer for role, layer in self.layers.items() if role in outcome.images}
         for role in outcome.images:
-            data, look, kind = _described(outcome, role, over_ultrasound=self._ultrasound is not None)
-            if role == "Result":
-                look["metadata"] |= {STACK: outcome.stack, SCRIPT: script}
+            if role == "Residual" and self.result is None:  # which the user has just deleted
+                break
             before = self.layers.get(role)
-            self.layers[role] = layer = place_result(
-                self._viewer, (data, look, kind), source, _method(outcome, role)
-            )
+            self.layers[role] = layer = self._place(outcome, role, source, script)
             if layer is not before or not outcome.stack:  # a slider's frames change together
                 yield
         is_first = self.outcome is None
@@ -87,10 +83,31 @@ class Overlay(QWidget):
             self.flip(None)
             self.flips["Truth"].setEnabled("Truth" in outcome.scaled)
             self.flips["Input"].setEnabled("Input" in self.layers)
+            self.flips["Residual"].setEnabled("Residual" in self.layers)
             self.show()
             self._viewer.layers.selection.active = self.result
             depth = show_depth(self._viewer, self.result, outcome.images["Result"].grid)
             look_at(self._viewer, [*depth, self.result])
+
+    def _place(self, outcome: Outcome, role: Role, source: Layer, script: Callable[[], str]) -> Layer:
+        if role == "Residual":
+            data, look, kind = residual_data(outcome.images[role], outcome.images["Result"])
+            stack = outcome.stack
+            look["metadata"][STACK] = stack and (lambda: residual_of(stack()))
+            layer = place_result(self._viewer, (data, look, kind), self.layers["Result"], RESIDUAL)
+            if layer is not self.layers.get(role):
+                layer.colorbar.visible = True
+            return layer
+        data, look, kind = _described(outcome, role, over_ultrasound=self._ultrasound is not None)
+        if role == "Result":
+            look["metadata"] |= {STACK: outcome.stack, SCRIPT: script}
+        return place_result(self._viewer, (data, look, kind), source, _method(outcome, role))
+
+    def blank(self) -> None:
+        """Empty the result and its residual, where they would show another frame's."""
+        for role in ("Result", "Residual"):
+            if (layer := self.layers.get(role)) in self._viewer.layers:
+                layer.data = np.zeros_like(layer.data)
 
     def flip(self, role: Role | None) -> None:
         """Show one of the images alone, or with None the result over the input and the truth."""

@@ -23,7 +23,7 @@ from ..forms.tissue import TissueForm
 from ..layers.appearance import illustration_data
 from ..layers.conversion import image_of, scan_of
 from ..layers.display import look_at, place
-from ..layers.metadata import Layer, Viewer, is_picture, is_sinogram
+from ..layers.metadata import Layer, Viewer, could_be_input, is_sinogram
 from ..layers.scripts import layer_code
 from .correction import CorrectionWidget
 from .panel import Panel
@@ -51,8 +51,8 @@ class TrainingWidget(Panel):
         self.scan = self.layer_choices.add(
             "Train for", is_sinogram, {"The recipe's own rig": None}, "Takes its geometry, sampling and band"
         )
-        self.inputs = self.layer_choices.add("Inputs", is_picture, tooltip="A stack of back-projections")
-        self.truths = self.layer_choices.add("Truths", is_picture, tooltip="A stack of their truths")
+        self.inputs = self.layer_choices.add("Inputs", could_be_input, tooltip="A stack of back-projections")
+        self.truths = self.layer_choices.add("Truths", could_be_input, tooltip="A stack of their truths")
         recipe = control_for(declared(TrainingOptions, "recipe", choices=tuple(RECIPES)))
         self.options = Controls(TrainingOptions, recipe)
         self.tissue = TissueForm(self.layer_choices)
