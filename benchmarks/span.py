@@ -37,7 +37,12 @@ def variants(signals):
     yield "Right, a quarter of the angles", signals[::4], 360, 360
     yield "370° for 360°", signals, 370, 360
     yield "360° for 350°", signals[:short], 360, short * step
-    yield "The last angle repeats the first", in_noise(signals[np.arange(count + 1) % count], 20), 360, 360 + step
+    yield (
+        "The last angle repeats the first",
+        in_noise(signals[np.arange(count + 1) % count], 20),
+        360,
+        360 + step,
+    )
     yield "262° for 270°", signals[:arc], 262, arc * step
 
 

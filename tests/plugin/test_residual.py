@@ -56,7 +56,7 @@ def test_it_is_a_signed_layer_that_is_no_input_and_goes_with_its_result(viewer, 
     np.testing.assert_allclose(layer.data, -0.1 * result.data)
     assert layer.contrast_limits == pytest.approx(np.array([-0.5, 0.5]) * np.abs(result.data).max())
     assert layer.colormap.map(np.array([0.5]))[0, :3] == pytest.approx(0)
-    assert not (layer.visible or could_be_input(layer) or could_be_truth(layer))
+    assert not any([layer.visible, could_be_input(layer), could_be_truth(layer)])
     assert layer not in widget.source.choices
     widget.overlay.flips["Residual"].click()
     assert [one.name for one in viewer.layers if one.visible] == ["Sinogram", NAME]
@@ -99,12 +99,14 @@ def test_it_follows_the_slider_and_comes_back_whole_from_a_workspace(
     np.testing.assert_allclose(viewer.layers[NAME].data, 5 * first, atol=1e-4 * np.abs(first).max())
 
     assert pat.save_workspace(tmp_path / "work.patsr", viewer=viewer) == []
-    assert pat.open_workspace(tmp_path / "work.patsr", viewer=(again := ViewerModel())) == []
+    again = ViewerModel()
+    assert pat.open_workspace(tmp_path / "work.patsr", viewer=again) == []
     layer, result = again.layers[NAME], again.layers["Corrected by mine: Sinogram"]
     assert layer.data.shape == (18, *GRID.shape)
     np.testing.assert_allclose(layer.data, -0.1 * result.data, rtol=1e-5)
     np.testing.assert_allclose(layer.colormap.colors, viewer.layers[NAME].colormap.colors)
-    assert not (could_be_input(layer) or could_be_truth(layer))
-    qtbot.addWidget(widget := CorrectionWidget(again))
+    assert not any([could_be_input(layer), could_be_truth(layer)])
+    widget = CorrectionWidget(again)
+    qtbot.addWidget(widget)
     again.layers.remove(result)
     qtbot.waitUntil(lambda: not residuals(again))

@@ -15,7 +15,18 @@ from ...io.figure import SO2_COLOURS
 from ...io.recording import Recording
 from ...io.variables import names_ultrasound
 from ...reconstruction.registry import METHODS
-from .metadata import ILLUSTRATION, ITEM, ORIGINAL, REPEATS, RESIDUAL, SCRIPT, STACK, Item, is_result, stored_name
+from .metadata import (
+    ILLUSTRATION,
+    ITEM,
+    ORIGINAL,
+    REPEATS,
+    RESIDUAL,
+    SCRIPT,
+    STACK,
+    Item,
+    is_result,
+    stored_name,
+)
 from .slices import repeated, slices_along
 
 LayerData = tuple[Any, dict[str, Any], str]  # napari's: the data, the layer's arguments, and its type

@@ -8,7 +8,15 @@ from ..forms.layer_choices import NONE
 from ..forms.layout import Form, Note, button, row
 from ..layers.appearance import AMPLITUDES, DISTANCE, MM
 from ..layers.conversion import image_in_view, shapes_of
-from ..layers.metadata import Layer, Viewer, could_be_input, is_picture, is_reconstruction, is_shapes, is_truth
+from ..layers.metadata import (
+    Layer,
+    Viewer,
+    could_be_input,
+    is_picture,
+    is_reconstruction,
+    is_shapes,
+    is_truth,
+)
 from ..layers.scripts import layer_code
 from ..state.measurement import Measurement, Shape, measure
 from .panel import Panel

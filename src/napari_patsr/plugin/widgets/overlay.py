@@ -13,7 +13,15 @@ from ...core.stacks import frames_of, residual_of
 from ..forms.layer_choices import LayerChoice
 from ..forms.layout import button, row
 from ..jobs import Jobs
-from ..layers.appearance import AMPLITUDES, DISTANCE, MM, LayerData, illustration_data, layer_data, residual_data
+from ..layers.appearance import (
+    AMPLITUDES,
+    DISTANCE,
+    MM,
+    LayerData,
+    illustration_data,
+    layer_data,
+    residual_data,
+)
 from ..layers.conversion import shapes_of
 from ..layers.depth import show_depth
 from ..layers.display import look_at
@@ -92,8 +100,8 @@ class Overlay(QWidget):
     def _place(self, outcome: Outcome, role: Role, source: Layer, script: Callable[[], str]) -> Layer:
         if role == "Residual":
             data, look, kind = residual_data(outcome.images[role], outcome.images["Result"])
-            stack = outcome.stack
-            look["metadata"][STACK] = stack and (lambda: residual_of(stack()))
+            if stack := outcome.stack:
+                look["metadata"][STACK] = lambda: residual_of(stack())
             layer = place_result(self._viewer, (data, look, kind), self.layers["Result"], RESIDUAL)
             if layer is not self.layers.get(role):
                 layer.colorbar.visible = True
@@ -105,8 +113,8 @@ class Overlay(QWidget):
 
     def blank(self) -> None:
         """Empty the result and its residual, where they would show another frame's."""
-        for role in ("Result", "Residual"):
-            if (layer := self.layers.get(role)) in self._viewer.layers:
+        for role, layer in self.layers.items():
+            if role in ("Result", "Residual") and layer in self._viewer.layers:
                 layer.data = np.zeros_like(layer.data)
 
     def flip(self, role: Role | None) -> None:

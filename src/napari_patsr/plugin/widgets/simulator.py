@@ -22,7 +22,16 @@ from ..forms.tissue import TissueForm
 from ..layers.appearance import illustration_data, layer_data
 from ..layers.conversion import give_scale, image_of, takes_pixel_size
 from ..layers.display import look_at, place
-from ..layers.metadata import SCRIPT, TRUTH, Layer, Viewer, could_be_input, is_picture, is_shapes, unless_renamed
+from ..layers.metadata import (
+    SCRIPT,
+    TRUTH,
+    Layer,
+    Viewer,
+    could_be_input,
+    is_picture,
+    is_shapes,
+    unless_renamed,
+)
 from ..layers.scripts import layer_code
 from ..state.options import SourceOptions
 from ..state.simulation import Simulated, Simulation
