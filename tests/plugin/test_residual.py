@@ -26,9 +26,9 @@ def corrected(viewer, dock, settle, small_scan, monkeypatch):
 
     def run(report=CONSISTENT, frames=0, widget=None):
         def correct_frame(scan):
-            image = pat.reconstruct(scan, grid=GRID, method="das")
-            residual = pat.Image(-0.1 * image.data, GRID)
-            return with_settings(replace(image, report=replace(report, residual=residual)), image.settings)
+            values = scan.signals[:, 315:325]
+            with_residual = replace(report, residual=pat.Image(-0.1 * values, GRID))
+            return with_settings(pat.Image(values, GRID, report=with_residual), scan.settings.then("correct"))
 
         def correct(scan, **_):
             return lazy_image(scan, lambda index: correct_frame(frames_of(scan)(index)))
@@ -94,6 +94,7 @@ def test_it_follows_the_slider_and_comes_back_whole_from_a_workspace(
     viewer.dims.set_current_step(0, 0)
     settle(widget)
     first = viewer.layers[NAME].data
+    assert first.any()
     viewer.dims.set_current_step(0, 4)
     settle(widget)
     np.testing.assert_allclose(viewer.layers[NAME].data, 5 * first, atol=1e-4 * np.abs(first).max())

@@ -307,17 +307,17 @@ class _Focusing:
         mended = replace(
             self, masked=masked, detectors=self.detectors.with_span(span), span=span, span_doubt=doubt
         )
-        verdict = proposal.verdict(lambda: (self._best_coherence(), mended._best_coherence()))
+        verdict = proposal.verdict(lambda body: [job._best_coherence(body) for job in (self, mended)])
         return {"mend": mended, "doubt": replace(self, span_doubt=doubt), "keep": self}[verdict]
 
-    def _best_coherence(self) -> float:
+    def _best_coherence(self, allow_body: bool) -> float:
         """Return that of a ring's focus, in water or with a discount through a body, or 0 if it has none."""
         try:
             path, coherence, *_ = self.search("radius")
         except PatsrError:
             path = self.detectors.require_circle().radius
             coherence = 0
-        through = self._through_body(path, abs(coherence), thorough=False)
+        through = self._through_body(path, abs(coherence), thorough=False) if allow_body else None
         return max(abs(coherence), _BODY_DISCOUNT * (through.coherence or 0) if through else 0)
 
     def ring(self) -> Focus | None:

@@ -33,6 +33,7 @@ _SAME_CURVATURE = 0.03  # of the radius
 # These were set on the rings of tests/rigs.py with seed 0 and the measured circular scans, whole, cut to arcs
 # and thinned out. benchmarks/span.py shows what a change does.
 _LEAST_GAIN = 1.1  # in symmetry over the stated span's, for a proposal
+_PLAIN_GAIN = 2  # the same, which no body is taken to explain; a judgement
 _SUSPECT_GAIN = 1.25  # the same, for a doubt,
 _SUSPECT_COHERENCE = 0.95  # which also needs so many times the stated span's coherence.
 _USUAL_COHERENCE = 1.05  # So many times that bear out a usual span,
@@ -68,19 +69,22 @@ class Proposal(NamedTuple):
     may_mend: bool
     is_certain: bool = False
 
-    def verdict(self, coherences: Callable[[], tuple[float, float]]) -> Literal["mend", "doubt", "keep"]:
-        """Judge it by the `coherences` on the stated span and on this one, which are 0 where none focuses."""
-        if self.is_certain:
-            return "mend" if self.may_mend else "doubt"
-        stated, proposed = coherences()
+    def verdict(self, coherences: Callable[[bool], list[float]]) -> Literal["mend", "doubt", "keep"]:
+        """Judge it by the `coherences` on the stated span and on this one, which are 0 where none focuses.
+
+        That function is told whether to allow for a body, which is slow.
+        """
+        if not (self.is_certain or (self.gain > _PLAIN_GAIN and self._is_clear(*coherences(False)))):
+            stated, proposed = coherences(True)
+            if not self._is_clear(stated, proposed):
+                is_suspect = self.gain > _SUSPECT_GAIN and proposed > _SUSPECT_COHERENCE * stated
+                return "doubt" if is_suspect and not self.is_sparse else "keep"
+        return "mend" if self.may_mend else "doubt"
+
+    def _is_clear(self, stated: float, proposed: float) -> bool:
         if self.is_sparse:
-            is_clear = is_suspect = proposed > _SPARSE_COHERENCE * stated
-        else:
-            is_clear = proposed > (_USUAL_COHERENCE if self.is_usual else _UNUSUAL_COHERENCE) * stated
-            is_suspect = self.gain > _SUSPECT_GAIN and proposed > _SUSPECT_COHERENCE * stated
-        if is_clear and self.may_mend:
-            return "mend"
-        return "doubt" if is_clear or is_suspect else "keep"
+            return proposed > _SPARSE_COHERENCE * stated
+        return proposed > (_USUAL_COHERENCE if self.is_usual else _UNUSUAL_COHERENCE) * stated
 
 
 def propose_span(frame: Floats, scan: Scan) -> Proposal | None:
