@@ -1,7 +1,6 @@
 """Post-processing models: one pass of a network over a back-projection."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 from typing_extensions import override
@@ -23,7 +22,6 @@ from ..networks.inputs import (
     EQUALISED,
     LINE_DELAY_AND_SUM,
     Frames,
-    NetworkInput,
     frames_in,
     unit_peak,
 )
@@ -81,21 +79,19 @@ class PostProcessingModel(Model):
 class LimitedViewPostProcessingModel(LimitedViewModel):
     """A model of the limited-view paper. One gain fits each of its images to the signals."""
 
-    network_inputs: ClassVar[tuple[NetworkInput, ...]] = (LINE_DELAY_AND_SUM, DUAL_DOMAIN)
+    network_inputs = (LINE_DELAY_AND_SUM, DUAL_DOMAIN)
 
     @override
     def solve(self, problem: InverseProblem, frames: Frames, progress: Progress) -> Floats:
         inputs = self.architecture.network_input.of(frames)
-        images = self.network_images(inputs, frames.backend, mirror=frames.scan.detectors.line is not None)
+        images = post_process(
+            self, inputs, frames.backend, mirror=frames.scan.detectors.line is not None
+        ).images
         images *= to_numpy(problem.fidelity.best_gains(frames.backend.take(images))) * np.float32(
             problem.unit
         )
         progress(1)
         return images
-
-    def network_images(self, inputs: Floats, backend: Backend, *, mirror: bool) -> Floats:
-        """Return what the network makes of `inputs`, averaged with their `mirror` images if asked."""
-        return post_process(self, inputs, backend, mirror=mirror).images
 
 
 def post_process(model: Model, inputs: Floats, backend: Backend, *, mirror: bool = False) -> Prediction:

@@ -1,6 +1,5 @@
 """The limited-view paper's network for real linear probes, of any pitch and response."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,18 +10,18 @@ from ...core.arrays import Floats
 from ...core.choices import Device
 from ...core.detectors import Line
 from ...core.grid import Grid
-from ...core.progress import ignore
+from ...core.progress import Progress, ignore
 from ...core.scan import Scan
 from ...core.transducer import Transducer
-from ...kernels.device import Backend
-from ...reconstruction.field_of_view import default_grid
-from ..networks.inputs import DECONVOLVED
-from .model import FocusedScan
-from .post_processing import LimitedViewPostProcessingModel, post_process
+from ...kernels.device import backend_for
+from ...reconstruction.field_of_view import covering, default_grid, rescaled
+from ..networks.inputs import DECONVOLVED, frames_in
+from .model import FocusedScan, Model, Plan, Prediction, working_grid
+from .post_processing import post_process
 from .tiles import in_tiles
 
 
-class ProbeModel(LimitedViewPostProcessingModel):
+class ProbeModel(Model):
     """A model whose inputs are deconvolved. Its pixels, and the bands that it suits, scale with the pitch."""
 
     network_inputs = (DECONVOLVED,)
@@ -45,25 +44,40 @@ class ProbeModel(LimitedViewPostProcessingModel):
 
     @override
     def default_grid(self, scan: Scan) -> Grid:
-        field = default_grid(scan)
-        size = float(f"{self.card.pixel_size * self._scale(scan):.6g}")
-        rows, columns = (math.ceil(length * field.pixel_size / size - 1e-3) for length in field.shape)
-        return Grid((rows, columns), size, field.center)
+        return self._in_own_pixels(default_grid(scan), scan)
 
     @override
     def prepared(self, scan: FocusedScan, device: Device) -> FocusedScan:
         given = scan.given
         if given.detectors.line and needs_estimate(given):
             given = given.restated(transducer=Estimation(given, device, ignore).blind())
-        return super().prepared(FocusedScan(given, given), device)
+        return FocusedScan(given, given)
 
     @override
-    def network_images(self, inputs: Floats, backend: Backend, *, mirror: bool) -> Floats:
-        # The Fourier layers of DuDoUnet hold only for the size that it was trained on.
-        def network(tiles: Floats) -> Floats:
-            return post_process(self, tiles, backend, mirror=mirror).images
+    def plan(self, scan: Scan, grid: Grid, device: Device, *, refocus: bool) -> Plan:
+        # The inputs are scaled by their peak, so a field without the sources would make objects of noise.
+        sources = default_grid(scan)
+        field = covering(self._in_own_pixels(grid, scan), sources.corner, (sources.x[-1], sources.y[-1]))
+        return Plan(working_grid(*field.shape, field.pixel_size, field.center))
 
-        return np.array([in_tiles(network, frame) for frame in inputs])
+    @override
+    def predict(self, scan: Scan, grid: Grid, device: Device, progress: Progress) -> Prediction:
+        backend = backend_for(device)
+
+        def network(tiles: Floats) -> Floats:
+            return post_process(self, tiles, backend, mirror=True).images
+
+        in_front = (grid.y > scan.detectors.positions[0, 1])[:, None]
+        images = []
+        for _, frames in frames_in(scan, grid, backend):
+            for inputs in DECONVOLVED.of(frames):
+                # The Fourier layers of DuDoUnet hold only for the size that it was trained on.
+                images.append(in_tiles(network, inputs * in_front[..., None]) * in_front)
+                progress(len(images) / scan.frames)
+        return Prediction(np.array(images))
+
+    def _in_own_pixels(self, grid: Grid, scan: Scan) -> Grid:
+        return rescaled(grid, self.card.pixel_size * self._scale(scan) / grid.pixel_size)
 
     def _scale(self, scan: Scan) -> float:
         """Return a scan's pitch over the one that the model was trained for."""
