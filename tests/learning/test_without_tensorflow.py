@@ -26,7 +26,7 @@ import numpy as np, napari_patsr as pat
 assert all(getattr(pat, name) for name in pat.__all__)
 grid = pat.Grid((16, 16), 0.1e-3, (0, 2e-3))
 for name in pat.models():
-    detectors = pat.Line(0.1e-3, 16) if name in ("recurrent", "dudounet") else pat.Ring(4e-3, 16)
+    detectors = pat.Line(0.1e-3, 16) if name.startswith(("recurrent", "dudounet")) else pat.Ring(4e-3, 16)
     scan = pat.simulate(pat.Image(np.eye(16), grid), detectors, sampling_rate=25e6)
     assert pat.correct(scan, model=name, grid=grid, refocus=False, check=False).data.any()
 """

@@ -43,7 +43,10 @@ class CorrectionOptions(Options):
 
     model: Annotated[
         str | None,
-        Option("Model", "focused, unetc+dunet, dunet, recurrent, dudounet, one you trained, or a folder"),
+        Option(
+            "Model",
+            "focused, unetc+dunet, dunet, recurrent, dudounet, dudounet-probe, one you trained, or a folder",
+        ),
     ] = None
     refocus: Annotated[
         bool, Option("Refocus first", "Find a ring's radius, or refine a limited view's sound speed")
@@ -106,7 +109,7 @@ def correct(
     References
     ----------
     The scanning-radius paper (doi:10.1364/BOE.501277), for "dunet" and "unetc+dunet". The limited-view
-    paper (Zhang, Lan, Yang, Guo, Gao and Gao), for "dudounet". docs/citing.md has both in full.
+    paper (Zhang, Lan, Yang, Guo, Gao and Gao), for "dudounet" and "dudounet-probe". docs/citing.md has both.
 
     Examples
     --------

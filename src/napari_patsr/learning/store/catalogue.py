@@ -48,8 +48,8 @@ def models() -> dict[str, Path]:
 
     Examples
     --------
-    >>> list(pat.models())[:5]
-    ['dudounet', 'dunet', 'focused', 'recurrent', 'unetc+dunet']
+    >>> list(pat.models())[:6]
+    ['dudounet', 'dudounet-probe', 'dunet', 'focused', 'recurrent', 'unetc+dunet']
     """
     named: dict[str, Path] = {}
     for store in (shipped_folder(), user_folder()):

@@ -56,7 +56,7 @@ def train(
         A plain name puts the model with the user's others, where `correct` and the widget find it.
         A path is its folder.
     recipe
-        A `Recipe`, or a name from `RECIPES`. "fine-tune" adapts the default model; the rest start afresh.
+        A `Recipe`, or a name from `RECIPES`. "fine-tune" adapts the default model; most others start afresh.
     scan, grid
         Train for this scan's geometry, sampling and band, and for this field and pixel size.
     masks
