@@ -1,22 +1,15 @@
 """The methods that are compared, and the scans that they are given."""
 
+from pathlib import Path
+
 import numpy as np
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import napari_patsr as pat
 from napari_patsr.learning.rigs import LINE
-from napari_patsr.learning.training.train import unfinished
 from napari_patsr.phantoms.random_objects import shading
 
 GRID = LINE.grid
-TABLE = {
-    "Unet#1": "table-unet1",
-    "Unet#2": "table-unet2",
-    "Ynet": "table-ynet",
-    "DEUnet": "table-deunet",
-    "DuDoUnet": "table-dudounet",
-    "DuDoUnet+MI": "table-dudounet-mi",
-}
 SHIPPED = {"dudounet": "dudounet", "default": "recurrent"}
 # Each is the SNR, the true sound speed, and whether brightness is graded.
 CONDITIONS = {
@@ -26,12 +19,6 @@ CONDITIONS = {
     "Sound 1 % slower than stated": (40, 1485, False),
     "Graded brightness": (40, 1500, True),
 }
-
-
-def train(folder, masks):
-    """Train one of Table 1's networks, unless that is done."""
-    if not (folder / "card.json").exists():
-        pat.train(folder.absolute(), folder.name, masks=masks, resume=bool(unfinished(folder)))
 
 
 def scanned(patch, seed, condition="The benchmark"):
@@ -49,15 +36,21 @@ def scanned(patch, seed, condition="The benchmark"):
     return truth, pat.calibrate(scan, sound_speed=1500)
 
 
-def image(method, scan, work, grid=GRID):
+def folder_of(method):
+    """Return the folder of a method's network, or None if it has none. A folder is a method too."""
+    if method in SHIPPED:
+        return pat.models()[SHIPPED[method]]
+    return method if isinstance(method, Path) else None
+
+
+def image(method, scan, grid=GRID):
     """Return a method's image. Only "default" has the check and the refined sound speed."""
     if method == "blank":
         return pat.Image(np.zeros(grid.shape), grid)
     if method == "default":
         return pat.correct(scan, grid=grid)
-    if method in TABLE or method in SHIPPED:
-        model = SHIPPED.get(method) or work.absolute() / TABLE[method]
-        return pat.correct(scan, grid=grid, model=model, refocus=False, check=False)
+    if folder := folder_of(method):
+        return pat.correct(scan, grid=grid, model=folder, refocus=False, check=False)
     return pat.reconstruct(scan, grid=grid, method=method)
 
 
