@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ..core.arrays import Floats, to_numpy
 from ..core.progress import Progress
@@ -21,6 +20,7 @@ from ..reconstruction.iterative.data_fidelity import DataFidelity
 from ..reconstruction.iterative.least_squares import LeastSquares
 from ..reconstruction.iterative.priors import TotalVariation, total_variation
 from ..reconstruction.iterative.solvers import Fista
+from .spline import Spline
 
 # These were chosen on the simulated rigs of tests/rigs.py, with seed 0. The penalties on the spline are over
 # the weighted power of the data.
@@ -32,13 +32,11 @@ _AMPLITUDE_STIFFNESS = 2e-3
 _AMPLITUDE_RIDGE = 1e-3
 _OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
 _PHASE_ONLY_STEPS = 8  # a first image is too rough to tell amplitudes
-_LONGEST_STEP = 0.3  # of a coefficient, in radians or nepers; a judgement
 # Of the amplitude, beside its mean. Raising it hides what the penalty dislikes, such as the smooth bulk of
 # the measured mouse, which then comes out hollow. The simulated rigs need no more than this.
 _LARGEST_RISE = 1.5
 # A fit that leaves more than this share of the data knows less of the amplitude than the spectrum does.
 TRUSTED_RESIDUAL = 0.13
-_SPANS = (6, 24)  # of the spline: the fewest and the most; a judgement
 
 
 @dataclass(frozen=True)
@@ -107,8 +105,8 @@ class ResponseFit:
         self._octaves = 1 / (ratios + _OCTAVE_KNEE)
         self._ratios = np.minimum(frequencies, own[-1]) / (band @ own)
         # A delay is a straight line in the phase, and a filter's flank one in the logarithms.
-        self._phase = _Spline(ratios, _KNOT_SPACING, len(starts))
-        self._amplitude = _Spline(np.log(ratios + _OCTAVE_KNEE), _LOG_KNOT_SPACING, len(starts))
+        self._phase = Spline(ratios, _KNOT_SPACING, len(starts))
+        self._amplitude = Spline(np.log(ratios + _OCTAVE_KNEE), _LOG_KNOT_SPACING, len(starts))
         delay = band @ np.gradient(self._phase.basis, ratios, axis=0)
         self._phase.penalty = schedule.delay_penalty * np.outer(delay, delay) + self._phase.roughness(
             1e-9, _SLOPE_PENALTY * schedule.stiffness, schedule.stiffness
@@ -168,44 +166,3 @@ class ResponseFit:
             lost -= shares * lost.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
             self._amplitude.descend(lost, np.abs(cross))
             self._amplitude.limit(self._amplitude.values @ self._band + math.log(_LARGEST_RISE))
-
-
-class _Spline:
-    """So many cubic splines over ascending `places`, with knots about `spacing` apart, at first zero."""
-
-    def __init__(self, places: Floats, spacing: float, count: int) -> None:
-        length = places[-1] - places[0]
-        spans = int(np.clip(math.ceil(length / spacing), *_SPANS))
-        self._knots = places[0] + np.arange(-3, spans + 4) * length / spans
-        self._coefficients = np.zeros((count, spans + 3))
-        self.basis = self._basis_at(places)
-        self.penalty = np.zeros((spans + 3, spans + 3))
-
-    def roughness(self, *weights: float) -> Floats:
-        """Return the penalty with `weights` on the squared coefficients, and on their differences in turn."""
-        identity = np.eye(len(self.penalty))
-        differences = (np.diff(identity, order, axis=0) for order in range(len(weights)))
-        return np.asarray(sum(w * one.T @ one for w, one in zip(weights, differences, strict=True)))
-
-    @property
-    def values(self) -> Floats:
-        """At its own places."""
-        return np.asarray(self._coefficients @ self.basis.T)
-
-    def at(self, places: Floats) -> Floats:
-        """Return the values at other `places`."""
-        return np.asarray(self._coefficients @ self._basis_at(places).T)
-
-    def descend(self, pull: Floats, curvature: Floats) -> None:
-        """Take Newton's step, for a cost with this downhill slope and `curvature` at each place."""
-        hessian = self.basis.T @ (curvature[..., None] * self.basis) + self.penalty
-        downhill = pull @ self.basis - self._coefficients @ self.penalty
-        step = np.linalg.solve(hessian, downhill[..., None])[..., 0]
-        self._coefficients += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
-
-    def limit(self, ceilings: Floats) -> None:
-        """Keep each spline under its ceiling."""
-        self._coefficients = np.minimum(self._coefficients, ceilings[:, None])
-
-    def _basis_at(self, places: Floats) -> Floats:
-        return np.asarray(scipy.interpolate.BSpline.design_matrix(places, self._knots, 3, True).toarray())

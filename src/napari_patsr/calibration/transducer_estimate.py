@@ -14,10 +14,8 @@ import scipy
 from ..core.arrays import Floats
 from ..core.choices import Device
 from ..core.grid import Grid
-from ..core.image import Image
 from ..core.impulse_response import ImpulseResponse
 from ..core.progress import Progress, part_of
-from ..core.resampling import resample
 from ..core.scan import Scan, require_scan
 from ..core.transducer import Transducer
 from ..kernels.device import CPU, memory_guard
@@ -33,7 +31,6 @@ from .cleaning import clean
 from .first_response import LEAST_GAIN, first_amplitude, first_responses, for_points
 from .polarity import bright_phase
 from .response_fit import TRUSTED_RESIDUAL, Fitted, ResponseFit, Schedule
-from .response_regression import regressed_change
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,6 @@ _POINT_AREA = 5
 # signals still have that share of their peak.
 _BEYOND_BAND = 5
 _HEARD = 0.05
-# Of the data: right predictions of phantoms left up to 0.015, and others over 0.035.
-_GOOD_PREDICTION = 0.02
 _LEAST_BAND = 1.2  # times the mean frequency: what a trial's pixels must resolve
 _MOST_PIXELS = 384  # squared, to which a trial grows for that
 _PROGRESS = 0.2, 0.65  # after the first two fits
@@ -182,25 +177,6 @@ class Estimation:
         rest = part_of(self._progress, _PROGRESS[1], 1)
         response = self._fit(_REFINEMENT, best, rest, is_timed=is_timed).responses[0]
         return self._transducer(response if is_timed else centred(response))
-
-    def given(self, prediction: Image, frame: Floats, pixel_size: float) -> Transducer | None:
-        """Return the transducer that takes a network's `prediction` to its `frame`.
-
-        There is none if a blind fit can be trusted, and leaves less of the data than the prediction.
-        The network's own `pixel_size` limits the band that it tells of.
-        """
-        top = self._scan.sound_speed / (2 * pixel_size)
-
-        def regressed(trial: _Trial, detectors: int) -> tuple[Floats, float]:
-            problem = self._problem(trial, detectors)
-            image = resample(prediction, problem.operator.grid)
-            return regressed_change(problem, frame, image, self._frequencies, top)
-
-        _, residual = regressed(_FIRST_LOOK, _FIRST_LOOK.detectors)
-        if residual > _GOOD_PREDICTION and self._is_trusted and residual > self._first_look.residuals.min():
-            return None
-        change, _ = regressed(_REFINEMENT, len(frame))
-        return self._transducer(self._amplitude * change) if change.any() else None
 
     def _likeliest(self, fitted: Fitted) -> Floats:
         """Return the response of least cost, allowing for the signs of a positive object in its image.

@@ -8,6 +8,7 @@ from ..core.errors import PatsrError, check_choice
 from ..core.serialisation import storable
 from ..core.units import check_count
 from ..phantoms.random_objects import MASKS, OTHER, SIDE
+from ..phantoms.scenes import SCENES
 from .networks.architecture import DUNET, UNET, UNETC, Architecture
 from .options import MINUTES
 from .rigs import LINE, PROBE, Rig
@@ -112,7 +113,7 @@ class Recipe:
         if self.minutes is not None:
             MINUTES.check("number of minutes", self.minutes)
         for family in self.families:
-            check_choice("family", family, (*FAMILIES, OTHER, MASKS))
+            check_choice("family", family, (*FAMILIES, OTHER, MASKS, SCENES))
         if self.batch > self.examples or not self.families:
             raise PatsrError("A recipe needs a family of objects, and at least a batch of examples.")
 
@@ -201,6 +202,20 @@ _TABLE = replace(
     loss="mse",
 )
 
+_UNIVERSAL = Recipe(
+    Architecture("refiner", (24, 48, 64, 64), 2, view="refinement"),
+    Rig(snr=(8.0, 52.0), varied=True),
+    (SCENES,),
+    examples=192,
+    passes=20,
+    batch=6,
+    rounds=40,
+    loss="log",
+    learning_rate=1e-3,
+    optimizer="muon",
+    mask_rows=2 * _DRIVE_ROWS,
+)
+
 
 def _with_auxiliary(recipe: Recipe) -> dict[str, Recipe]:
     """Return a DuDoUnet's parts: first an autoencoder with a latent of the same shape."""
@@ -218,6 +233,7 @@ RECIPES: dict[str, dict[str, Recipe]] = {
     "fine-tune": {
         "": replace(_FOCUSED, examples=64, batch=8, rounds=20, learning_rate=4e-4, start_from="focused")
     },
+    "universal": {"": _UNIVERSAL},
     "focused": {"": _FOCUSED},
     "dunet": {"": Recipe(replace(_FOCUSED.architecture, view="das"), _WRONG)},
     "unetc+dunet": {

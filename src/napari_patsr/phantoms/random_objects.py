@@ -68,7 +68,7 @@ _HOLLOW_BRIGHTNESSES = (0, 0.4)  # one or the other
 
 def random_object(family: str, rng: np.random.Generator) -> Floats:
     """Return a member of `family`, scaled and moved a little, of even or graded brightness."""
-    shapes = _other(rng) if family == OTHER else outline(family, rng)
+    shapes = jumble(rng) if family == OTHER else outline(family, rng)
     if family == "multi-ellipse" and rng.random() < _OVERLAP_CHANCE:
         shapes = np.concatenate([shapes, outline(family, rng)[:3]])[rng.integers(3) :]
     if family == "vasculature":
@@ -105,7 +105,7 @@ def shading(rng: np.random.Generator) -> Floats:
     return np.asarray(low + (1 - low) * (field - np.min(field)) / (np.ptp(field) + 1e-6), np.float32)
 
 
-def _other(rng: np.random.Generator) -> Floats:
+def jumble(rng: np.random.Generator) -> Floats:
     """Return a jumble of blocks, bars, rings, dots and members of the families."""
     parts: list[Floats] = []
     for choice in rng.choice(len(_KINDS), rng.integers(1, _MOST_KINDS + 1)):

@@ -1,6 +1,5 @@
 """Correcting a scan or an image with a trained network."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
@@ -25,16 +24,14 @@ from ..kernels.device import memory_guard
 from ..learning.inference.errors import UnsuitableModelError
 from ..learning.inference.model import FocusedScan, Model
 from ..learning.inference.prediction import image_from_image, image_from_scan
+from ..learning.inference.refining import UNIVERSAL, RefiningModel
 from ..learning.inference.registry import load_model
 from ..learning.options import as_text
 from ..learning.store.catalogue import reference_to
 from ..reconstruction.field_of_view import default_grid
-from ..signals.artefacts import typical_frame
-from ..signals.spectrum import band_top_of
-from .data_fit import DataFit
+from .learned_fit import LearnedFit
 
 _FOCUS_SHARE = 0.1  # of the progress, for cleaning and focusing
-_PREDICTION_SHARE = 0.15  # of the rest, where a fit to the data follows
 
 
 @dataclass(frozen=True)
@@ -43,10 +40,7 @@ class CorrectionOptions(Options):
 
     model: Annotated[
         str | None,
-        Option(
-            "Model",
-            "focused, unetc+dunet, dunet, recurrent, dudounet, dudounet-probe, one you trained, or a folder",
-        ),
+        Option("Model", "A shipped one, such as universal or dudounet, one you trained, or a folder"),
     ] = None
     refocus: Annotated[
         bool, Option("Refocus first", "Find a ring's radius, or refine a limited view's sound speed")
@@ -67,34 +61,34 @@ def correct(
     device: Device = "auto",
     progress: Progress | None = None,
 ) -> Image:
-    """Make the best picture of a scan, or correct a back-projected image, with a network where one suits.
+    """Make the best picture of a scan from any rig, or correct a back-projected image.
 
-    With no `model` named, a ring's prediction is then fitted to the data, with the scan's stated or estimated
-    transducer. Where no network suits the scan, or its prediction fails the check, the image is model-based;
-    or the back-projection, if that predicts held-out detectors better. A named model gives its prediction
-    alone, or raises.
+    By default the scan is focused and calibrated, the model "universal" takes turns with its operator, and a
+    last fit ends on the data. If the model-based image or the back-projection predicts held-out detectors
+    better, that is the image. A model that was trained from "universal" works alike. Any other named model
+    gives its prediction alone, or raises.
 
     Parameters
     ----------
     source
         A scan, raw or clean, or a ring's delay-and-sum image. Leading axes are kept.
     model
-        A name from `models`, or a model's folder. By default "recurrent" for a limited view (a line, or
-        an arc of 180° or less), "focused" for another scan that is refocused, and otherwise "unetc+dunet".
+        A name from `models`, or a model's folder. By default "universal"; but "recurrent" for the ideal
+        probe that it knows, and "unetc+dunet" for an image, or a ring that it suits and is not refocused.
         The result's settings add a digest to a model of your own, as in ``"my-rig@3f2a9c1d0b7e"``. Given
         like that, a model with other weights is refused.
     grid
         Where to put pixels. By default an image's own grid, or `default_grid`; a prediction alone has the
         model's pixels.
     refocus
-        Whether to find first the radius, the sound speed or a body, as far as the scan bears them out. A
-        named model gets no body. Without that, this is the papers' methods alone.
+        Whether to find first the radius, the span, the sound speed or a body, as far as the scan bears them
+        out. A prediction alone gets no body. Without that, the papers' models are their methods alone.
     check
         Whether to withhold a prediction that contradicts the scan, or comes from a model that does not
         suit it. What the detectors did not record cannot be checked.
     lazy
         Whether a scan's frames are to be a Dask array, each corrected when it is asked for. The report is
-        then the first frame's, and a later frame that fails the check raises.
+        then one frame's, and a later prediction alone that fails the check raises.
     device
         "auto", "cpu" or "cuda".
     progress
@@ -103,8 +97,8 @@ def correct(
     Returns
     -------
     Image
-        Of shape ``(..., row, column)``. Its `report` tells whether it is a checked prediction, an unchecked
-        one or the physical reconstruction.
+        Of shape ``(..., row, column)``. Its `report` tells which method made it, what was calibrated and
+        how it fared in the check, and has a `residual` image of what is left unexplained.
 
     References
     ----------
@@ -130,6 +124,8 @@ def correct(
     progress = progress or ignore
     with memory_guard():
         if isinstance(source, Image):
+            if isinstance(loaded, RefiningModel):
+                raise loaded.needs_scan()
             image = image_from_image(loaded, source.linear(), grid or source.grid, device)
             findings = source.findings
         else:
@@ -146,7 +142,7 @@ def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
         return "unetc+dunet"
     if not source.detectors.has_opposing_views:
         return "recurrent"
-    return "focused" if options.refocus else "unetc+dunet"
+    return UNIVERSAL if options.refocus else "unetc+dunet"
 
 
 class _Focus(NamedTuple):
@@ -156,17 +152,23 @@ class _Focus(NamedTuple):
     radius: float | None = None
     sound_speed: float | None = None
     body_speed: float | None = None
+    span: float | None = None
+    doubts: tuple[str, ...] = ()
     failure: str | None = None
 
     def told_in(self, report: Report) -> Report:
-        return replace(report, radius=self.radius, sound_speed=self.sound_speed, body_speed=self.body_speed)
+        found = {
+            name: getattr(self, name) for name in ("radius", "sound_speed", "body_speed", "span", "doubts")
+        }
+        verdict = "doubtful" if self.doubts and report.verdict == "consistent" else report.verdict
+        return replace(report, verdict=verdict, **found)
 
 
 @dataclass(frozen=True)
 class _ScanCorrection:
     """The correction of a scan, with the arguments of `correct`."""
 
-    model: Model
+    model: Model | RefiningModel
     grid: Grid | None
     options: CorrectionOptions
     lazy: bool
@@ -181,38 +183,24 @@ class _ScanCorrection:
         return self._image(focus, part_of(self.progress, _FOCUS_SHARE, 1)), findings
 
     def _image(self, focus: _Focus, progress: Progress) -> Image:
-        scan = focus.scan.in_focus
+        if isinstance(self.model, RefiningModel):
+            return self._fit(self.model, focus, progress)
         prepared = focus._replace(scan=self.model.prepared(focus.scan, self.device))
-        # The papers' networks are left as they are, and that for a limited view iterates on the data itself.
-        ends_on_data = not self.options.model and self.options.refocus and scan.detectors.has_opposing_views
-        grid = self.grid or (self._framing_grid(scan) if ends_on_data else None)
         try:
-            self._require_compatible(prepared)
-            prediction = self._predict(
-                prepared, grid, part_of(progress, 0, _PREDICTION_SHARE if ends_on_data else 1)
-            )
-        except UnsuitableModelError as error:
+            self._require_compatible(self.model, prepared)
+            return self._predict(self.model, prepared, progress)
+        except UnsuitableModelError:
             if self.options.model:
                 raise
-            start = None
-            report = focus.told_in(Report("physical", self.model.name, str(error)))
-        else:
-            if not ends_on_data:
-                return prediction
-            assert prediction.report
-            start = prediction
-            report = prediction.report
-        fit = DataFit(scan, grid or default_grid(scan), self.lazy, self.device, self.model.card.pixel_size)
-        return fit.image(report, start, part_of(progress, _PREDICTION_SHARE, 1))
+        universal = load_model(UNIVERSAL)
+        assert isinstance(universal, RefiningModel)
+        return self._fit(universal, focus, progress)
 
-    def _framing_grid(self, scan: Scan) -> Grid:
-        """Return the default grid, with the model's own pixels if they resolve the scan's band."""
-        grid = default_grid(scan)
-        size = self.model.card.pixel_size
-        if band_top_of(scan, typical_frame(scan)) > scan.sound_speed / (2 * size):
-            return grid
-        rows, columns = (2 * math.ceil(length * grid.pixel_size / size / 2) for length in grid.shape)
-        return Grid((rows, columns), size, grid.center)
+    def _fit(self, model: RefiningModel, focus: _Focus, progress: Progress) -> Image:
+        scan = focus.scan.in_focus
+        grid = self.grid or default_grid(scan)
+        fit = LearnedFit(model, scan, grid, self.options.check, self.lazy, self.device)
+        return fit.image(focus.told_in(Report("unchecked", model.name)), progress)
 
     def _focus(self, scan: Scan) -> _Focus:
         refocus = self.options.refocus
@@ -228,8 +216,14 @@ class _ScanCorrection:
         if not refocus:
             return _Focus(FocusedScan(calibrate(found.scan, detectors=scan.detectors), found.scan))
         speed = None if found.sound_speed == scan.sound_speed else found.sound_speed
+        radius = None if speed else found.radius
         return _Focus(
-            FocusedScan(found.scan, found.scan), None if speed else found.radius, speed, found.body_speed
+            FocusedScan(found.scan, found.scan),
+            radius,
+            speed,
+            found.body_speed,
+            found.span,
+            found.doubts,
         )
 
     def _search(self, scan: Scan) -> Focus | None:
@@ -237,30 +231,29 @@ class _ScanCorrection:
         # A model with a medium knows its rig, and tissue would mislead the search.
         if self.model.medium or scan.medium:
             return None
-        if options.refocus and not options.model:
-            return best_focus(scan, self.device)
-        # A named model is to predict, which it cannot through a medium.
+        if isinstance(self.model, RefiningModel) or (options.refocus and not options.model):
+            return best_focus(scan, self.device) if options.refocus else None
+        # Another named model is to predict, which it cannot through a medium.
         if scan.detectors.has_opposing_views and (options.refocus or options.check or scan.phase is None):
             return autofocus(scan, solve=None if options.refocus else "radius", device=self.device)
         return None
 
-    def _require_compatible(self, focus: _Focus) -> None:
-        if focus.scan.given.medium and not self.model.medium:
-            raise UnsuitableModelError(f"The model {self.model.name!r} knows only one sound speed.")
-        if not self.options.check:
+    def _require_compatible(self, model: Model, focus: _Focus) -> None:
+        if focus.scan.given.medium and not model.medium:
+            raise UnsuitableModelError(f"The model {model.name!r} knows only one sound speed.")
+        if self.options.model and not self.options.check:
             return
-        if incompatibility := self.model.incompatibility(focus.scan.in_focus):
+        if incompatibility := model.incompatibility(focus.scan.in_focus):
             raise UnsuitableModelError(
-                f"The model {self.model.name!r} does not suit this scan: {incompatibility}. "
-                "Train one for the scan."
+                f"The model {model.name!r} does not suit this scan: {incompatibility}. "
+                "Leave the model out, or train one for the scan."
             )
         if focus.failure:
             raise UnsuitableModelError(focus.failure)
 
-    def _predict(self, focus: _Focus, asked: Grid | None, progress: Progress) -> Image:
-        model = self.model
+    def _predict(self, model: Model, focus: _Focus, progress: Progress) -> Image:
         given, in_focus = focus.scan
-        grid = asked or model.default_grid(given)
+        grid = self.grid or model.default_grid(given)
         refocus = self.options.refocus and model.medium is None
         plan = model.plan(given, grid, self.device, refocus=refocus)
         if plan.speed_error:

@@ -131,7 +131,7 @@ def reconstruct(
 def image_by(job: Method[Any], lazy: bool, progress: Progress | None) -> Image:
     """Return a job's image. Each frame of a `lazy` one is computed when it is asked for."""
     if not lazy:
-        return job.image_of(job.frames(progress))
+        return job.image(progress)
     checked_grid(frames_of(job.scan)((0,) * len(job.scan.axes)), job.grid)
     job.settle(progress)
     parts = job.parts()
@@ -140,8 +140,7 @@ def image_by(job: Method[Any], lazy: bool, progress: Progress | None) -> Image:
 
     @memory_guard()
     def image_of(index: Index) -> Image:
-        part = parts(index)
-        return part.image_of(part.frames(None))
+        return parts(index).image(None)
 
     kept = lru_cache(_KEPT_RUNS)(image_of)
 

@@ -106,6 +106,10 @@ class Method(ABC, Generic[OwnOptions]):
     def frames(self, progress: Progress | None) -> Array:
         """Return the images, ``(frame, row, column)``, on either device."""
 
+    def image(self, progress: Progress | None) -> Image:
+        """Do the job."""
+        return self.image_of(self.frames(progress))
+
     def image_of(self, frames: Array) -> Image:
         """Return what `frames` gave as an image, with the scan's axes, device and record."""
         scan = self.scan

@@ -17,12 +17,14 @@ from ...phantoms.families import phantom
 from ...phantoms.random_objects import MASKS, random_object
 from ...reconstruction.direct.symmetry import Move
 from ...reconstruction.iterative.problem import InverseProblem
-from ..networks.inputs import Frames
+from ..networks.inputs import REFINEMENT, Frames, unit_peak
 from ..recipes import Recipe
 from ..rigs import Rig
 from .augmentation import UNMOVED, moves_for
 from .masks import Masks
 from .pairs import pair_patches
+from .random_rigs import random_rig
+from .refining import RefiningExample, simulated_example
 from .scans import training_scan
 from .scenes import scene_tiles
 
@@ -55,6 +57,7 @@ class Examples(NamedTuple):
     truths: Floats
     classes: Floats
     problems: list[InverseProblem]
+    refining: list[RefiningExample]
 
 
 class _Job(NamedTuple):
@@ -142,6 +145,8 @@ class ExampleSource:
         return UNMOVED if rig is None or self._recipe.fixed or self._medium else moves_for(rig)
 
     def _make(self, stream: int, round_number: int, count: int) -> Examples:
+        if self._network_input is REFINEMENT:
+            return self._refining(stream, round_number, count)
         size = self._group_size(count)
         jobs = [
             _Job(stream, round_number, first, min(first + size, count)) for first in range(0, count, size)
@@ -152,7 +157,26 @@ class ExampleSource:
             np.concatenate([group.truths for group in groups]),
             np.concatenate([group.classes for group in groups]),
             [problem for group in groups for problem in group.problems()],
+            [],
         )
+
+    def _refining(self, stream: int, round_number: int, count: int) -> Examples:
+        """Make examples that each have a rig of their own."""
+        recipe = self._recipe
+        assert recipe.rig
+        masks = self._masks.pictures(validation=stream == _VALIDATION) if self._masks else []
+        examples = []
+        for number in range(count):
+            self._stop_if_abandoned()
+            rng = np.random.default_rng([stream, recipe.seed, round_number, number])
+            rig = random_rig(rng, recipe.rig.snr) if recipe.rig.varied else recipe.rig.draw(rng)
+            examples.append(
+                simulated_example(rig, rng, masks, self._medium, lambda _: self._stop_if_abandoned())
+            )
+        starts = np.concatenate([to_numpy(example.start) for example in examples])
+        truths = np.array([example.truth for example in examples])
+        classes = np.zeros(count, np.int32)
+        return Examples(unit_peak(starts)[..., None], truths[..., None], classes, [], examples)
 
     def _group_size(self, count: int) -> int:
         recipe = self._recipe

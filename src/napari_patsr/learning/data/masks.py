@@ -71,9 +71,13 @@ class Masks:
         self._pictures = pictures_in(folder, rows)
         self._scaled = rows is not None
 
+    def pictures(self, *, validation: bool) -> list[Floats]:
+        """Return those for validation, or those for training."""
+        return [self._pictures[i] for i in split(len(self._pictures), validation=validation)]
+
     def patch(self, rng: np.random.Generator, *, validation: bool, varied: bool) -> Floats:
         """Return a random patch, flipped and rotated, and perhaps `varied` in size, edges and brightness."""
-        pictures = [self._pictures[i] for i in split(len(self._pictures), validation=validation)]
+        pictures = self.pictures(validation=validation)
         if not self._scaled:
             (patch,) = patch_of([pictures[rng.integers(len(pictures))]], rng)
         elif varied:

@@ -11,6 +11,7 @@ from ...calibration.sound_speed import retimed, speed_error
 from ...core.arrays import Floats, to_numpy
 from ...core.choices import Device
 from ...core.grid import Grid
+from ...core.image import Unit
 from ...core.planes import batches
 from ...core.progress import Progress, part_for
 from ...core.scan import Scan
@@ -51,14 +52,17 @@ class LimitedViewModel(Model):
     @override
     def predict(self, scan: Scan, grid: Grid, device: Device, progress: Progress) -> Prediction:
         parts = []
+        residuals = []
         for place, batch in batches(scan.signals, _FRAMES_AT_ONCE):
             problem = InverseProblem(batch, scan.acquisition, grid, device)
             frames = Frames(batch, scan, grid, problem.backend)
             images = self.solve(problem, frames, part_for(progress, place, scan.frames))
             has_signal = to_numpy(batch.any(axis=(1, 2), keepdims=True))
             parts.append(images * has_signal)
+            residuals.append(problem.unexplained(parts[-1]))
         is_pressure = not scan.arbitrary_units and scan.waves == 2
-        return Prediction(np.concatenate(parts), "pressure" if is_pressure else "arbitrary")
+        unit: Unit = "pressure" if is_pressure else "arbitrary"
+        return Prediction(np.concatenate(parts), unit, residuals=np.concatenate(residuals))
 
 
 def _aligned(field: Grid, asked: Grid) -> Grid:

@@ -57,6 +57,8 @@ class Prediction(NamedTuple):
         What a classifier took the object for.
     frames
         The whole scan, if the model has it transformed already, to spare the check that work.
+    residuals
+        Images of what they leave unexplained, if the model has the scan's operator.
     """
 
     images: Floats
@@ -64,10 +66,11 @@ class Prediction(NamedTuple):
     family: str | None = None
     probability: float | None = None
     frames: Frames | None = None
+    residuals: Floats | None = None
 
 
 @dataclass(frozen=True)
-class Model(ABC):
+class StoredModel:
     """A stored model at work. List a new kind in registry.py.
 
     Attributes
@@ -96,6 +99,17 @@ class Model(ABC):
     def architecture(self) -> Architecture:
         """Of its network."""
         return self.card.recipe.architecture
+
+    def needs_scan(self) -> PatsrError:
+        """Return the refusal of an image in place of a scan."""
+        return PatsrError(
+            f"The model {self.name!r} needs the scan itself. "
+            'For a back-projection from a ring, "unetc+dunet" does not.'
+        )
+
+
+class Model(StoredModel, ABC):
+    """A model for some rigs, whose prediction is handed over as it is."""
 
     def incompatibility(self, scan: Scan) -> str | None:
         """Return why the model does not suit a clean `scan`, if it does not."""
@@ -129,10 +143,7 @@ class Model(ABC):
 
     def predict_from_image(self, image: Image, grid: Grid, device: Device) -> tuple[Prediction, Grid]:
         """Return the correction of a back-projection, and its working grid, which covers `grid`."""
-        raise PatsrError(
-            f"The model {self.name!r} needs the scan itself. "
-            'For a back-projection from a ring, "unetc+dunet" does not.'
-        )
+        raise self.needs_scan()
 
 
 def working_grid(rows: int, columns: int, pixel_size: float, center: tuple[float, float]) -> Grid:

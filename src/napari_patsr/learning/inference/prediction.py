@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import require_memory
+from ...core.arrays import Floats, require_memory
 from ...core.choices import Device
 from ...core.grid import Grid
 from ...core.image import Image
@@ -87,7 +87,11 @@ def _as_image(
 ) -> Image:
     """Return a prediction on `grid`, with the frames of its `source` and on the same device."""
     like = source.signals if isinstance(source, Scan) else source.data
-    stack = Image(prediction.images.reshape(*like.shape[:-2], *working.shape), working)
-    data = home_of(like).take(resample(stack, grid))
-    unit = prediction.unit or "arbitrary"
-    return Image(data, grid, axes=source.axes, shots=source.shots, unit=unit, report=report)
+
+    def as_image(planes: Floats) -> Image:
+        stack = Image(planes.reshape(*like.shape[:-2], *working.shape), working)
+        data = home_of(like).take(resample(stack, grid))
+        return Image(data, grid, axes=source.axes, shots=source.shots, unit=prediction.unit or "arbitrary")
+
+    residual = None if prediction.residuals is None else as_image(prediction.residuals)
+    return replace(as_image(prediction.images), report=replace(report, residual=residual))

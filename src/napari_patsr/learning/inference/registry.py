@@ -8,9 +8,11 @@ from ..store.catalogue import find_model
 from .model import Model
 from .post_processing import LimitedViewPostProcessingModel, PostProcessingModel
 from .probe import ProbeModel
+from .refining import RefiningModel
 from .unrolled import UnrolledModel
 
-KINDS: tuple[type[Model], ...] = (
+KINDS: tuple[type[Model | RefiningModel], ...] = (
+    RefiningModel,
     PostProcessingModel,
     LimitedViewPostProcessingModel,
     ProbeModel,
@@ -18,7 +20,7 @@ KINDS: tuple[type[Model], ...] = (
 )
 
 
-def load_model(model: PathLike) -> Model:
+def load_model(model: PathLike) -> Model | RefiningModel:
     """Open a model by its name or its folder, as the kind that makes its network's input."""
     folder = find_model(model)
     card = model_card(folder)

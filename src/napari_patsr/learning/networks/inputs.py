@@ -128,4 +128,5 @@ LINE_DELAY_AND_SUM = NetworkInput("line", 1, _unfiltered, for_limited_view=True)
 DUAL_DOMAIN = NetworkInput("dual", 2, _dual_domain, for_limited_view=True)
 DECONVOLVED = NetworkInput("deconvolved", 2, _deconvolved_dual_domain, for_limited_view=True, is_tiled=True)
 RESIDUAL = NetworkInput("misfit", 9, _unfiltered, for_limited_view=True, is_unrolled=True)  # see `Estimate`
+REFINEMENT = NetworkInput("refinement", 12, None, is_unrolled=True)  # see `Refinement`
 TRUTH = NetworkInput("truth", 1, None)

@@ -5,6 +5,7 @@ from .dudounet import Autoencoder, DuDoUnet
 from .dunet import DUNet
 from .network import Network
 from .recurrent import Recurrent
+from .refiner import Refiner
 from .unet import DavoudiUnet, UnetClassifier
 
 _LISTED: tuple[type[Network], ...] = (
@@ -17,5 +18,6 @@ _LISTED: tuple[type[Network], ...] = (
     DEUnet,
     Autoencoder,
     Recurrent,
+    Refiner,
 )
 NETWORKS = {network.name: network for network in _LISTED}

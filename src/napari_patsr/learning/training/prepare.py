@@ -14,6 +14,7 @@ from ...core.scan import Scan, require_scan
 from ...io.formats.npy import save_arrays
 from ...io.paths import PathLike, file_errors
 from ...phantoms.random_objects import MASKS
+from ...phantoms.scenes import SCENES
 from ..data.masks import pictures_in
 from ..data.pairs import stack_pairs
 from ..networks.inputs import DELAY_AND_SUM
@@ -92,7 +93,7 @@ def _for_simulation(recipe: Recipe, data: TrainingData) -> Recipe:
         rig = replace(Rig.of(data.scan, data.grid), radius_error=recipe.rig.radius_error)
     else:
         rig = replace(recipe.rig, grid=data.grid or recipe.rig.grid)
-    families = (MASKS,) if data.masks and MASKS not in recipe.families else recipe.families
+    families = (MASKS,) if data.masks and not {MASKS, SCENES} & set(recipe.families) else recipe.families
     return replace(recipe, rig=rig if data.medium is None else rig.inside(data.medium), families=families)
 
 

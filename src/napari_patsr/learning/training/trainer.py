@@ -17,19 +17,21 @@ from ...core.provenance import without_model_folder
 from ...io.formats.npy import load_arrays
 from ...io.paths import DRAFTS, file_errors
 from ...phantoms.random_objects import MASKS
+from ...phantoms.scenes import SCENES
 from ..data.examples import Examples, ExampleSource
 from ..recipes import Recipe
 from ..store.arrays import load_medium, save_model
 from ..store.cards import Card
 from ..store.catalogue import MEDIUM, find_model
 from .checkpoints import CHECKPOINT, PAIRS, Checkpoint, load_checkpoint, save_checkpoint
+from .refining import RefiningTask
 from .task import ClassificationTask, PostProcessingTask, Task
 from .unrolled import UnrolledTask
 from .update import UPDATE_SECONDS, Update
 
 Result = TypeVar("Result")
 
-TASKS: tuple[type[Task], ...] = (PostProcessingTask, ClassificationTask, UnrolledTask)
+TASKS: tuple[type[Task], ...] = (PostProcessingTask, ClassificationTask, UnrolledTask, RefiningTask)
 
 # These are judgements.
 _WARM_UP_STEPS = 100
@@ -200,6 +202,9 @@ class Trainer:
         recipe = self._recipe
         if recipe.rig is None:
             words = "The user's own pairs of images."
+        elif SCENES in recipe.families:
+            masks = f", the pictures in the folder {Path(self._run.masks).name!r}" if self._run.masks else ""
+            words = f"Scans simulated from procedural objects{masks} and scikit-image's photographs."
         elif MASKS in recipe.families:
             others = ", and from procedural objects" if len(set(recipe.families)) > 1 else ""
             masks = Path(self._run.masks or "").name

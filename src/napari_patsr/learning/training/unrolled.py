@@ -15,6 +15,7 @@ from ..data.examples import Examples
 from ..inference.estimate import Estimate
 from ..inference.unrolled import Forward, iterate
 from ..networks.architecture import Architecture
+from ..networks.inputs import RESIDUAL
 from .task import Task, TrainStep
 
 # The pool holds up to so many batches, and at most one in so many of a round's examples. Both are judgements:
@@ -31,7 +32,7 @@ class UnrolledTask(Task):
     @staticmethod
     @override
     def suits(architecture: Architecture) -> bool:
-        return architecture.network_input.is_unrolled
+        return architecture.network_input is RESIDUAL
 
     @override
     def train_epoch(

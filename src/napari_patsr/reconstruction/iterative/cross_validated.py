@@ -6,12 +6,12 @@ faster than a weak penalty alone would, and passes every strength on the way, so
 
 import math
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...core.arrays import Array
-from ...core.progress import Progress, part_of
+from ...core.progress import Progress, ignore, part_of
 from .data_fidelity import DataFidelity
-from .held_out import HeldOut, Unexplained, split
+from .held_out import HeldOut, split
 from .least_squares import LeastSquares
 from .priors import Tikhonov, TotalVariation
 from .solvers import Fista
@@ -35,6 +35,35 @@ STEPS = _STAGES * _STAGE_STEPS + _FINAL_STEPS  # at most
 _STAGES_SHARE = 0.5  # of the progress
 
 
+class Penalty(NamedTuple):
+    """A `regulariser`, and whether the frames that are solved together are one object's wavelengths."""
+
+    regulariser: Regulariser = "tv"
+    is_joint: bool = False
+
+    def prior(self, fidelity: DataFidelity) -> Tikhonov | TotalVariation:
+        """Return the prior for one run, as yet of no weight."""
+        if self.regulariser == "tikhonov":
+            return Tikhonov(0)
+        backend = fidelity.operator.backend
+        return TotalVariation(backend, 0, _SPARSITY, fidelity.rms_image, is_joint=self.is_joint)
+
+    def weight(self, stage: int) -> float:
+        """Return its weight at a `stage`, counted from 0."""
+        return _STRONGEST[self.regulariser] * 0.5**stage
+
+
+def stages(
+    penalty: Penalty, fidelity: DataFidelity, count: int, steps: int, progress: Progress = ignore
+) -> Iterator[Array]:
+    """Yield the images after each of `count` stages of so many `steps`, under an ever weaker `penalty`."""
+    prior = penalty.prior(fidelity)
+    solver = Fista(fidelity, prior)
+    for stage in range(count):
+        prior.weight = penalty.weight(stage)
+        yield solver.run(steps, part_of(progress, stage / count, (stage + 1) / count))
+
+
 class CrossValidatedSolver:
     """The solver for one rig and grid. One frame settles the strength for all.
 
@@ -46,111 +75,90 @@ class CrossValidatedSolver:
         Multiplies the penalty that is chosen, in the last stage.
     steps
         Every stage is scaled by this over `STEPS`, and has one step at least.
-    base
-        A prediction for the frame, ``(1, row, column)``, of any scale. Total variation is then that of the
-        change from it, so it stays as it is where the data do not contradict it.
-    is_joint
-        Whether the frames that are solved together are one object's wavelengths.
 
     Attributes
     ----------
-    unexplained
-        What the chosen image and back-projection leave of the held-out detectors, if there are any.
+    few
+        The problem of the detectors that the strength is chosen with.
+    judge
+        The held-out detectors of that frame, if there are any.
+    judged
+        The image of that frame by the `few`, at the chosen strength, if there is a judge.
     """
 
     def __init__(
         self,
         problem: LeastSquares,
         frame: Array,
-        regulariser: Regulariser,
+        penalty: Penalty,
         strength: float,
         steps: int,
         progress: Progress,
-        base: Array = None,
-        *,
-        is_joint: bool = False,
     ) -> None:
         self.grid = problem.operator.grid
-        self._problem = problem
-        self._regulariser = regulariser
+        self.problem = problem
+        self.penalty = penalty
         self._strength = strength
-        self._is_joint = is_joint
         self._stage_steps = math.ceil(_STAGE_STEPS * steps / STEPS)
         self._final_steps = math.ceil(_FINAL_STEPS * steps / STEPS)
-        self._used, held_out = split(len(problem.detectors))
-        self._few = problem.of_detectors(self._used)
-        # A sparse array can spare no detector, so once the strength is chosen its stages are run with all.
-        self._early = problem if len(problem.detectors) <= _SPARSE_ARRAY else self._few
+        used, held_out = split(len(problem.detectors))
+        self.few = problem.of_detectors(used)
         self._stage = _USUAL_STAGE
-        self._settled: tuple[Array, Array] | None = None  # the frame's data, and its image at that stage
-        self.unexplained: Unexplained | None = None
+        self.data, _ = problem.data_of(frame[None])
+        self.judge: HeldOut | None = None
+        self.judged: Array = None
         if len(held_out):
-            data, _ = problem.data_of(frame[None])
-            judge = HeldOut(problem.of_detectors(held_out), self._of(data, held_out))
-            self._choose(data, self._scaled(base, data), judge, progress)
+            self.judge = HeldOut(problem.of_detectors(held_out), self.data)
+            self._choose(self.judge, progress)
 
-    def solve(self, signals: Array, progress: Progress, base: Array = None) -> Array:
-        """Return the images of `signals`, ``(frame, detector, time)``, as changes of a `base` if given."""
-        data, units = self._problem.data_of(signals)
-        base = self._scaled(base, data)
-        if self._early is self._few and self._settled and _is_same(data, self._settled[0]):
-            images = self._settled[1]
-        else:
-            *_, images = self._stages(
-                self._early, data, base, self._stage + 1, part_of(progress, 0, _STAGES_SHARE)
-            )
-        fidelity = self._problem.fidelity(data)
-        prior = self._prior(fidelity, base)
+    def solve(self, signals: Array, progress: Progress) -> Array:
+        """Return the images of `signals`, ``(frame, detector, time)``."""
+        solver, units = self._solved(signals, progress)
+        return solver.images * units
+
+    def with_residuals(self, signals: Array, progress: Progress) -> Array:
+        """Return the same and what they leave unexplained, ``(2, frame, row, column)``."""
+        solver, units = self._solved(signals, progress)
+        return solver.with_residuals() * units
+
+    def _solved(self, signals: Array, progress: Progress) -> tuple[Fista, Array]:
+        data, units = self.problem.data_of(signals)
+        # A sparse array can spare no detector, so once the strength is chosen its stages are run with all.
+        early = self.problem if len(self.problem.detectors) <= _SPARSE_ARRAY else self.few
+        images = self.start(early, data, part_of(progress, 0, _STAGES_SHARE))
+        fidelity = self.problem.fidelity(data)
+        prior = self.penalty.prior(fidelity)
         # More detectors average more of the error away.
-        share = len(self._used) / len(self._problem.detectors)
-        prior.weight = self._weight(self._stage) * self._strength * math.sqrt(share)
-        return (
-            Fista(fidelity, prior, images).run(self._final_steps, part_of(progress, _STAGES_SHARE, 1)) * units
-        )
+        share = len(self.few.detectors) / len(self.problem.detectors)
+        prior.weight = self.penalty.weight(self._stage) * self._strength * math.sqrt(share)
+        solver = Fista(fidelity, prior, images)
+        solver.run(self._final_steps, part_of(progress, _STAGES_SHARE, 1))
+        return solver, units
 
-    def _scaled(self, base: Array, data: Array) -> Array:
-        return None if base is None else base * self._problem.fidelity(data).best_gains(base)
+    def start(self, problem: LeastSquares, data: Array, progress: Progress) -> Array:
+        """Return the images at the chosen strength, by the detectors of a `problem`, of the `data` of all."""
+        if problem is self.few and self.judge and _is_same(data, self.data):
+            return self.judged
+        fidelity = problem.fidelity(problem.own(data))
+        *_, images = stages(self.penalty, fidelity, self._stage + 1, self._stage_steps, progress)
+        return images
 
-    def _choose(self, data: Array, base: Array, judge: HeldOut, progress: Progress) -> None:
+    def back_projection(self) -> Array:
+        """Return that of the frame by the `few`, with the band undone as far as the noise allows."""
+        return self.few.operator.adjoint(self.few.weights(self.few.own(self.data)))
+
+    def _choose(self, judge: HeldOut, progress: Progress) -> None:
+        fidelity = self.few.fidelity(self.few.own(self.data))
         least = math.inf
-        for stage, image in enumerate(self._stages(self._few, data, base, _STAGES, progress)):
+        for stage, image in enumerate(stages(self.penalty, fidelity, _STAGES, self._stage_steps, progress)):
             residual = judge.residual(image)
             if residual > _TOLERANCE * least:
                 break
             least = min(least, residual)
             self._stage = stage
-            self._settled = data, image
-        assert self._settled
-        few = self._few
-        back_projection = few.operator.adjoint(few.weights(self._of(data, self._used)))
-        self.unexplained = Unexplained(
-            judge.unexplained(self._settled[1]), judge.unexplained(back_projection)
-        )
-
-    def _stages(
-        self, problem: LeastSquares, data: Array, base: Array, count: int, progress: Progress
-    ) -> Iterator[Array]:
-        """Yield the images of some of the detectors, under an ever weaker penalty."""
-        fidelity = problem.fidelity(self._of(data, problem.detectors))
-        prior = self._prior(fidelity, base)
-        solver = Fista(fidelity, prior, base)
-        for stage in range(count):
-            prior.weight = self._weight(stage)
-            yield solver.run(self._stage_steps, part_of(progress, stage / count, (stage + 1) / count))
-
-    def _weight(self, stage: int) -> float:
-        return _STRONGEST[self._regulariser] * 0.5**stage
-
-    def _prior(self, fidelity: DataFidelity, base: Array) -> Tikhonov | TotalVariation:
-        if self._regulariser == "tikhonov":
-            return Tikhonov(0)
-        return TotalVariation(
-            fidelity.operator.backend, 0, _SPARSITY, fidelity.rms_image, base, self._is_joint
-        )
-
-    def _of(self, data: Array, detectors: Array) -> Array:
-        return data[:, self._problem.operator.backend.take(detectors)]
+            self.judged = image
 
 
 def _is_same(data: Array, other: Array) -> bool:
+    """Tell whether two sets of data are the very same numbers."""
     return data.shape == other.shape and bool((data == other).all())

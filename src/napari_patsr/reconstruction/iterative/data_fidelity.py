@@ -40,6 +40,11 @@ class DataFidelity:
         step = self.operator.adjoint(weighted) * self.preconditioner.step_length
         return step, abs(dot(residual, weighted) / self.operator.grid.size) ** 0.5
 
+    def unexplained(self, simulated: Array) -> Array:
+        """Return images of what those whose data are `simulated` leave, at about its own brightness."""
+        weights = self.preconditioner
+        return self.gradient_step(simulated)[0] * weights.pixel_steps * np.float32(weights.margin)
+
     def curvature(self, change: Array, simulated: Array) -> Array:
         """Return the curvature along a `change` of the images, times the step length. Over 1, it overshoots.
 

@@ -1,7 +1,5 @@
 """Cross-validation: some detectors make an image, and others judge it."""
 
-from typing import NamedTuple
-
 import numpy as np
 import scipy
 
@@ -15,13 +13,6 @@ _HELD_OUT_SHARE = 1 / 8  # of an array that has none to spare
 _FILTER_SMOOTHING = 1 / 20  # of the number of frequencies
 
 
-class Unexplained(NamedTuple):
-    """The share of the held-out detectors' power that an image leaves, and that back-projection does."""
-
-    image: float
-    back_projection: float
-
-
 def split(count: int) -> tuple[Floats, Floats]:
     """Return the detectors to use and those to hold out, of so many. Under 8, none is held out."""
     held_out = spread_over(count, min(max(int(count * _HELD_OUT_SHARE), count - _MOST_USED), _MOST_HELD_OUT))
@@ -30,11 +21,11 @@ def split(count: int) -> tuple[Floats, Floats]:
 
 
 class HeldOut:
-    """The judge of images of one frame: the `problem` of the held-out detectors, and its `data`."""
+    """The judge of images of one frame: the `problem` of the held-out detectors, and the `data` of all."""
 
     def __init__(self, problem: LeastSquares, data: Array) -> None:
         self._problem = problem
-        self._data = data
+        self._data = problem.own(data)
 
     def residual(self, image: Array) -> float:
         """Return the weighted power that an `image`, ``(1, row, column)``, leaves of a typical trace.
@@ -46,11 +37,11 @@ class HeldOut:
         return float(np.exp(np.log(powers + np.finfo(np.float32).tiny).mean()))
 
     def unexplained(self, image: Array) -> float:
-        """Return the share of the weighted power that is left once one smooth filter is fitted to all traces.
+        """Return the share of the band's power that is left once one smooth filter is fitted to all traces.
 
         That forgives a gain, a band and a phase, so images of any method compare.
         """
-        weights = np.sqrt(to_numpy(self._problem.gains)[::2])
+        weights = np.sqrt(self._problem.band_gains)
         measured, simulated = (
             to_numpy(data)[0].view(np.complex64) * weights.astype(float)
             for data in (self._data, self._problem.operator.forward(image))

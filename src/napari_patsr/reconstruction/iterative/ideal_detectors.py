@@ -5,7 +5,6 @@ array's ends. A real transducer is never modelled well enough for that.
 """
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -43,10 +42,9 @@ class IdealSolver:
     device: Device
     strength: float
     steps: int | None
-    unexplained: ClassVar[None] = None  # it holds no detector out
 
-    def solve(self, signals: Array, progress: Progress, base: Array = None) -> Array:
-        """Return the images of `signals`, ``(frame, detector, time)``. It has no use for a `base`."""
+    def solve(self, signals: Array, progress: Progress) -> Array:
+        """Return the images of `signals`, ``(frame, detector, time)``."""
         problem = InverseProblem(signals, self.acquisition, self.grid, self.device, SOLVER_DAMPING)
         easing = min((_TUNED_NOISE / (problem.noise + 1e-12)) ** _EASING, 1)
         prior = TotalVariation(problem.backend, self.strength * easing * _VARIATION, _SPARSITY)

@@ -43,6 +43,7 @@ class LeastSquares:
     power: Floats
     noise: Floats
     least_damping: float
+    sound_speed: float
 
     @classmethod
     def of(
@@ -59,7 +60,7 @@ class LeastSquares:
         power, noise = (
             np.interp(operator.frequencies, cycles * acquisition.sampling_rate, s) for s in spectra
         )
-        return cls(operator, np.arange(len(frame)), power, noise, least_damping)
+        return cls(operator, np.arange(len(frame)), power, noise, least_damping, acquisition.sound_speed)
 
     def of_detectors(self, chosen: Floats) -> Self:
         """Return the problem of some of its detectors, counted from 0."""
@@ -76,6 +77,10 @@ class LeastSquares:
         peaks = (peaks + (peaks == 0)).astype(np.float32)
         data = self.operator.data_of(signals[:, backend.take(self.detectors)] / peaks)
         return data / np.float32(self.operator.scale), peaks * np.float32(self.operator.scale)
+
+    def own(self, data: Array) -> Array:
+        """Return its own detectors' part of the `data` of all."""
+        return data[:, self.operator.backend.take(self.detectors)]
 
     def fidelity(self, data: Array) -> DataFidelity:
         """Return what a solver descends."""
@@ -99,6 +104,15 @@ class LeastSquares:
     def gains(self) -> Array:
         """F, for each value of the data."""
         return self.for_values(1 / (self.gram + self.damping))
+
+    @cached_property
+    def band_gains(self) -> Floats:
+        """F for each frequency, faded where the damping rules. Noise there would outweigh any residual."""
+        return np.asarray(self.gram**2 / (self.gram + self.damping) ** 3)
+
+    def power_in_band(self, data: Array) -> Floats:
+        """Return the power of each trace of `data` under the `band_gains`, as ``(frame, detector)``."""
+        return np.asarray(to_numpy(data * data) @ np.repeat(self.band_gains, 2).astype(np.float32), float)
 
     @cached_property
     def weights(self) -> SpectralWeights:

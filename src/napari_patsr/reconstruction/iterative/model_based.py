@@ -1,34 +1,33 @@
 """The method "model-based": non-negative, regularised least squares on the calibrated operator."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Annotated, Self, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar
 
 import numpy as np
 from typing_extensions import override
 
-from ...core.arrays import Array, to_numpy
+from ...core.acquisition import Acquisition
+from ...core.arrays import Array, Floats, to_numpy
 from ...core.axes import WAVELENGTH, axis_of
 from ...core.errors import PatsrError
-from ...core.grid import Grid
 from ...core.image import Image
 from ...core.options import Option
-from ...core.planes import Index, batches, plane_reader, runs
+from ...core.planes import batches, runs
 from ...core.progress import Progress, part_for, part_of
 from ...core.resampling import resample
-from ...core.stacks import runs_of
 from ...core.units import Range
 from ...physics.operators.uniform import rows_in_front
 from ...signals.artefacts import median_frame
 from ..method import Method, MethodOptions
-from .cross_validated import STEPS, CrossValidatedSolver, Regulariser
+from .cross_validated import STEPS, CrossValidatedSolver, Penalty, Regulariser
 from .ideal_detectors import IdealSolver
 from .least_squares import LEAST_DAMPING, LeastSquares
 from .working_grid import calibrated_grid, ideal_grid, with_pixel_window
 
 _FRAMES_AT_ONCE = 8  # as many as the kernels take together
-# Where the gain is under about 2 %, a network knows better than the data, and the amplified noise of each
-# wavelength would outweigh a faint vessel's spectrum. Chosen on simulated phantoms and vessels.
+# Where the gain is under about 2 %, the amplified noise of each wavelength would
+# outweigh a faint vessel's spectrum. Chosen on simulated phantoms and vessels.
 _CAUTIOUS_DAMPING = 4e-4
 
 
@@ -70,8 +69,6 @@ class Iterative(Method[OwnOptions]):
     ----------
     solver
         Once it is settled.
-    prediction
-        A network's images on the same grid, of any scale, which are changed only as the data demand.
     """
 
     needs_clean_scan = True
@@ -80,7 +77,6 @@ class Iterative(Method[OwnOptions]):
     is_quick = False
 
     solver: CrossValidatedSolver | IdealSolver | None = field(default=None, repr=False)
-    prediction: Image | None = field(default=None, repr=False)
 
     @property
     def regulariser(self) -> Regulariser:
@@ -99,14 +95,6 @@ class Iterative(Method[OwnOptions]):
         return axis if axis is not None and self.scan.signals.shape[axis] > 1 else None
 
     @override
-    def parts(self) -> Callable[[Index], Self]:
-        jobs = super().parts()
-        if self.prediction is None:
-            return jobs
-        predictions = runs_of(self.prediction, self.joint_axis)
-        return lambda index: replace(jobs(index), prediction=predictions(index))
-
-    @override
     def settle(self, progress: Progress | None = None) -> None:
         self.solver = self.solver or self._new_solver(part_of(progress, 0, 1))
 
@@ -118,23 +106,33 @@ class Iterative(Method[OwnOptions]):
                 "The grid lies wholly behind the linear array, which is taken to face +y. Move the grid, or "
                 "state the detectors' normals."
             )
-        options = self.options
-        is_ideal = not (scan.transducer and scan.transducer.center_frequency)
-        is_exact = is_ideal and not scan.medium and not scan.detectors.has_opposing_views
-        if is_exact and self.regulariser == "tv":
+        if self._is_exact:
             grid = ideal_grid(scan, self.grid, self.device)
-            return IdealSolver(scan.acquisition, grid, self.device, options.strength, options.steps)
-        index, frame = median_frame(scan)
-        grid = calibrated_grid(scan, self.grid)
+            return IdealSolver(scan.acquisition, grid, self.device, self.options.strength, self.options.steps)
+        _, frame = median_frame(scan)
         is_joint = self.joint_axis is not None
-        damping = _CAUTIOUS_DAMPING if self.prediction or is_joint else LEAST_DAMPING
-        acquisition = with_pixel_window(scan, self.grid) if is_ideal else scan.acquisition
-        problem = LeastSquares.of(frame, acquisition, grid, self.device, damping)
-        base = self.prediction and self._base(plane_reader(self.prediction.data)(index)[None], grid)
-        steps = options.steps or STEPS
-        return CrossValidatedSolver(
-            problem, frame, self.regulariser, options.strength, steps, progress, base, is_joint=is_joint
+        damping = _CAUTIOUS_DAMPING if is_joint else LEAST_DAMPING
+        problem = LeastSquares.of(
+            frame, self.acquisition, calibrated_grid(scan, self.grid), self.device, damping
         )
+        penalty = Penalty(self.regulariser, is_joint)
+        steps = self.options.steps or STEPS
+        return CrossValidatedSolver(problem, frame, penalty, self.options.strength, steps, progress)
+
+    @property
+    def _is_ideal(self) -> bool:
+        return not (self.scan.transducer and self.scan.transducer.center_frequency)
+
+    @property
+    def _is_exact(self) -> bool:
+        """Whether the exact operator of ideal detectors is to be used."""
+        is_limited = not self.scan.medium and not self.scan.detectors.has_opposing_views
+        return self._is_ideal and is_limited and self.regulariser == "tv"
+
+    @property
+    def acquisition(self) -> Acquisition:
+        """What the convolution operator is made from."""
+        return with_pixel_window(self.scan, self.grid) if self._is_ideal else self.scan.acquisition
 
     @override
     def frames(self, progress: Progress | None) -> Array:
@@ -142,29 +140,21 @@ class Iterative(Method[OwnOptions]):
         settling = 0 if self.solver else 1 / (count + 1)
         self.settle(part_of(progress, 0, settling))
         assert self.solver
-        grid = self.solver.grid
-        images = np.empty((count, *self.grid.shape), np.float32)
+        return self.solved(self.solver.solve, part_of(progress, settling, 1))
+
+    def solved(self, solve: Callable[[Array, Progress], Array], progress: Progress, *kinds: int) -> Floats:
+        """Return ``(*kinds, frame, row, column)``: what `solve` makes of all the signals, on the grid."""
+        assert self.solver
+        axis = self.joint_axis
+        signals = self.scan.signals
+        count = self.scan.frames
+        images = np.empty((*kinds, count, *self.grid.shape), np.float32)
         done = 0
-        for numbers, batch, predicted in self._batches():
-            report = part_for(part_of(progress, settling, 1), slice(done, done + len(batch)), count)
-            base = None if predicted is None else self._base(predicted, grid)
-            found = self.solver.solve(batch, report, base)
-            images[numbers] = resample(Image(to_numpy(found), grid), self.grid)
+        for numbers, batch in batches(signals, _FRAMES_AT_ONCE) if axis is None else runs(signals, axis):
+            found = solve(batch, part_for(progress, slice(done, done + len(batch)), count))
+            images[..., numbers, :, :] = resample(Image(to_numpy(found), self.solver.grid), self.grid)
             done += len(batch)
         return images
-
-    def _batches(self) -> Iterator[tuple[Array, Array, Array]]:
-        """Yield the frames to solve together: their places in the flat stack, signals and predictions."""
-        axis = self.joint_axis
-        predicted = self.prediction.data.reshape(-1, *self.grid.shape) if self.prediction else None
-        signals = self.scan.signals
-        for numbers, batch in batches(signals, _FRAMES_AT_ONCE) if axis is None else runs(signals, axis):
-            yield numbers, batch, None if predicted is None else predicted[numbers]
-
-    def _base(self, predicted: Array, grid: Grid) -> Array:
-        images = resample(Image(predicted, self.grid), grid).clip(0)
-        peaks = images.max(axis=(1, 2), keepdims=True)
-        return self.backend.take(images / (peaks + np.finfo(np.float32).tiny))
 
 
 class ModelBased(Iterative[ModelBasedOptions]):

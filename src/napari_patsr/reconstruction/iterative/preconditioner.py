@@ -40,6 +40,11 @@ class SpectralWeights(NamedTuple):
     step_length: float
     pixel_steps: Array
 
+    @property
+    def margin(self) -> float:
+        """How many times shorter a step is than one that would undo a typical error."""
+        return _LOCAL_MARGIN
+
     @classmethod
     def of(cls, operator: LinearOperator, gains: Array) -> Self:
         """Measure how stiff the problem is about each pixel, as the growth of noise under ``Aᵀ F A``.
@@ -84,6 +89,7 @@ class Preconditioner:
     """
 
     pixel_steps = 1.0  # all alike
+    margin = _POWER_MARGIN
 
     def __init__(self, operator: LinearOperator, gram: Array, damping: float) -> None:
         xp = operator.backend.xp

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from ...core.acquisition import Acquisition
-from ...core.arrays import Array, to_numpy
+from ...core.arrays import Array, Floats, to_numpy
 from ...core.choices import Device
 from ...core.grid import Grid
 from ...physics.operators.selection import fastest_operator
@@ -80,6 +80,12 @@ class InverseProblem:
         self._preconditioner = preconditioner_for(operator, damping * _DAMPING_RATIO**raises)
         data = operator.data_of(signals / operator.scale)
         self.fidelity = DataFidelity(operator, data, self._preconditioner)
+
+    def unexplained(self, images: Floats) -> Floats:
+        """Return images of what some `images` leave of the data. Both are in the signals' units."""
+        unit = np.float32(self.unit)
+        simulated = self.fidelity.operator.forward(self.backend.take(images / unit))
+        return to_numpy(self.fidelity.unexplained(simulated)) * unit
 
     def least_changes(self, images: Array) -> tuple[Array, Array]:
         """Return the first and the last of a few steps toward the least change that explains the data.

@@ -65,6 +65,11 @@ class Fista:
             progress((k + 1) / steps)
         return self.images
 
+    def with_residuals(self) -> Array:
+        """Return the images and what they leave unexplained, ``(2, frame, row, column)``."""
+        xp = self.fidelity.operator.backend.xp
+        return xp.stack([self.images, self.fidelity.unexplained(self.simulated)])
+
     def step(self) -> None:
         """Take one step."""
         fidelity = self.fidelity
@@ -114,3 +119,25 @@ def conjugate_gradient(
         previous_rho = rho
         rho = dot(residual, weighted)
         direction = weighted + rho / (previous_rho + 1e-30) * direction
+
+
+def least_squares_changes(fidelity: DataFidelity, residual: Array) -> Iterator[Array]:
+    """Yield ever better changes of the images, to explain a `residual` of the data.
+
+    These are conjugate gradients on the normal equations (CGLS), from no change. They never end.
+    """
+    operator = fidelity.operator
+    weights = fidelity.preconditioner
+    change = direction = 0.0
+    rho = 1.0
+    while True:
+        downhill = operator.adjoint(weights(residual))
+        scaled = downhill * weights.pixel_steps
+        previous_rho = rho
+        rho = dot(downhill, scaled)
+        direction = scaled + rho / (previous_rho + 1e-30) * direction
+        simulated = operator.forward(direction)
+        alpha = rho / (dot(simulated, weights(simulated)) + 1e-30)
+        change = change + alpha * direction
+        yield change
+        residual = residual - alpha * simulated

@@ -1,0 +1,91 @@
+"""The channels' gains and the transducer's response, refitted to an image as it improves."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from ..core.arrays import Array, Floats, to_numpy
+from ..core.transducer import Transducer
+from ..reconstruction.iterative.least_squares import LeastSquares
+from .spline import Spline
+
+# These are judgements, with which the shipped "universal" was trained. A fit moves the less, the more of the
+# data is unexplained: the residual's power is added to the curvature, times the caution.
+_RESPONSE_CAUTION = 3
+_KNOT_SPACING = 0.25  # in the logarithm of the frequency
+_OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
+_PENALTIES = (3e-4, 0, 1e-3)  # on the spline, its slope and its curvature, over the weighted power
+_GAIN_CAUTION = 5
+_LEAST_POWER = 0.05  # of the mean detector's, so that one that hears little keeps its gain
+_GAINS = (0.5, 2)
+_TAPER = 0.2  # of an impulse response, so that its ends stay at zero
+
+
+class Refit:
+    """What a `problem`'s operator lacks, for one frame. Both parts leave the overall gain at 1.
+
+    Attributes
+    ----------
+    gains
+        Of each trace.
+    response
+        The true response over the operator's, at its frequencies.
+    """
+
+    def __init__(self, problem: LeastSquares) -> None:
+        frequencies = problem.operator.frequencies
+        self._weights = problem.band_gains
+        self._middle = np.average(frequencies, weights=problem.gram + np.finfo(float).tiny) or 1
+        self._top = frequencies[-1]
+        self._spline = Spline(self._octaves(frequencies), _KNOT_SPACING, 2)  # log-amplitude, and phase
+        self._spline.penalty = self._spline.roughness(*_PENALTIES)
+        self.gains = np.ones(len(problem.detectors))
+        self.response = np.ones(len(frequencies), complex)
+
+    def _octaves(self, frequencies: Floats) -> Floats:
+        return np.asarray(np.log(np.minimum(frequencies, self._top) / self._middle + _OCTAVE_KNEE))
+
+    def applied_to(self, transducer: Transducer) -> Transducer:
+        """Return the operator's `transducer` with its `response`, which stays level beyond the operator's."""
+        pulse = transducer.impulse_response
+        assert pulse
+        count = len(pulse.values)
+        amplitude, phase = self._spline.at(self._octaves(np.fft.rfftfreq(count, 1 / pulse.sampling_rate)))
+        values = np.fft.irfft(np.fft.rfft(pulse.values) * np.exp(amplitude + 1j * phase), count)
+        return replace(
+            transducer,
+            impulse_response=replace(
+                pulse, values=values * scipy.signal.windows.tukey(count, _TAPER, sym=False)
+            ),
+        )
+
+    def undone(self, problem: LeastSquares, data: Array) -> Array:
+        """Return the `data` of a `problem`'s detectors as the operator's own rig would have recorded them."""
+        factors = 1 / (self.gains[problem.detectors, None] * self.response)
+        terms = data.view(np.complex64) * problem.operator.backend.take(factors.astype(np.complex64))
+        return terms.view(np.float32)
+
+    def update(self, problem: LeastSquares, data: Array, simulated: Array, *, with_response: bool) -> None:
+        """Take a step from the `simulated` data toward the measured `data`, which are not `undone`."""
+        model = to_numpy(simulated)[0].view(np.complex64)
+        residual = to_numpy(self.undone(problem, data))[0].view(np.complex64) - model
+        cross = self._weights * residual * model.conj()
+        power, left = (self._weights * (terms.real**2 + terms.imag**2) for terms in (model, residual))
+        if not (total := float(power.sum())) > 0:
+            return
+        self._update_gains(problem.detectors, cross.real.sum(axis=1), power.sum(axis=1), left.sum(axis=1))
+        if with_response:
+            self._update_response(*(part.sum(axis=0) / total for part in (cross, power, left)))
+
+    def _update_gains(self, detectors: Floats, cross: Floats, power: Floats, left: Floats) -> None:
+        ridge = _GAIN_CAUTION * left + _LEAST_POWER * power.mean()
+        cross = cross - power * cross.sum() / power.sum()
+        gains = (self.gains[detectors] * (power + cross) + ridge) / (power + ridge)
+        self.gains[detectors] = np.clip(gains / np.average(gains, weights=power), *_GAINS)
+
+    def _update_response(self, cross: Floats, power: Floats, left: Floats) -> None:
+        pull = np.array([cross.real - power * cross.real.sum(), cross.imag])
+        self._spline.descend(pull, np.array([power + _RESPONSE_CAUTION * left] * 2))
+        amplitude, phase = self._spline.values
+        self.response = np.exp(amplitude - power @ amplitude + 1j * phase)

@@ -1,0 +1,53 @@
+"""Cubic splines that are fitted a step at a time, for the logarithm of a response."""
+
+import math
+
+import numpy as np
+import scipy
+
+from ..core.arrays import Floats
+
+# Judgements.
+_LONGEST_STEP = 0.3  # of a coefficient, in radians or nepers
+_SPANS = (6, 24)  # the fewest and the most
+
+
+class Spline:
+    """So many cubic splines over ascending `places`, with knots about `spacing` apart, at first zero."""
+
+    def __init__(self, places: Floats, spacing: float, count: int) -> None:
+        length = places[-1] - places[0]
+        spans = int(np.clip(math.ceil(length / spacing), *_SPANS))
+        self._knots = places[0] + np.arange(-3, spans + 4) * length / spans
+        self._coefficients = np.zeros((count, spans + 3))
+        self.basis = self._basis_at(places)
+        self.penalty = np.zeros((spans + 3, spans + 3))
+
+    def roughness(self, *weights: float) -> Floats:
+        """Return the penalty with `weights` on the squared coefficients, and on their differences in turn."""
+        identity = np.eye(len(self.penalty))
+        differences = (np.diff(identity, order, axis=0) for order in range(len(weights)))
+        return np.asarray(sum(w * one.T @ one for w, one in zip(weights, differences, strict=True)))
+
+    @property
+    def values(self) -> Floats:
+        """At its own places."""
+        return np.asarray(self._coefficients @ self.basis.T)
+
+    def at(self, places: Floats) -> Floats:
+        """Return the values at other `places`."""
+        return np.asarray(self._coefficients @ self._basis_at(places).T)
+
+    def descend(self, pull: Floats, curvature: Floats) -> None:
+        """Take Newton's step, for a cost with this downhill slope and `curvature` at each place."""
+        hessian = self.basis.T @ (curvature[..., None] * self.basis) + self.penalty
+        downhill = pull @ self.basis - self._coefficients @ self.penalty
+        step = np.linalg.solve(hessian, downhill[..., None])[..., 0]
+        self._coefficients += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
+
+    def limit(self, ceilings: Floats) -> None:
+        """Keep each spline under its ceiling."""
+        self._coefficients = np.minimum(self._coefficients, ceilings[:, None])
+
+    def _basis_at(self, places: Floats) -> Floats:
+        return np.asarray(scipy.interpolate.BSpline.design_matrix(places, self._knots, 3, True).toarray())
