@@ -16,6 +16,7 @@ SPEED = 1500.0
 FINER = 3
 ZERO = 64  # the sample of an impulse response at which time is 0
 LAYOUTS = ("line", "arc", "half ring", "sparse ring", "ring")
+IRREGULAR = "irregular"  # a further layout
 OBJECTS = ("vessels", "tissue", "discs")
 LARGE_DISCS = "large discs"  # a further kind, of which a transducer passes only the edges
 POINTS = "points"
@@ -42,6 +43,11 @@ def detectors_for(layout, side, rng):
         pitch = rng.uniform(0.2e-3, 0.33e-3)
         line = pat.Line(pitch, round(112 * scale))
         return line, 0.85 * pitch, (0, side * rng.uniform(0.55, 0.7))
+    if layout == IRREGULAR:
+        angles = np.sort(rng.uniform(0, rng.uniform(3, 6), round(72 * scale))) + rng.uniform(0, 6)
+        outward = np.column_stack([np.cos(angles), np.sin(angles)])
+        positions = outward * side * rng.uniform(1.5, 2.2, (len(angles), 1))
+        return pat.Detectors(positions, normals=-outward), rng.uniform(0.2e-3, 0.6e-3), (0, 0)
     count, span = {"arc": (160, 140), "half ring": (64, 180), "sparse ring": (32, 360), "ring": (192, 360)}[
         layout
     ]
@@ -124,7 +130,8 @@ def signals_of(source, grid, detectors, width, response):
 
 def case(layout, kind, band, seed, pixels=160, snr=None):
     kinds = (*OBJECTS, LARGE_DISCS, POINTS)
-    rng = np.random.default_rng([seed, LAYOUTS.index(layout), kinds.index(kind), BANDS.index(band)])
+    layouts = (*LAYOUTS, IRREGULAR)
+    rng = np.random.default_rng([seed, layouts.index(layout), kinds.index(kind), BANDS.index(band)])
     size = 0.1e-3
     detectors, width, centre = detectors_for(layout, pixels * size, rng)
     response = response_for(band, rng.uniform(2e6, 4.5e6), rng)

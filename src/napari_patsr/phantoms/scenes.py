@@ -132,7 +132,7 @@ class _Painter:
         ripple = self.between(0.003, 0.04) * self._smooth(0.1, 0.3)
         if self.chance(0.3):
             slope, bend = rng.normal(0, (0.1, 0.2)).tolist()
-            return self._y + rng.uniform(0.2, 0.48) + slope * self._x + bend * self._x**2 + ripple
+            return np.asarray(self._y + rng.uniform(0.2, 0.48) + slope * self._x + bend * self._x**2 + ripple)
         x, y = rng.normal(0, 0.03, 2).tolist()
         across, down = rng.uniform(0.85, 1.2, 2).tolist()
         radius = rng.uniform(0.25, 0.6)
@@ -143,7 +143,7 @@ class _Painter:
 
     def _tree(self) -> Floats:
         if self._masks and self.chance(0.75):
-            tree = self._cut(self._masks[self._rng.integers(len(self._masks))], _MASK_CROPS)
+            tree = self._cut(self._masks[int(self._rng.integers(len(self._masks)))], _MASK_CROPS)
             tree = np.clip(3 * tree - 1, 0, 1) if self.chance(0.6) else tree
         elif self.chance(0.7):
             shapes = outline("vasculature", self._rng)
@@ -166,7 +166,7 @@ class _Painter:
         """Return discs or ellipses, the largest lowest, as `draw` takes them."""
         rng = self._rng
         count = rng.integers(1, most + 1)
-        long = -np.sort(-np.exp(rng.uniform(*np.log(radii), count)))
+        long = -np.sort(-np.exp(rng.uniform(math.log(radii[0]), math.log(radii[1]), count)))
         short = long * rng.uniform(0.4 if self.chance(0.4) else 1, 1, count)
         places = rng.uniform(-1, 1, (count, 2)) * (0.45 - long[:, None])
         brightness = self.between(_FAINTEST, 1) ** rng.random(count)

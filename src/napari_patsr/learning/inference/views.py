@@ -69,4 +69,5 @@ class Views(NamedTuple):
 
 def _interpolation(length: int) -> Floats:
     """Return the matrix that interpolates linearly from the places to so many pixels."""
-    return np.maximum(1 - np.abs(np.linspace(0, _PLACES - 1, length)[:, None] - np.arange(_PLACES)), 0)
+    distances = np.abs(np.linspace(0, _PLACES - 1, length)[:, None] - np.arange(_PLACES))
+    return np.asarray(np.maximum(1 - distances, 0))
