@@ -10,12 +10,15 @@ from ..core.transducer import Transducer
 from ..reconstruction.iterative.least_squares import LeastSquares
 from .spline import Spline
 
-# These are judgements, with which the shipped "universal" was trained. A fit moves the less, the more of the
-# data is unexplained: the residual's power is added to the curvature, times the caution.
+# A fit moves the less, the more of the data is unexplained: the residual's power is added to the curvature,
+# times the caution. The response's numbers were chosen on the simulated rigs of tests/rigs.py, with the seeds
+# 0 and 100 to 144. Coarser knots leave the ripple that a lone disc's spectrum puts into an estimate, and that
+# draws rings around the disc. The gains' are judgements.
 _RESPONSE_CAUTION = 3
-_KNOT_SPACING = 0.25  # in the logarithm of the frequency
+_KNOT_SPACING = 0.06  # in the logarithm of the frequency
+_MOST_SPANS = 64
 _OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
-_PENALTIES = (3e-4, 0, 1e-3)  # on the spline, its slope and its curvature, over the weighted power
+_PENALTIES = (1e-4, 0, 1.5e-4)  # on the spline, its slope and its curvature, over the weighted power
 _GAIN_CAUTION = 5
 _LEAST_POWER = 0.05  # of the mean detector's, so that one that hears little keeps its gain
 _GAINS = (0.5, 2)
@@ -38,7 +41,7 @@ class Refit:
         self._weights = problem.band_gains
         self._middle = np.average(frequencies, weights=problem.gram + np.finfo(float).tiny) or 1
         self._top = frequencies[-1]
-        self._spline = Spline(self._octaves(frequencies), _KNOT_SPACING, 2)  # log-amplitude, and phase
+        self._spline = Spline(self._octaves(frequencies), _KNOT_SPACING, 2, _MOST_SPANS)  # log-amplitude, and phase
         self._spline.penalty = self._spline.roughness(*_PENALTIES)
         self.gains = np.ones(len(problem.detectors))
         self.response = np.ones(len(frequencies), complex)

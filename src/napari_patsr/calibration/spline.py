@@ -9,15 +9,15 @@ from ..core.arrays import Floats
 
 # Judgements.
 _LONGEST_STEP = 0.3  # of a coefficient, in radians or nepers
-_SPANS = (6, 24)  # the fewest and the most
+_FEWEST_SPANS = 6
 
 
 class Spline:
     """So many cubic splines over ascending `places`, with knots about `spacing` apart, at first zero."""
 
-    def __init__(self, places: Floats, spacing: float, count: int) -> None:
+    def __init__(self, places: Floats, spacing: float, count: int, most_spans: int = 24) -> None:
         length = places[-1] - places[0]
-        spans = int(np.clip(math.ceil(length / spacing), *_SPANS))
+        spans = int(np.clip(math.ceil(length / spacing), _FEWEST_SPANS, most_spans))
         self._knots = places[0] + np.arange(-3, spans + 4) * length / spans
         self._coefficients = np.zeros((count, spans + 3))
         self.basis = self._basis_at(places)

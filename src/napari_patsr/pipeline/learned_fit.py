@@ -73,8 +73,8 @@ class LearnedFit:
         job.settle(part_of(settling, _ESTIMATED, _STARTED))
         physical = job.solver
         assert isinstance(physical, CrossValidatedSolver)
-        learned = RefiningSolver(self.model, physical, job.acquisition, is_estimated)
-        trial = learned.without_held_out(part_of(settling, _STARTED, _JUDGED))
+        learned = RefiningSolver(self.model, physical, job.acquisition, is_estimated=is_estimated)
+        trial = learned.trial(part_of(settling, _STARTED, _JUDGED))
         report = replace(report, doubts=(*report.doubts, *doubts))
         report = judged(report, HeldOutScores.of(physical, trial), check=self.check)
 

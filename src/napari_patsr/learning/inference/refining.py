@@ -1,32 +1,31 @@
 """The model for any rig: a refiner takes turns with the operator, from a model-based image to the data."""
 
-import copy
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...calibration.refit import Refit
 from ...core.acquisition import Acquisition
-from ...core.arrays import Array, require_finite
+from ...core.arrays import Array, require_finite, to_numpy
 from ...core.progress import Progress, ignore, part_for, part_of
 from ...reconstruction.iterative.cross_validated import CrossValidatedSolver
-from ...reconstruction.iterative.priors import TotalVariation
+from ...reconstruction.iterative.data_fidelity import DataFidelity
+from ...reconstruction.iterative.priors import NonNegative, TotalVariation
 from ...reconstruction.iterative.solvers import Fista
 from ..networks.inputs import REFINEMENT
 from .model import StoredModel
-from .refinement import Refinement, Subset
+from .refinement import Refinement, Subset, mirrored
 from .runtime import run_network
 
 UNIVERSAL = "universal"  # the shipped one
 
 _FIRST_STEPS = 3  # with the few detectors
 _LAST_STEPS = 4  # with all
+_AVERAGED_STEPS = 4
 _GRADIENT_STEPS = 3
 _DENSE = 128  # detectors, above which there is one gradient step fewer
 _FINAL_STEPS = 4
-_VARIATION = 0.3
-_SPARSITY = 0.25
-_DAMPING = 1
+_VARIATION = 2
+_SPARSITY = 0.5
 _START_SHARE = 0.2  # of a frame's progress
 _FINAL_SHARE = 0.15
 
@@ -36,94 +35,100 @@ class RefiningModel(StoredModel):
 
     network_inputs = (REFINEMENT,)
 
-    def step(self, refinement: Refinement, subset: Subset) -> None:
-        """Improve a frame's image once, with the detectors of a `subset`."""
+    def refine(self, refinement: Refinement, subset: Subset, steps: int, progress: Progress) -> Array:
+        """Take so many `steps` with the detectors of a `subset`, and return the mean of their images.
+
+        Every other step sees the scene mirrored, so that the network's own errors differ and partly cancel.
+        """
+        images = []
+        for number in range(steps):
+            self._step(refinement, subset, is_mirrored=number % 2 == 1)
+            images.append(refinement.image)
+            progress((number + 1) / steps)
+        return sum(images[-_AVERAGED_STEPS:]) / len(images[-_AVERAGED_STEPS:])
+
+    def _step(self, refinement: Refinement, subset: Subset, *, is_mirrored: bool) -> None:
         problem = subset.problem
         features, conditions = refinement.inputs(subset, _GRADIENT_STEPS - (len(problem.detectors) > _DENSE))
         _, rows, columns, _ = features.shape
         stride = self.architecture.stride
-        if rows % stride or columns % stride:
-            features = np.pad(features, [(0, 0), (0, -rows % stride), (0, -columns % stride), (0, 0)], "edge")
+        margins = [(0, 0), (0, -rows % stride), (0, -columns % stride), (0, 0)]
+        features = np.pad(mirrored(features) if is_mirrored else features, margins, "edge")
         (output,) = run_network(self.folder, problem.operator.backend, [features, conditions])
         require_finite("model's prediction", output)
-        refinement.update(subset, output[:, :rows, :columns])
+        output = output[:, :rows, :columns]
+        refinement.update(subset, output[:, :, ::-1] if is_mirrored else output)
 
 
-@dataclass(eq=False)
 class RefiningSolver:
-    """A `model` at work on one rig and grid, which a `physical` solver gives its starts.
+    """A `model` at work on one rig and grid, from the starts that a `physical` solver gives.
 
     The frame that settled that solver settles the response and the gains for all.
 
-    Attributes
+    Parameters
     ----------
     is_estimated
         Whether the response is, and so is to be refined.
+
+    Attributes
+    ----------
+    refit
+        The calibration that the settling frame has led to.
     """
 
-    model: RefiningModel
-    physical: CrossValidatedSolver
-    acquisition: Acquisition
-    is_estimated: bool
-
-    def __post_init__(self) -> None:
-        physical = self.physical
-        self._all = Subset.of(physical.problem, self.acquisition)
-        self._few = Subset.of(physical.few, self.acquisition)
+    def __init__(
+        self, model: RefiningModel, physical: CrossValidatedSolver, acquisition: Acquisition, *, is_estimated: bool
+    ) -> None:
+        self._model = model
+        self._physical = physical
+        self._all = Subset.of(physical.problem, acquisition)
+        self._few = Subset.of(physical.few, acquisition)
         self.refit = Refit(physical.problem)
         start = physical.start(physical.few, physical.data, ignore)
-        self._settling = Refinement(physical.data, start, self.refit, is_estimated=self.is_estimated)
+        self._settling = Refinement(physical.data, start, self.refit, is_estimated=is_estimated)
+        self._settled: Array = None
 
-    def without_held_out(self, progress: Progress) -> Array:
-        """Take the settling frame's first steps, and return its image, which owes nothing to the judge."""
-        self._iterate(self._settling, self._few, _FIRST_STEPS, progress)
-        return self._settling.image
+    def trial(self, progress: Progress) -> Array:
+        """Take the settling frame's first steps, and return its image, which the judge had no part in."""
+        predicted = self._model.refine(self._settling, self._few, _FIRST_STEPS, progress)
+        return self._ended(self._settling.fidelity(self._few.problem), predicted, ignore).images
 
     def settle(self, progress: Progress) -> None:
         """Take its other steps."""
-        self._iterate(self._settling, self._all, _LAST_STEPS, progress)
+        self._settled = self._model.refine(self._settling, self._all, _LAST_STEPS, progress)
 
     def solve(self, signals: Array, progress: Progress, *, is_settled: bool) -> Array:
         """Return the images of `signals` and their residuals, ``(2, frame, row, column)``.
 
         The one frame of a scan `is_settled` already.
         """
-        problem = self.physical.problem
-        xp = problem.operator.backend.xp
+        problem = self._all.problem
         data, units = problem.data_of(signals)
-        refinements = (
-            [self._settling] if is_settled else self._refined(data, part_of(progress, 0, 1 - _FINAL_SHARE))
-        )
-        fidelity = problem.fidelity(xp.concatenate([one.fidelity(problem).data for one in refinements]))
-        predicted = xp.concatenate([one.image for one in refinements]) * abs(data).any(
-            axis=(1, 2), keepdims=True
-        )
-        prior = TotalVariation(
-            problem.operator.backend,
-            _VARIATION,
-            _SPARSITY,
-            base=predicted,
-            is_joint=self.physical.penalty.is_joint,
-        )
-        solver = Fista(fidelity, prior, predicted)
-        solver.run(_FINAL_STEPS, part_of(progress, 0 if is_settled else 1 - _FINAL_SHARE, 1))
-        return solver.with_residuals() * units
+        refined = 0 if is_settled else 1 - _FINAL_SHARE
+        data = self.refit.undone(problem, data)
+        predicted = self._settled if is_settled else self._predicted(data, part_of(progress, 0, refined))
+        return self._ended(problem.fidelity(data), predicted, part_of(progress, refined, 1)).with_residuals() * units
 
-    def _refined(self, data: Array, progress: Progress) -> list[Refinement]:
-        starts = self.physical.start(
-            self._few.problem, self.refit.undone(self._all.problem, data), part_of(progress, 0, _START_SHARE)
-        )
-        refinements = []
+    def _predicted(self, data: Array, progress: Progress) -> Array:
+        """Return the network's images of calibrated `data`."""
+        images = self._physical.start(self._few.problem, data, part_of(progress, 0, _START_SHARE))
+        images = images.copy()
         for i in range(len(data)):
             frame = slice(i, i + 1)
+            if not data[frame].any():
+                continue
             own = part_for(part_of(progress, _START_SHARE, 1), frame, len(data))
-            refinement = Refinement(data[frame], starts[frame], copy.deepcopy(self.refit), is_estimated=False)
-            self._iterate(refinement, self._few, _FIRST_STEPS, part_of(own, 0, 0.5))
-            self._iterate(refinement, self._all, _LAST_STEPS, part_of(own, 0.5, 1))
-            refinements.append(refinement)
-        return refinements
+            refinement = Refinement(data[frame], images[frame], Refit(self._all.problem), is_estimated=False)
+            self._model.refine(refinement, self._few, _FIRST_STEPS, part_of(own, 0, 0.5))
+            images[frame] = self._model.refine(refinement, self._all, _LAST_STEPS, part_of(own, 0.5, 1))
+        return images
 
-    def _iterate(self, refinement: Refinement, subset: Subset, steps: int, progress: Progress) -> None:
-        for step in range(steps):
-            self.model.step(refinement, subset)
-            progress((step + 1) / steps)
+    def _ended(self, fidelity: DataFidelity, predicted: Array, progress: Progress) -> Fista:
+        """End on the data: change the `predicted` images wherever those contradict them beyond the noise."""
+        solver = Fista(fidelity, NonNegative(), predicted)
+        noise = np.median(np.abs(to_numpy(fidelity.gradient_step(solver.simulated)[0])), (1, 2), keepdims=True)
+        backend = fidelity.operator.backend
+        is_joint = self._physical.penalty.is_joint
+        solver.prior = TotalVariation(backend, _VARIATION, _SPARSITY, backend.take(noise), predicted, is_joint)
+        solver.run(_FINAL_STEPS, progress)
+        return solver
