@@ -4,12 +4,24 @@ import argparse
 import importlib
 from pathlib import Path
 
-SECTIONS = ("wrong_radius", "default", "unseen_rigs", "faulty_rigs", "measured", "check", "training", "own_rig", "paper")
+SECTIONS = (
+    "wrong_radius",
+    "default",
+    "unseen_rigs",
+    "faulty_rigs",
+    "measured",
+    "check",
+    "training",
+    "own_rig",
+    "paper",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
 parser.add_argument("--output", type=Path, default=Path(__file__).parents[2] / "docs" / "results")
-parser.add_argument("--work", type=Path, default=Path("build"), help="for trained networks, and pictures of others' data")
+parser.add_argument(
+    "--work", type=Path, default=Path("build"), help="for trained networks, and pictures of others' data"
+)
 parser.add_argument(
     "--first-seed", type=int, default=10_000, help="the seeds from here on are the test objects"
 )

@@ -38,7 +38,7 @@ def wrong_span(scan, rng):
     if scan.detectors.line:
         return moved(scan, scan.detectors.positions * (share, 1))
     angles = np.unwrap(np.angle(places))
-    places = np.abs(places) * np.exp(1j * (angles.mean() + (angles - angles.mean()) * share))
+    places = np.abs(places) * np.exp(1j * (angles[0] + (angles - angles[0]) * share))
     return moved(scan, np.column_stack([places.real, places.imag]))
 
 
@@ -96,12 +96,16 @@ def pickup(scan, rng):
     """A burst in every channel at once, and an offset in each."""
     times = np.arange(scan.samples) - rng.integers(scan.samples)
     burst = np.cos(times * rng.uniform(0.3, 1)) * np.exp(-((times / 12) ** 2))
-    return with_signals(scan, scan.signals + np.abs(scan.signals).max() * (burst + rng.normal(0, 0.2, (len(scan.signals), 1))))
+    return with_signals(
+        scan, scan.signals + np.abs(scan.signals).max() * (burst + rng.normal(0, 0.2, (len(scan.signals), 1)))
+    )
 
 
 def uneven_gains(scan, rng):
     """Gains with a deviation of 15 to 40 %."""
-    return with_signals(scan, scan.signals * np.exp(rng.normal(0, rng.uniform(0.15, 0.4), (len(scan.signals), 1))))
+    return with_signals(
+        scan, scan.signals * np.exp(rng.normal(0, rng.uniform(0.15, 0.4), (len(scan.signals), 1)))
+    )
 
 
 FAULTS = (

@@ -91,7 +91,9 @@ def page(options):
             axes.set(xticks=[], yticks=[], title=f"{name.strip('`')}: {share.lower()}")
             axes.title.set_size(8)
     for share, total in totals.items():
-        rows.append(["Less than back-projection", share, "", *(f"{1 - t / total[0]:.0%}" for t in total[1:]), ""])
+        rows.append(
+            ["Less than back-projection", share, "", *(f"{1 - t / total[0]:.0%}" for t in total[1:]), ""]
+        )
     figure.savefig(options.work / "measured.png", dpi=80)
     return [
         "# Measured scans",

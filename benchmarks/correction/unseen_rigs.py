@@ -19,7 +19,10 @@ def page(options):
     pictures = {}
     for seed in range(options.first_seed, options.first_seed + RIGS):
         scan, truth, layout, kind, _ = drawn(seed)
-        images = [pat.reconstruct(scan, grid=truth.grid, method="model-based"), pat.correct(scan, grid=truth.grid)]
+        images = [
+            pat.reconstruct(scan, grid=truth.grid, method="model-based"),
+            pat.correct(scan, grid=truth.grid),
+        ]
         errors = [squared_error(image, truth) for image in images]
         correlations = [pat.compare(image, truth).correlation for image in images]
         for name in (layout, kind, "all"):
@@ -49,5 +52,9 @@ def page(options):
         "response, centred at 0.4 to 54 MHz, and 22 to 38 dB SNR. A quarter have dead channels. The methods' "
         "columns are median correlations. Errors are squared, after a fitted gain, and over the truth's energy.",
         table([*header, "Mean gain (dB)", "Least gain", "Over 1 dB worse", "Withheld"], rows),
-        gallery(options.output / "unseen-rigs.png", ["Truth", "Back-projection", "Model-based", "Default"], pictures),
+        gallery(
+            options.output / "unseen-rigs.png",
+            ["Truth", "Back-projection", "Model-based", "Default"],
+            pictures,
+        ),
     ]

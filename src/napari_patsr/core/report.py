@@ -102,8 +102,8 @@ class Report:
         if self.verdict == "unchecked":
             return f"{made}; unchecked, as {self.reason}."
         if self.verdict == "doubtful":
-            return f"{made}; doubtful. {self.reason}".strip()
-        return f"{made}; consistent with the data ({self.consistency:.2f}). {self.reason}".strip()
+            return f"{made}; doubtful."
+        return f"{made}; consistent with the data ({self.consistency:.2f})."
 
     def _about_the_fit(self) -> Iterator[str]:
         if self.method == "model-based" and self.verdict != "physical":

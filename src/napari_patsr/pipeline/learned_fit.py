@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from typing_extensions import override
 
@@ -14,6 +15,7 @@ from ..core.image import Image
 from ..core.progress import Progress, part_of
 from ..core.report import LEARNED, Report
 from ..core.scan import Scan
+from ..core.transducer import Transducer
 from ..learning.inference.refining import RefiningModel, RefiningSolver
 from ..reconstruction.field_of_view import checked_grid
 from ..reconstruction.iterative.cross_validated import CrossValidatedSolver
@@ -21,11 +23,18 @@ from ..reconstruction.iterative.model_based import ModelBased, ModelBasedOptions
 from .reconstruction import image_by, reconstruct
 from .verdict import HeldOutScores, judged
 
-# Where each stage of settling ends, and what all take, in further frames' worth of time. For the progress.
-_ESTIMATED = 0.45
-_STARTED = 0.65
-_JUDGED = 0.75
+# One polarity is clearly right if it leaves under this share of what the other does. Under saturation and
+# jitter, wrong ones left down to 0.65, on the rigs of benchmarks/correction/faulty_rigs.py with other seeds.
+_CLEAR_POLARITY = 0.6
+
+# For the progress. Settling and ending on the data take as long as so many further frames; and the stages of
+# settling end here.
 _SETTLING = 3
+_ENDING = 0.2
+_ESTIMATED = 0.45
+_TRIED = 0.75
+_RETRIED = 0.8
+_START_SHARE = 0.65  # of a trial
 
 
 @dataclass(eq=False)
@@ -48,6 +57,14 @@ class _Fit(ModelBased):
         return replace(image, report=replace(self.report, residual=replace(residual)))
 
 
+class _Trial(NamedTuple):
+    """A calibrated `job`, a `solver` after its first steps, and how those did on the held-out detectors."""
+
+    job: _Fit
+    solver: RefiningSolver
+    scores: HeldOutScores | None
+
+
 @dataclass(frozen=True)
 class LearnedFit:
     """The work of a `model` on a clean `scan` that is in focus."""
@@ -62,39 +79,60 @@ class LearnedFit:
     def image(self, report: Report, progress: Progress) -> Image:
         """Return the image, with the `report` of what refocusing found brought up to date."""
         is_single = self.scan.frames == 1
-        settled = _SETTLING / (_SETTLING + (0.2 if is_single else 1 if self.lazy else self.scan.frames))
+        frames = _ENDING if is_single else 1 if self.lazy else self.scan.frames
+        settled = _SETTLING / (_SETTLING + frames)
         settling = part_of(progress, 0, settled)
         rest = part_of(progress, settled, 1)
         if not self.lazy:
             checked_grid(self.scan, self.grid)
-        scan, doubts = self._calibrated(part_of(settling, 0, _ESTIMATED))
-        is_estimated = scan is not self.scan
-        job = _Fit(scan, self.grid, ModelBasedOptions(), self.device)
-        job.settle(part_of(settling, _ESTIMATED, _STARTED))
-        physical = job.solver
-        assert isinstance(physical, CrossValidatedSolver)
-        learned = RefiningSolver(self.model, physical, job.acquisition, is_estimated=is_estimated)
-        trial = learned.trial(part_of(settling, _STARTED, _JUDGED))
-        report = replace(report, doubts=(*report.doubts, *doubts))
-        report = judged(report, HeldOutScores.of(physical, trial), check=self.check)
-
+        (job, solver, scores), doubts = self._best_trial(settling)
+        report = judged(replace(report, doubts=(*report.doubts, *doubts)), scores, check=self.check)
         if report.method == "auto":
             image = reconstruct(self.scan, grid=self.grid, lazy=self.lazy, device=self.device, progress=rest)
             return replace(image, report=report)
-        transducer = scan.transducer if is_estimated else None
+
+        estimate = None if job.scan is self.scan else job.scan.transducer
         if report.method == LEARNED:
-            learned.settle(part_of(settling, _JUDGED, 1))
-            job.solve = partial(learned.solve, is_settled=is_single)
-            transducer = transducer and learned.refit.applied_to(transducer)
+            solver.settle(part_of(settling, _RETRIED, 1))
+            job.solve = partial(solver.solve, is_settled=is_single)
+            estimate = estimate and solver.refit.applied_to(estimate)
         else:
-            job.solve = physical.with_residuals
-        job.report = replace(report, transducer=transducer and before_cleaning(transducer, scan))
+            job.solve = solver.physical.with_residuals
+        job.report = replace(report, transducer=estimate and before_cleaning(estimate, job.scan))
         return image_by(job, self.lazy, rest)
 
-    def _calibrated(self, progress: Progress) -> tuple[Scan, tuple[str, ...]]:
-        """Return the scan with its transducer, and any doubts of an estimate."""
+    def _best_trial(self, progress: Progress) -> tuple[_Trial, tuple[str, ...]]:
+        """Return the trial with the stated or the estimated response, and any doubts of an estimate.
+
+        Where its polarity is doubtful, the held-out detectors choose.
+        """
+        trying = part_of(progress, _ESTIMATED, _TRIED)
         if not needs_estimate(self.scan):
-            return self.scan, ()
-        estimation = Estimation(self.scan, self.device, progress)
+            return self._trial(self.scan, trying), ()
+        estimation = Estimation(self.scan, self.device, part_of(progress, 0, _ESTIMATED))
         transducer = estimation.blind()
-        return self.scan.restated(transducer=transducer), estimation.doubts
+        trial = self._trial(self.scan.restated(transducer=transducer), trying)
+        if not (estimation.doubts and trial.scores):
+            return trial, estimation.doubts
+        other = self._trial(
+            self.scan.restated(transducer=_inverted(transducer)), part_of(progress, _TRIED, _RETRIED)
+        )
+        assert other.scores
+        better, worse = sorted((trial.scores.learned, other.scores.learned))
+        doubts = () if better < _CLEAR_POLARITY * worse else estimation.doubts
+        return trial if trial.scores.learned == better else other, doubts
+
+    def _trial(self, scan: Scan, progress: Progress) -> _Trial:
+        job = _Fit(scan, self.grid, ModelBasedOptions(), self.device)
+        job.settle(part_of(progress, 0, _START_SHARE))
+        physical = job.solver
+        assert isinstance(physical, CrossValidatedSolver)
+        solver = RefiningSolver(self.model, physical, job.acquisition, is_estimated=scan is not self.scan)
+        image = solver.trial(part_of(progress, _START_SHARE, 1))
+        return _Trial(job, solver, HeldOutScores.of(physical, image))
+
+
+def _inverted(transducer: Transducer) -> Transducer:
+    response = transducer.impulse_response
+    assert response
+    return replace(transducer, impulse_response=replace(response, values=tuple(-v for v in response.values)))

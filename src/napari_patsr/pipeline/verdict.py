@@ -8,8 +8,16 @@ from ..core.arrays import Array
 from ..core.report import LEARNED, Report
 from ..reconstruction.iterative.cross_validated import CrossValidatedSolver
 
+# These were chosen on the rigs of benchmarks/correction/faulty_rigs.py, with other seeds. Held-out detectors
+# say little of what no detector records, where the network gains most; and they chose the model-based image's
+# strength. So that image must do clearly better: by this factor, and by this share of their power besides.
 _TOLERANCE = 1.15
-_NOTHING = 0.97
+_MARGIN = 0.05
+_WEAK = 0.9  # of what back-projection leaves
+_WEAK_PREDICTION = (
+    "The image predicts held-out detectors little better than back-projection does, so the check says little. "
+    "There may be too few detectors, or much noise; or check the geometry, the timing and for saturation."
+)
 
 
 class HeldOutScores(NamedTuple):
@@ -33,21 +41,21 @@ def judged(report: Report, scores: HeldOutScores | None, *, check: bool) -> Repo
         reason = "there are too few detectors to hold any out" if check else "the check was turned off"
         return replace(report, verdict="unchecked", reason=reason, method=LEARNED)
     learned, model_based, back_projection = scores
-    if min(learned, model_based) > min(back_projection, _NOTHING):
-        reason = "No fit to the data predicts held-out detectors better than back-projection does."
-        return _physical(report, "auto", reason, (min(learned, model_based), back_projection))
-    if learned > min(_TOLERANCE * model_based, back_projection):
+    if learned < min(_TOLERANCE * model_based + _MARGIN, back_projection):
+        doubts = report.doubts + (_WEAK_PREDICTION,) * (learned > _WEAK * back_projection)
+        return replace(
+            report,
+            verdict="doubtful" if doubts else "consistent",
+            method=LEARNED,
+            consistency=math.sqrt(max(1 - learned, 0)),
+            unexplained=(learned, back_projection),
+            doubts=doubts,
+        )
+    if model_based < back_projection:
+        method = "model-based"
         reason = f"It predicts held-out detectors better than the model {report.model!r} does."
-        return _physical(report, "model-based", reason, (model_based, back_projection))
-    return replace(
-        report,
-        verdict="doubtful" if report.doubts else "consistent",
-        method=LEARNED,
-        consistency=math.sqrt(1 - learned),
-        unexplained=(learned, back_projection),
-    )
-
-
-def _physical(report: Report, method: str, reason: str, unexplained: tuple[float, float]) -> Report:
-    reasons = f"{report.reason} {reason}".strip()
-    return replace(report, verdict="physical", reason=reasons, method=method, unexplained=unexplained)
+    else:
+        method = "auto"
+        reason = "No fit to the data predicts held-out detectors better than back-projection does."
+    unexplained = min(learned, model_based) if method == "auto" else model_based, back_projection
+    return replace(report, verdict="physical", reason=reason, method=method, unexplained=unexplained)

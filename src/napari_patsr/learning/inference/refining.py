@@ -1,6 +1,5 @@
 """The model for any rig: a refiner takes turns with the operator, from a model-based image to the data."""
 
-
 import numpy as np
 
 from ...calibration.refit import Refit
@@ -77,10 +76,15 @@ class RefiningSolver:
     """
 
     def __init__(
-        self, model: RefiningModel, physical: CrossValidatedSolver, acquisition: Acquisition, *, is_estimated: bool
+        self,
+        model: RefiningModel,
+        physical: CrossValidatedSolver,
+        acquisition: Acquisition,
+        *,
+        is_estimated: bool,
     ) -> None:
         self._model = model
-        self._physical = physical
+        self.physical = physical
         self._all = Subset.of(physical.problem, acquisition)
         self._few = Subset.of(physical.few, acquisition)
         self.refit = Refit(physical.problem)
@@ -107,11 +111,14 @@ class RefiningSolver:
         refined = 0 if is_settled else 1 - _FINAL_SHARE
         data = self.refit.undone(problem, data)
         predicted = self._settled if is_settled else self._predicted(data, part_of(progress, 0, refined))
-        return self._ended(problem.fidelity(data), predicted, part_of(progress, refined, 1)).with_residuals() * units
+        return (
+            self._ended(problem.fidelity(data), predicted, part_of(progress, refined, 1)).with_residuals()
+            * units
+        )
 
     def _predicted(self, data: Array, progress: Progress) -> Array:
         """Return the network's images of calibrated `data`."""
-        images = self._physical.start(self._few.problem, data, part_of(progress, 0, _START_SHARE))
+        images = self.physical.start(self._few.problem, data, part_of(progress, 0, _START_SHARE))
         images = images.copy()
         for i in range(len(data)):
             frame = slice(i, i + 1)
@@ -126,9 +133,13 @@ class RefiningSolver:
     def _ended(self, fidelity: DataFidelity, predicted: Array, progress: Progress) -> Fista:
         """End on the data: change the `predicted` images wherever those contradict them beyond the noise."""
         solver = Fista(fidelity, NonNegative(), predicted)
-        noise = np.median(np.abs(to_numpy(fidelity.gradient_step(solver.simulated)[0])), (1, 2), keepdims=True)
+        noise = np.median(
+            np.abs(to_numpy(fidelity.gradient_step(solver.simulated)[0])), (1, 2), keepdims=True
+        )
         backend = fidelity.operator.backend
-        is_joint = self._physical.penalty.is_joint
-        solver.prior = TotalVariation(backend, _VARIATION, _SPARSITY, backend.take(noise), predicted, is_joint)
+        is_joint = self.physical.penalty.is_joint
+        solver.prior = TotalVariation(
+            backend, _VARIATION, _SPARSITY, backend.take(noise), predicted, is_joint
+        )
         solver.run(_FINAL_STEPS, progress)
         return solver

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...core.errors import check_type
 from ...core.serialisation import decode, encode, require_version, storable
 from ...io.paths import PathLike, atomic_write, file_errors
+from ..networks.inputs import REFINEMENT
 from ..recipes import Recipe
 from .catalogue import CARD, find_model
 
@@ -72,9 +73,10 @@ def model_card(model: PathLike) -> Card:
     return load_card(find_model(model))[0]
 
 
-def is_for_limited_view(model: PathLike) -> bool:
-    """Tell whether a model, given by name or by folder, is for a line or a short arc."""
-    return model_card(model).recipe.architecture.network_input.for_limited_view
+def suits_view(model: PathLike, *, limited: bool) -> bool:
+    """Tell whether a model, by name or by folder, is for a `limited` view, or else for opposing ones."""
+    network_input = model_card(model).recipe.architecture.network_input
+    return network_input is REFINEMENT or network_input.for_limited_view == limited
 
 
 def load_card(folder: Path) -> tuple[Card, int]:

@@ -15,7 +15,7 @@ from ...core.report import Report
 from ...core.scan import Scan
 from ...core.transducer import Transducer
 from ...learning.inference.errors import UnsuitableModelError
-from ...learning.store.cards import is_for_limited_view
+from ...learning.store.cards import suits_view
 from ...learning.store.catalogue import models
 from ...pipeline.correction import CorrectionOptions
 from ..docks import bring_up, open_widgets
@@ -273,6 +273,6 @@ def _report_of(layer: Layer) -> Report | None:
 
 def _suits(name: str, limited: bool) -> bool:
     try:
-        return is_for_limited_view(name) == limited
+        return suits_view(name, limited=limited)
     except PatsrError:  # choosing it will say what is wrong
         return True
