@@ -32,7 +32,7 @@ def either_way(rng, low, high):
 
 
 def wrong_span(scan, rng):
-    """A span, or a line's pitch, that is 1 to 6 % off."""
+    """State a span, or a line's pitch, that is 1 to 6 % off."""
     share = 1 + either_way(rng, 0.01, 0.06)
     places = scan.detectors.positions @ (1, 1j)
     if scan.detectors.line:
@@ -43,24 +43,24 @@ def wrong_span(scan, rng):
 
 
 def wrong_speed(scan, rng):
-    """A sound speed that is 0.5 to 4 % off."""
+    """State a sound speed that is 0.5 to 4 % off."""
     return pat.calibrate(scan, sound_speed=scan.sound_speed * (1 + either_way(rng, 0.005, 0.04)))
 
 
 def delay(scan, rng):
-    """A trigger that is 3 to 30 samples off."""
+    """State a trigger that is 3 to 30 samples off."""
     return pat.calibrate(scan, time_offset=either_way(rng, 3, 30) / scan.sampling_rate)
 
 
 def jitter(scan, rng):
-    """A delay for each trace, with a deviation of 0.5 to 4 samples."""
+    """Delay each trace, with a deviation of 0.5 to 4 samples."""
     shifts = rng.normal(0, rng.uniform(0.5, 4), (len(scan.signals), 1))
     turns = np.exp(2j * np.pi * shifts * np.fft.rfftfreq(scan.samples))
     return with_signals(scan, np.fft.irfft(np.fft.rfft(scan.signals) * turns, scan.samples))
 
 
 def swapped_channels(scan, rng):
-    """Two runs of channels that are exchanged."""
+    """Exchange two runs of channels."""
     run = max(int(len(scan.signals) * rng.uniform(0.05, 0.25)), 1)
     order = np.arange(len(scan.signals))
     first = rng.integers(len(order) - 2 * run)
@@ -69,31 +69,31 @@ def swapped_channels(scan, rng):
 
 
 def inverted_channels(scan, rng):
-    """Up to a fifth of the channels, inverted."""
+    """Invert up to a fifth of the channels."""
     is_inverted = rng.random((len(scan.signals), 1)) < rng.uniform(0.03, 0.2)
     return with_signals(scan, np.where(is_inverted, -scan.signals, scan.signals))
 
 
 def saturation(scan, rng):
-    """A digitiser that clips at 10 to 50 % of the peak."""
+    """Clip at 10 to 50 % of the peak."""
     limit = rng.uniform(0.1, 0.5) * np.abs(scan.signals).max()
     return with_signals(scan, scan.signals.clip(-limit, limit))
 
 
 def echo(scan, rng):
-    """A later copy of each trace, 20 to 60 % as strong."""
+    """Add a later copy of each trace, 20 to 60 % as strong."""
     late = np.roll(scan.signals, rng.integers(30, 150), axis=1)
     return with_signals(scan, scan.signals + either_way(rng, 0.2, 0.6) * late)
 
 
 def noise(scan, rng):
-    """An SNR of −5 to 10 dB."""
+    """Add noise, for an SNR of −5 to 10 dB."""
     level = scan.signals.std() * 10 ** (-rng.uniform(-5, 10) / 20)
     return with_signals(scan, scan.signals + level * rng.standard_normal(scan.signals.shape))
 
 
 def pickup(scan, rng):
-    """A burst in every channel at once, and an offset in each."""
+    """Add a burst to every channel at once, and an offset to each."""
     times = np.arange(scan.samples) - rng.integers(scan.samples)
     burst = np.cos(times * rng.uniform(0.3, 1)) * np.exp(-((times / 12) ** 2))
     return with_signals(
@@ -102,7 +102,7 @@ def pickup(scan, rng):
 
 
 def uneven_gains(scan, rng):
-    """Gains with a deviation of 15 to 40 %."""
+    """Vary the gains, with a deviation of 15 to 40 %."""
     return with_signals(
         scan, scan.signals * np.exp(rng.normal(0, rng.uniform(0.15, 0.4), (len(scan.signals), 1)))
     )
@@ -141,7 +141,7 @@ def page(options):
     return [
         "# Faulty rigs",
         "Scans like those of [the unseen rigs](unseen_rigs.md), each with a fault that `correct` is not told "
-        f"of. A good answer is the network's, with a correlation over {GOOD}. A wrong speed or delay can move "
-        "an image without blurring it, which lowers its correlation and which no check can see.",
+        f"of. A good answer is the network's, and correlates over {GOOD}. A wrong speed or delay can "
+        "move an image without blurring it, which lowers its correlation and which no check can see.",
         table([*header, "Good", "Of those, consistent"], rows),
     ]

@@ -97,10 +97,11 @@ def page(options):
     figure.savefig(options.work / "measured.png", dpi=80)
     return [
         "# Measured scans",
-        "Some of each scan's detectors make the image, calibration of the response included, and the others "
-        "are simulated. Each figure is the share of their whitened power from 0.3 to 5 MHz that is left after "
-        "one smooth filter. Noise, echoes and sources beside the plane set its floor. No method refocuses, so "
-        "all are simulated alike. The last rows are over the sums, with the mouse once. Nothing was trained on "
-        "these scans, but they were in view while the guards for real data were developed.",
+        "Some of each scan's detectors make the image, calibration of the response included, and the "
+        "others are simulated. Each figure is the share of their whitened power from 0.3 to 5 MHz that is "
+        "left after one smooth filter. Noise, echoes and sources beside the plane set its floor. No method "
+        "refocuses, so all are simulated alike. The last rows are over the sums, with the mouse once. "
+        "Nothing was trained on these scans, but they were in view while the guards for real data were "
+        "developed.",
         table(["Scan", "Detectors used", *TITLES, "Made by"], rows),
     ]

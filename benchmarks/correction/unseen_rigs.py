@@ -50,7 +50,8 @@ def page(options):
         "# Unseen rigs",
         f"Bare signals to {PIXELS}² pixels from the forward model of `tests/rigs.py`, with five kinds of "
         "response, centred at 0.4 to 54 MHz, and 22 to 38 dB SNR. A quarter have dead channels. The methods' "
-        "columns are median correlations. Errors are squared, after a fitted gain, and over the truth's energy.",
+        "columns are median correlations. Errors are squared, after a fitted gain, and over the truth's "
+        "energy.",
         table([*header, "Mean gain (dB)", "Least gain", "Over 1 dB worse", "Withheld"], rows),
         gallery(
             options.output / "unseen-rigs.png",

@@ -57,7 +57,7 @@ _CONTENDING = 1.35  # times the least cost
 # tests/rigs.py, with seed 0, one has an opposite that scores within this margin.
 _OPPOSITE = -0.7
 _POLARITY_MARGIN = 0.17
-_DOUBTFUL_POLARITY = (
+DOUBTFUL_POLARITY = (
     "The polarity is doubtful: an inverted response fits the scan nearly as well, so bright and dark may be "
     "exchanged. Measure the transducer's impulse response, and state it."
 )
@@ -167,7 +167,7 @@ class Estimation:
         """Return the transducer that is fitted together with an image."""
         first = self._first_look
         leading = first.costs.argmin()
-        if not self._keeps_band and not self._is_trusted and self._shows_points(first.images[leading]):
+        if not self._keeps_band and not self.is_trusted and self._shows_points(first.images[leading]):
             self._amplitude = for_points(self._amplitude)
             self._keeps_band = True
         second = self._fit(_CHOICE, first.responses, part_of(self._progress, *_PROGRESS))
@@ -197,7 +197,7 @@ class Estimation:
         close = fitted.responses[contenders[scores < scores.min() + _POLARITY_MARGIN]]
         best: Floats = fitted.responses[contenders[scores.argmin()]]
         correlations = (close @ best.conj()).real / (np.linalg.norm(close, axis=1) * np.linalg.norm(best))
-        self.doubts = (_DOUBTFUL_POLARITY,) if (correlations < _OPPOSITE).any() else ()
+        self.doubts = (DOUBTFUL_POLARITY,) if (correlations < _OPPOSITE).any() else ()
         return best
 
     @cached_property
@@ -207,7 +207,8 @@ class Estimation:
         )
 
     @property
-    def _is_trusted(self) -> bool:
+    def is_trusted(self) -> bool:
+        """Whether a first fit explains the scan well enough for its cost to tell responses apart."""
         return bool(self._first_look.residuals.min() < TRUSTED_RESIDUAL)
 
     def _problem(self, trial: _Trial, detectors: int) -> LeastSquares:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from typing_extensions import override
 
-from ..calibration.transducer_estimate import Estimation, before_cleaning, needs_estimate
+from ..calibration.transducer_estimate import DOUBTFUL_POLARITY, Estimation, before_cleaning, needs_estimate
 from ..core.arrays import Array
 from ..core.choices import Device
 from ..core.grid import Grid
@@ -16,16 +16,13 @@ from ..core.progress import Progress, part_of
 from ..core.report import LEARNED, Report
 from ..core.scan import Scan
 from ..core.transducer import Transducer
+from ..learning.inference.model import working_grid
 from ..learning.inference.refining import RefiningModel, RefiningSolver
 from ..reconstruction.field_of_view import checked_grid
 from ..reconstruction.iterative.cross_validated import CrossValidatedSolver
 from ..reconstruction.iterative.model_based import ModelBased, ModelBasedOptions
 from .reconstruction import image_by, reconstruct
 from .verdict import HeldOutScores, judged
-
-# One polarity is clearly right if it leaves under this share of what the other does. Under saturation and
-# jitter, wrong ones left down to 0.65, on the rigs of benchmarks/correction/faulty_rigs.py with other seeds.
-_CLEAR_POLARITY = 0.6
 
 # For the progress. Settling and ending on the data take as long as so many further frames; and the stages of
 # settling end here.
@@ -48,6 +45,11 @@ class _Fit(ModelBased):
     @override
     def _is_exact(self) -> bool:
         return False  # the network knows only the convolution operator
+
+    @override
+    def _working_grid(self) -> Grid:
+        grid = super()._working_grid()
+        return working_grid(*grid.shape, grid.pixel_size, grid.center)
 
     @override
     def image(self, progress: Progress | None) -> Image:
@@ -104,7 +106,7 @@ class LearnedFit:
     def _best_trial(self, progress: Progress) -> tuple[_Trial, tuple[str, ...]]:
         """Return the trial with the stated or the estimated response, and any doubts of an estimate.
 
-        Where its polarity is doubtful, the held-out detectors choose.
+        Where the estimate is unsure of the polarity, or fits the scan poorly, the held-out detectors choose.
         """
         trying = part_of(progress, _ESTIMATED, _TRIED)
         if not needs_estimate(self.scan):
@@ -112,15 +114,14 @@ class LearnedFit:
         estimation = Estimation(self.scan, self.device, part_of(progress, 0, _ESTIMATED))
         transducer = estimation.blind()
         trial = self._trial(self.scan.restated(transducer=transducer), trying)
-        if not (estimation.doubts and trial.scores):
+        if trial.scores is None or (estimation.is_trusted and not estimation.doubts):
             return trial, estimation.doubts
-        other = self._trial(
-            self.scan.restated(transducer=_inverted(transducer)), part_of(progress, _TRIED, _RETRIED)
-        )
+        inverted = self.scan.restated(transducer=_inverted(transducer))
+        other = self._trial(inverted, part_of(progress, _TRIED, _RETRIED))
         assert other.scores
-        better, worse = sorted((trial.scores.learned, other.scores.learned))
-        doubts = () if better < _CLEAR_POLARITY * worse else estimation.doubts
-        return trial if trial.scores.learned == better else other, doubts
+        is_inverted = other.scores.learned < trial.scores.learned
+        is_open = (is_inverted or estimation.doubts) and not trial.scores.tells_apart(other.scores)
+        return other if is_inverted else trial, (DOUBTFUL_POLARITY,) if is_open else ()
 
     def _trial(self, scan: Scan, progress: Progress) -> _Trial:
         job = _Fit(scan, self.grid, ModelBasedOptions(), self.device)

@@ -13,9 +13,13 @@ from ..reconstruction.iterative.cross_validated import CrossValidatedSolver
 # strength. So that image must do clearly better: by this factor, and by this share of their power besides.
 _TOLERANCE = 1.15
 _MARGIN = 0.05
+# Under saturation and jitter, wrong polarities left down to 0.65 of what right ones did, and explained up to
+# 2.1 times as much.
+_CLEARLY_LESS_LEFT = 0.6
+_CLEARLY_MORE_EXPLAINED = 2.5
 _WEAK = 0.9  # of what back-projection leaves
 _WEAK_PREDICTION = (
-    "The image predicts held-out detectors little better than back-projection does, so the check says little. "
+    "The image predicts held-out detectors little better than back-projection does, so the check is weak. "
     "There may be too few detectors, or much noise; or check the geometry, the timing and for saturation."
 )
 
@@ -33,6 +37,11 @@ class HeldOutScores(NamedTuple):
         if physical.judge is None:
             return None
         return cls(*map(physical.judge.unexplained, (learned, physical.judged, physical.back_projection())))
+
+    def tells_apart(self, other: Self) -> bool:
+        """Tell whether the learned image of one calibration does clearly better than that of an `other`."""
+        better, worse = sorted((self.learned, other.learned))
+        return better < _CLEARLY_LESS_LEFT * worse or 1 - better > _CLEARLY_MORE_EXPLAINED * (1 - worse)
 
 
 def judged(report: Report, scores: HeldOutScores | None, *, check: bool) -> Report:

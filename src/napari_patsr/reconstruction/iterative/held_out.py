@@ -37,11 +37,14 @@ class HeldOut:
         return float(np.exp(np.log(powers + np.finfo(np.float32).tiny).mean()))
 
     def unexplained(self, image: Array) -> float:
-        """Return the share of the band's power that is left once one smooth filter is fitted to all traces.
+        """Return the share of the weighted power that is left once one smooth filter is fitted to all traces.
 
-        That forgives a gain, a band and a phase, so images of any method compare.
+        That forgives a gain, a band and a phase, so images of any method compare. Frequencies that hold
+        only noise do not count.
         """
-        weights = np.sqrt(self._problem.band_gains)
+        problem = self._problem
+        signal_share = np.maximum(1 - problem.noise / (problem.power + np.finfo(float).tiny), 0)
+        weights = np.sqrt(to_numpy(problem.gains)[::2]) * signal_share
         measured, simulated = (
             to_numpy(data)[0].view(np.complex64) * weights.astype(float)
             for data in (self._data, self._problem.operator.forward(image))

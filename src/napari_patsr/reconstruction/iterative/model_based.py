@@ -11,6 +11,7 @@ from ...core.acquisition import Acquisition
 from ...core.arrays import Array, Floats, to_numpy
 from ...core.axes import WAVELENGTH, axis_of
 from ...core.errors import PatsrError
+from ...core.grid import Grid
 from ...core.image import Image
 from ...core.options import Option
 from ...core.planes import batches, runs
@@ -112,12 +113,13 @@ class Iterative(Method[OwnOptions]):
         _, frame = median_frame(scan)
         is_joint = self.joint_axis is not None
         damping = _CAUTIOUS_DAMPING if is_joint else LEAST_DAMPING
-        problem = LeastSquares.of(
-            frame, self.acquisition, calibrated_grid(scan, self.grid), self.device, damping
-        )
+        problem = LeastSquares.of(frame, self.acquisition, self._working_grid(), self.device, damping)
         penalty = Penalty(self.regulariser, is_joint)
         steps = self.options.steps or STEPS
         return CrossValidatedSolver(problem, frame, penalty, self.options.strength, steps, progress)
+
+    def _working_grid(self) -> Grid:
+        return calibrated_grid(self.scan, self.grid)
 
     @property
     def _is_ideal(self) -> bool:
