@@ -1,10 +1,11 @@
 """The model for any rig: a refiner takes turns with the operator, from a model-based image to the data."""
 
 import numpy as np
+import scipy
 
 from ...calibration.refit import Refit
 from ...core.acquisition import Acquisition
-from ...core.arrays import Array, require_finite, to_numpy
+from ...core.arrays import Array, Floats, require_finite, to_numpy
 from ...core.progress import Progress, ignore, part_for, part_of
 from ...reconstruction.iterative.cross_validated import CrossValidatedSolver
 from ...reconstruction.iterative.data_fidelity import DataFidelity
@@ -25,6 +26,8 @@ _DENSE = 128  # detectors, above which there is one gradient step fewer
 _FINAL_STEPS = 4
 _VARIATION = 2
 _SPARSITY = 0.5
+_SPECTRUM_BLURS = (1, 4)
+_SPECTRUM_FLOOR = 0.02
 _START_SHARE = 0.2  # of a frame's progress
 _FINAL_SHARE = 0.15
 
@@ -111,24 +114,26 @@ class RefiningSolver:
         refined = 0 if is_settled else 1 - _FINAL_SHARE
         data = self.refit.undone(problem, data)
         predicted = self._settled if is_settled else self._predicted(data, part_of(progress, 0, refined))
-        return (
-            self._ended(problem.fidelity(data), predicted, part_of(progress, refined, 1)).with_residuals()
-            * units
-        )
+        predicted = predicted * data.any(axis=(1, 2), keepdims=True)
+        solver = self._ended(problem.fidelity(data), predicted, part_of(progress, refined, 1))
+        return solver.with_residuals() * units
 
     def _predicted(self, data: Array, progress: Progress) -> Array:
         """Return the network's images of calibrated `data`."""
-        images = self.physical.start(self._few.problem, data, part_of(progress, 0, _START_SHARE))
-        images = images.copy()
-        for i in range(len(data)):
-            frame = slice(i, i + 1)
-            if not data[frame].any():
-                continue
-            own = part_for(part_of(progress, _START_SHARE, 1), frame, len(data))
-            refinement = Refinement(data[frame], images[frame], Refit(self._all.problem), is_estimated=False)
-            self._model.refine(refinement, self._few, _FIRST_STEPS, part_of(own, 0, 0.5))
-            images[frame] = self._model.refine(refinement, self._all, _LAST_STEPS, part_of(own, 0.5, 1))
-        return images
+        starts = self.physical.start(self._few.problem, data, part_of(progress, 0, _START_SHARE))
+        progress = part_of(progress, _START_SHARE, 1)
+        backend = self._all.problem.operator.backend
+        if self.physical.penalty.is_joint:
+            shape = self._refined(*(stack.mean(axis=0, keepdims=True) for stack in (data, starts)), progress)
+            return backend.take(with_spectra(to_numpy(shape), to_numpy(starts)))
+        frames = [slice(i, i + 1) for i in range(len(data))]
+        images = [self._refined(data[one], starts[one], part_for(progress, one, len(data))) for one in frames]
+        return backend.xp.concatenate(images)
+
+    def _refined(self, data: Array, start: Array, progress: Progress) -> Array:
+        refinement = Refinement(data, start, Refit(self._all.problem), is_estimated=False)
+        self._model.refine(refinement, self._few, _FIRST_STEPS, part_of(progress, 0, 0.5))
+        return self._model.refine(refinement, self._all, _LAST_STEPS, part_of(progress, 0.5, 1))
 
     def _ended(self, fidelity: DataFidelity, predicted: Array, progress: Progress) -> Fista:
         """End on the data: change the `predicted` images wherever those contradict them beyond the noise."""
@@ -143,3 +148,17 @@ class RefiningSolver:
         )
         solver.run(_FINAL_STEPS, progress)
         return solver
+
+
+def with_spectra(shape: Floats, images: Floats) -> Floats:
+    """Return a `shape`, ``(1, row, column)``, shared among wavelengths as their `images` are about each pixel.
+
+    A network that saw each wavelength alone would bend their ratios. Where the images are blank, a pixel
+    takes the spectrum of a wider neighbourhood.
+    """
+    ratios = np.ones_like(images)
+    for blur in _SPECTRUM_BLURS[::-1]:
+        overlaps, own = (scipy.ndimage.gaussian_filter(shape * one, blur, axes=(1, 2)) for one in (images, shape))
+        floor = _SPECTRUM_FLOOR * own + np.finfo(np.float32).tiny
+        ratios = (overlaps + floor * ratios) / (overlaps.mean(axis=0) + floor)
+    return np.asarray(shape * ratios)
