@@ -1,4 +1,4 @@
-"""The time, memory and correlation of "model-based", and of PATATO's model-based method on the same scan.
+"""The time, memory and correlation of "model-based", of `correct` and of PATATO's model-based method.
 
     python benchmarks/model_based.py [--patato PYTHON] [--pixels 256] [--detectors 256]
 
@@ -11,6 +11,7 @@ import contextlib
 import json
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 from timing import HERE, ask_peer, median_time, peak_memory, row, spell
@@ -53,9 +54,10 @@ def run_job(job):
     """Reconstruct the stored case, store the image, and print the seconds and the peak memory."""
     case = np.load("case.npz")
     signals = case["signals"]
-    if job == "stack":
+    if "stack" in job:
         signals = signals + np.random.default_rng(0).normal(0, 0.01, (FRAMES, *signals.shape))
-    probe = None if job == "bare" else pat.Transducer.measured(case["response"], rigs.RATE, rigs.ZERO, WIDTH)
+    probe = None if "bare" in job else pat.Transducer.measured(case["response"], rigs.RATE, rigs.ZERO, WIDTH)
+    image_of = pat.correct if "correct" in job else partial(pat.reconstruct, method="model-based")
     grid = pat.Grid(case["truth"].shape, PIXEL)
     images = []
 
@@ -64,10 +66,10 @@ def run_job(job):
         scan = pat.Scan(
             signals, pat.Detectors(case["positions"]), rigs.RATE, 1500 + i * 1e-3, transducer=probe
         )
-        images[:] = [pat.reconstruct(scan, grid=grid, method="model-based", device="cpu").data]
+        images[:] = [image_of(scan, grid=grid, device="cpu").data]
 
     signals = signals.astype(np.float32)
-    seconds = median_time(work, 1 if job in ("stack", "large") else options.repeats, 1)
+    seconds = median_time(work, 1 if "stack" in job or job == "large" else options.repeats, 1)
     np.save("image.npy", images[0].reshape(-1, *grid.shape)[-1])
     print(json.dumps({"seconds": seconds, "memory": peak_memory()}))
 
@@ -91,6 +93,11 @@ def ours(job):
     return ask_peer(sys.executable, "model_based.py", "--job", job, "--repeats", options.repeats)
 
 
+def further_frame(stack, single):
+    """Return a `stack`'s figures with the time that each frame adds to a `single` one's."""
+    return stack | {"seconds": (stack["seconds"] - single["seconds"]) / (FRAMES - 1)}
+
+
 def table():
     """Print every row."""
     pixels = options.pixels
@@ -100,9 +107,12 @@ def table():
     first = ours("stated")
     report("Response and width stated", first, first)
     report("Bare signals, with calibration", ours("bare"), first)
-    stack = ours("stack")
-    stack["seconds"] = (stack["seconds"] - first["seconds"]) / (FRAMES - 1)
-    report(f"Each further frame of {FRAMES}", stack, first)
+    report(f"Stated, each further frame of {FRAMES}", further_frame(ours("stack"), first), first)
+    report("`correct`, stated", ours("correct"), first)
+    corrected = ours("correct bare")
+    report("`correct`, bare, with focus, calibration and check", corrected, first)
+    stack = further_frame(ours("correct bare stack"), corrected)
+    report(f"`correct`, bare, each further frame of {FRAMES}", stack, first)
     if options.patato:
         found = ask_peer(options.patato, "peer_patato.py", "least_squares")
         report("PATATO with the response: Tikhonov, 50 steps", found, first)

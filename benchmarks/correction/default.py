@@ -12,7 +12,7 @@ from .common import BLANK, FAMILIES, GRID, das, gallery, means, table
 
 
 def lettering(rng):
-    """Return three random letters. No letter is among the training objects."""
+    """Return three random letters. No shape that a model was trained on is a letter."""
     picture = Image.new("L", (512, 512))
     font = ImageFont.truetype(matplotlib.font_manager.findfont("DejaVu Sans"), rng.uniform(130, 190))
     ImageDraw.Draw(picture).text((256, 256), "".join(rng.choice(list("ABEGKPRSTaeg238"), 3)), 255, font, "mm")
@@ -67,7 +67,7 @@ def page(options):
                 pictures.setdefault(kind, [truth, *images])
             worst = min(row[-1].correlation for row in scores)
             rows.append([kind, *map(means, zip(*scores, strict=True)), f"{worst:.3f}", withheld])
-        titles = ["Back-projection", "Focused back-projection", "The network alone", "Corrected"]
+        titles = ["Back-projection", "Focused back-projection", "`focused` alone", "Default"]
         tables.append(table(["Objects", "Blank", *titles, "Lowest correlation", "Withheld"], rows))
 
     measured = []
@@ -79,14 +79,17 @@ def page(options):
         )
         measured.append([f"`circular_{name}`", pat.correct(scan, grid=pat.Grid((160, 160), 0.16e-3)).report])
     return [
-        "# Default correction",
+        "# A wrong radius",
         f"{options.objects} unseen objects of each kind at 35 to 55 dB, as bare signals with a "
         "radius 20 % off. Each "
         "cell is the mean PSNR (dB) / SSIM / correlation. A withheld prediction is scored as what "
-        "`correct` returned. The network was trained on this simulator, which flatters it.",
+        "`correct` returned. Both networks were trained on this simulator, and `focused` on such objects "
+        "and rigs, which flatters it.",
         "## On the paper's rig",
         tables[0],
-        gallery(options.output / "default-images.png", ["Truth", *titles], pictures),
+        gallery(
+            options.output / "default-images.png", ["Truth", *(t.replace("`", "") for t in titles)], pictures
+        ),
         "## On other rigs",
         "Radii of 35 to 50 mm, 128 to 512 detectors, bands of 1.5 to 5 MHz, 2D or 3D waves, and "
         "phases within ±30°.",
