@@ -27,14 +27,15 @@ def run(arguments: Arguments) -> None:
     from ..analysis.scores import compare
     from ..calibration.autofocus import autofocus
     from ..calibration.manual import calibrate
-    from ..phantoms.families import phantom
+    from ..phantoms.families import USUAL_OVERSAMPLING, phantom
     from ..physics.simulation import simulate
     from ..pipeline.correction import correct
     from ..pipeline.reconstruction import reconstruct
 
     require_outputs(arguments, {"output": PICTURES})
     truth = phantom("vasculature")
-    scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
+    source = phantom("vasculature", grid=truth.grid.finer(USUAL_OVERSAMPLING))
+    scan = simulate(source, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
     scan = calibrate(scan, radius=_WRONG)
     focus = autofocus(scan)
     results = {

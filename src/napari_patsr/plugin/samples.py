@@ -5,7 +5,7 @@ from functools import partial
 from ..core import paper
 from ..core.choices import Family
 from ..learning.rigs import LINE
-from ..phantoms.families import phantom
+from ..phantoms.families import USUAL_OVERSAMPLING, phantom
 from ..physics.simulation import simulate
 from ..pipeline.gas_challenge import gas_challenge
 from .layers.appearance import LayerData, layer_data
@@ -13,14 +13,16 @@ from .layers.appearance import LayerData, layer_data
 
 def _sample(family: Family) -> list[LayerData]:
     truth = phantom(family)
-    scan = simulate(truth, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
+    source = phantom(family, grid=truth.grid.finer(USUAL_OVERSAMPLING))
+    scan = simulate(source, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
     return [layer_data(scan), layer_data(truth)]
 
 
 def limited_view() -> list[LayerData]:
     """Return vessels under the limited-view benchmark's line."""
     truth = phantom("vasculature", 3, grid=LINE.grid)
-    scan = simulate(truth, acquisition=LINE.acquisition, samples=LINE.samples, snr=LINE.snr[0], seed=0)
+    source = phantom("vasculature", 3, grid=LINE.grid.finer(USUAL_OVERSAMPLING))
+    scan = simulate(source, acquisition=LINE.acquisition, samples=LINE.samples, snr=LINE.snr[0], seed=0)
     return [layer_data(scan), layer_data(truth)]
 
 
