@@ -14,6 +14,7 @@ import pytest
 
 import napari_patsr as pat
 from napari_patsr.cli.main import main
+from napari_patsr.pipeline.batch import notes
 
 NAMES = ["a.npy", "b.npy", "day/c.npy"]
 
@@ -254,3 +255,10 @@ def test_a_model_counts_by_its_weights_and_not_by_its_place():
     assert pat.run_batch(settings("dunet"), "in/a.npy", "out") == first
     with pytest.raises(pat.PatsrError, match="other settings"):
         pat.run_batch(settings("other/mine"), "in/a.npy", "out")
+
+
+def test_default_correction_counts_by_the_shipped_weights(monkeypatch):
+    settings = pat.Settings().then("correct")
+    key = notes.settings_key(settings)
+    monkeypatch.setattr(notes, "UNIVERSAL", "focused")
+    assert notes.settings_key(settings) != key

@@ -30,13 +30,6 @@ def test_a_stated_response_gives_the_source_of_another_forward_model(layout, kin
     assert image.data.min() >= 0
 
 
-def test_correct_falls_back_on_it_where_the_response_is_stated(half_ring):
-    image = pat.correct(half_ring.stated(), grid=half_ring.truth.grid)
-    assert image.report.verdict == "physical"
-    back_projected = pat.reconstruct(half_ring.stated(), grid=half_ring.truth.grid)
-    assert correlation(image, half_ring.truth) > max(0.9, correlation(back_projected, half_ring.truth) + 0.1)
-
-
 def test_tikhonov_gives_the_source_too(half_ring):
     image = pat.reconstruct(
         half_ring.stated(), grid=half_ring.truth.grid, method="model-based", regulariser="tikhonov"
@@ -99,17 +92,6 @@ def test_a_lazy_stack_solves_each_frames_wavelengths_together(half_ring):
     assert error(whole[2, 1] / 3, whole[0, 0]) < 0.2
 
 
-def test_bare_signals_calibrate_their_own_operator(half_ring):
-    image = pat.correct(half_ring.scan, grid=half_ring.truth.grid)
-    assert correlation(image, half_ring.truth) > 0.9
-    fitted, back_projected = image.report.unexplained
-    assert fitted < back_projected / 2
-    assert image.report.method == "model-based"
-    assert "estimated from the scan" in str(image.report)
-    again = pat.calibrate(half_ring.scan, transducer=image.report.transducer)
-    assert correlation(pat.reconstruct(again, grid=half_ring.truth.grid, method="tv"), image) > 0.99
-
-
 def test_a_data_sheets_band_does_not_stand_in_for_a_ringing_response(half_ring):
     true = half_ring.stated().transducer
     scan = pat.calibrate(half_ring.scan, transducer=pat.Transducer(true.center_frequency, true.bandwidth))
@@ -135,15 +117,6 @@ def test_held_out_detectors_choose_a_stronger_penalty_for_more_noise():
     (quiet, _), (noisy, too_weak) = roughness(35), roughness(0)
     assert quiet > 0.99
     assert noisy > max(0.97, too_weak + 0.01)
-
-
-def test_correct_keeps_the_back_projection_where_that_predicts_better():
-    case = rigs.case("ring", "points", "gaussian", seed=1, pixels=48)
-    inverted = pat.Transducer.measured(-case.impulse_response, rigs.RATE, rigs.ZERO)
-    image = pat.correct(pat.calibrate(case.scan, transducer=inverted), grid=case.truth.grid)
-    fitted, back_projected = image.report.unexplained
-    assert fitted > back_projected
-    assert (image.report.method, image.report.verdict) == ("auto", "physical")
 
 
 @pytest.mark.parametrize("method", ["tv", "model-based"])

@@ -41,9 +41,8 @@ class Refit:
         self._weights = problem.band_gains
         self._middle = np.average(frequencies, weights=problem.gram + np.finfo(float).tiny) or 1
         self._top = frequencies[-1]
-        self._spline = Spline(
-            self._octaves(frequencies), _KNOT_SPACING, 2, _MOST_SPANS
-        )  # log-amplitude, and phase
+        # Its two curves are the log-amplitude and the phase.
+        self._spline = Spline(self._octaves(frequencies), _KNOT_SPACING, 2, _MOST_SPANS)
         self._spline.penalty = self._spline.roughness(*_PENALTIES)
         self.gains = np.ones(len(problem.detectors))
         self.response = np.ones(len(frequencies), complex)

@@ -24,14 +24,15 @@ from ..kernels.device import memory_guard
 from ..learning.inference.errors import UnsuitableModelError
 from ..learning.inference.model import FocusedScan, Model
 from ..learning.inference.prediction import image_from_image, image_from_scan
-from ..learning.inference.refining import UNIVERSAL, RefiningModel
+from ..learning.inference.refining import RefiningModel
 from ..learning.inference.registry import load_model
 from ..learning.options import as_text
-from ..learning.store.catalogue import reference_to
+from ..learning.store.catalogue import UNIVERSAL, reference_to
 from ..reconstruction.field_of_view import default_grid
 from .learned_fit import LearnedFit
 
 _FOCUS_SHARE = 0.1  # of the progress, for cleaning and focusing
+_RIGHT_RADIUS = 40e-6  # metres of error, a quarter of the radius paper's pixel: a judgement
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def correct(
         A scan, raw or clean, or a ring's delay-and-sum image. Leading axes are kept.
     model
         A name from `models`, or a model's folder. By default "universal"; but "recurrent" for the ideal
-        probe that it knows, and "unetc+dunet" for an image, or a ring that it suits and is not refocused.
+        probe that it knows, and "unetc+dunet" for an image, or a wrong radius that is not refocused.
         The result's settings add a digest to a model of your own, as in ``"my-rig@3f2a9c1d0b7e"``. Given
         like that, a model with other weights is refused.
     grid
@@ -156,6 +157,22 @@ class _Focus(NamedTuple):
     doubts: tuple[str, ...] = ()
     failure: str | None = None
 
+    @property
+    def confirms_radius(self) -> bool:
+        """Whether a search that was not to move the radius found it right."""
+        given, found = (scan.detectors.circle for scan in self.scan)
+        if self.scan.given is self.scan.in_focus or given is None or found is None:
+            return False
+        return abs(given.radius - found.radius) < _RIGHT_RADIUS
+
+    def refocused(self) -> "_Focus":
+        """Return the same with any radius that was found, though it was not to be moved."""
+        given, in_focus = self.scan
+        circle = in_focus.detectors.circle
+        if given is in_focus or circle is None:
+            return self
+        return self._replace(scan=FocusedScan(in_focus, in_focus), radius=circle.radius)
+
     def told_in(self, report: Report) -> Report:
         found = {
             name: getattr(self, name) for name in ("radius", "sound_speed", "body_speed", "span", "doubts")
@@ -186,18 +203,22 @@ class _ScanCorrection:
         if isinstance(self.model, RefiningModel):
             return self._fit(self.model, focus, progress)
         prepared = focus._replace(scan=self.model.prepared(focus.scan, self.device))
-        try:
-            self._require_compatible(self.model, prepared)
+        incompatibility = self._incompatibility(self.model, prepared)
+        if self.options.model:
+            if incompatibility:
+                raise UnsuitableModelError(incompatibility)
             return self._predict(self.model, prepared, progress)
-        except UnsuitableModelError:
-            if self.options.model:
-                raise
+        if not incompatibility and not focus.confirms_radius:
+            try:
+                return self._predict(self.model, prepared, progress)
+            except UnsuitableModelError:
+                focus = focus.refocused()
         universal = load_model(UNIVERSAL)
         assert isinstance(universal, RefiningModel)
         return self._fit(universal, focus, progress)
 
     def _fit(self, model: RefiningModel, focus: _Focus, progress: Progress) -> Image:
-        scan = focus.scan.in_focus
+        scan = focus.scan.given
         grid = self.grid or default_grid(scan)
         fit = LearnedFit(model, scan, grid, self.options.check, self.lazy, self.device)
         return fit.image(focus.told_in(Report("unchecked", model.name)), progress)
@@ -238,18 +259,17 @@ class _ScanCorrection:
             return autofocus(scan, solve=None if options.refocus else "radius", device=self.device)
         return None
 
-    def _require_compatible(self, model: Model, focus: _Focus) -> None:
+    def _incompatibility(self, model: Model, focus: _Focus) -> str | None:
         if focus.scan.given.medium and not model.medium:
-            raise UnsuitableModelError(f"The model {model.name!r} knows only one sound speed.")
+            return f"The model {model.name!r} knows only one sound speed."
         if self.options.model and not self.options.check:
-            return
+            return None
         if incompatibility := model.incompatibility(focus.scan.in_focus):
-            raise UnsuitableModelError(
+            return (
                 f"The model {model.name!r} does not suit this scan: {incompatibility}. "
                 "Leave the model out, or train one for the scan."
             )
-        if focus.failure:
-            raise UnsuitableModelError(focus.failure)
+        return focus.failure
 
     def _predict(self, model: Model, focus: _Focus, progress: Progress) -> Image:
         given, in_focus = focus.scan

@@ -4,8 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import DISCS, bare, error, run_script
-from scipy import ndimage
+from helpers import DISCS, assert_three_discs, bare, error, run_script
 
 import napari_patsr as pat
 
@@ -71,8 +70,15 @@ def test_an_invention_is_withheld_unless_asked_for(vessels):
     assert shown.report.verdict == "unchecked"
     assert pat.compare(shown, truth).correlation < 0.6
     fallback = pat.correct(off_by(scan, 0.3), grid=truth.grid, refocus=False)
-    assert (fallback.report.verdict, "contradicts" in str(fallback.report)) == ("physical", True)
-    assert pat.compare(fallback, truth).correlation > 0.6
+    assert fallback.report.model == "universal"
+    assert fallback.report.radius == pytest.approx(43.75e-3, abs=2e-5)
+    assert pat.compare(fallback, truth).correlation > 0.97
+
+
+def test_a_right_radius_needs_no_network_to_mend_it(vessels):
+    truth, scan = vessels
+    report = pat.correct(scan, grid=truth.grid, refocus=False).report
+    assert (report.model, report.radius, report.verdict) == ("universal", None, "consistent")
 
 
 @pytest.mark.parametrize(
@@ -83,21 +89,16 @@ def test_an_invention_is_withheld_unless_asked_for(vessels):
         (pat.Ring(40e-3, 24), "number"),
     ],
 )
-def test_a_scan_that_no_model_suits(blobs, detectors, words):
+def test_a_named_model_refuses_a_scan_that_it_does_not_suit(blobs, detectors, words):
     scan = pat.simulate(blobs, detectors)
-    image = pat.correct(scan, grid=blobs.grid)
-    assert image.report.verdict == "physical"
-    assert words in image.report.reason
     with pytest.raises(pat.PatsrError, match=words):
         pat.correct(scan, model="focused")
 
 
 def test_noise_and_bad_input(vessels, rng):
     truth, scan = vessels
-    assert (
-        pat.correct(bare(scan, rng.standard_normal((400, 2000))), grid=truth.grid).report.verdict
-        == "physical"
-    )
+    noise = pat.correct(bare(scan, rng.standard_normal((400, 2000))), grid=truth.grid)
+    assert noise.report.verdict in ("physical", "doubtful")
     for source, how, words in (
         (dataclasses.replace(scan, signals=scan.signals * np.nan), {}, "NaN"),
         (dataclasses.replace(scan, signals=scan.signals * 0), {}, "flat"),
@@ -116,10 +117,7 @@ def test_the_measured_discs_stay_three_discs_in_place_and_stand_out_more(data):
     )
     image = pat.correct(scan)
     physical = pat.reconstruct(pat.autofocus(scan).scan, grid=image.grid)
-    bright, count = ndimage.label(image.data > 0.6 * image.data.max())
-    assert count == 3
-    centres = np.array(ndimage.center_of_mass(bright > 0, bright, [1, 2, 3])) - image.grid.index(DISCS)
-    assert np.abs(centres).max() * image.grid.pixel_size < 0.3e-3
+    assert_three_discs(image)
     discs = np.any([np.hypot(image.grid.x - x, image.grid.y[:, None] - y) < 1.3e-3 for x, y in DISCS], axis=0)
     truth = pat.Image(discs, image.grid)
     assert pat.compare(image, truth).correlation > pat.compare(physical, truth).correlation
@@ -146,7 +144,8 @@ def test_a_blank_prediction_contradicts_the_data(vessels, monkeypatch):
     monkeypatch.setattr(
         "napari_patsr.learning.inference.post_processing.run_network", lambda _, __, inputs: [0 * inputs[0]]
     )
-    assert "contradicts" in pat.correct(vessels[1]).report.reason
+    with pytest.raises(pat.PatsrError, match="contradicts"):
+        pat.correct(vessels[1], model="focused")
     assert not pat.correct(vessels[1], model="focused", check=False).data.any()
 
 

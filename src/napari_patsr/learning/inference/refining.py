@@ -16,16 +16,20 @@ from .model import StoredModel
 from .refinement import Refinement, Subset, mirrored
 from .runtime import run_network
 
-UNIVERSAL = "universal"  # the shipped one
-
+# The numbers of steps are a balance of accuracy and time, on the simulated rigs of tests/rigs.py with the
+# seeds 0 and 100 to 144.
 _FIRST_STEPS = 3  # with the few detectors
 _LAST_STEPS = 4  # with all
 _AVERAGED_STEPS = 4
-_GRADIENT_STEPS = 3
+_GRADIENT_STEPS = 3  # in each of those
 _DENSE = 128  # detectors, above which there is one gradient step fewer
+# The last fit's. Its penalties are in units of the residual's median gradient step, which stands for the
+# noise. They were chosen on the same rigs, and so that an erased object of 2 % of the peak comes back.
 _FINAL_STEPS = 4
 _VARIATION = 2
 _SPARSITY = 0.5
+# Judgements: the neighbourhoods that give a pixel its spectrum, in pixels, and the share of the shape's
+# brightness under which the wider one takes over.
 _SPECTRUM_BLURS = (1, 4)
 _SPECTRUM_FLOOR = 0.02
 _START_SHARE = 0.2  # of a frame's progress
@@ -151,14 +155,16 @@ class RefiningSolver:
 
 
 def with_spectra(shape: Floats, images: Floats) -> Floats:
-    """Return a `shape`, ``(1, row, column)``, shared among wavelengths as their `images` are about each pixel.
+    """Share a `shape`, ``(1, row, column)``, among wavelengths as their `images` are about each pixel.
 
     A network that saw each wavelength alone would bend their ratios. Where the images are blank, a pixel
     takes the spectrum of a wider neighbourhood.
     """
     ratios = np.ones_like(images)
     for blur in _SPECTRUM_BLURS[::-1]:
-        overlaps, own = (scipy.ndimage.gaussian_filter(shape * one, blur, axes=(1, 2)) for one in (images, shape))
+        overlaps, own = (
+            scipy.ndimage.gaussian_filter(shape * one, blur, axes=(1, 2)) for one in (images, shape)
+        )
         floor = _SPECTRUM_FLOOR * own + np.finfo(np.float32).tiny
         ratios = (overlaps + floor * ratios) / (overlaps.mean(axis=0) + floor)
     return np.asarray(shape * ratios)

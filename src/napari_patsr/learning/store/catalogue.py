@@ -19,6 +19,7 @@ from ...io.paths import PathLike, file_errors
 CARD = "card.json"
 WEIGHTS = "weights.npz"
 MEDIUM = "medium.npz"
+UNIVERSAL = "universal"  # the shipped model for any rig
 
 _DIGEST_LENGTH = 12  # hexadecimal digits: short enough to read, and 48 bits against a chance match
 _PINNED = re.compile(rf"(.+)@([0-9a-f]{{{_DIGEST_LENGTH}}})")

@@ -17,7 +17,7 @@ from ...core.errors import PatsrError
 from ...core.provenance import Settings
 from ...core.serialisation import require_version
 from ...io.paths import atomic_write, file_errors
-from ...learning.store.catalogue import digest_of, find_model
+from ...learning.store.catalogue import UNIVERSAL, digest_of, find_model
 
 VERSION = 2
 NOTES = ".patsr"
@@ -128,6 +128,8 @@ def settings_key(steps: Settings) -> str:
         if "model" in arguments:
             with suppress(PatsrError):  # each scan's row will say that the model is missing
                 arguments["model"] = digest_of(find_model(arguments["model"]))
+        elif step["function"] == "correct":  # so that no study mixes the defaults of two releases
+            arguments["default_model"] = digest_of(find_model(UNIVERSAL))
     return _key(encoded)
 
 

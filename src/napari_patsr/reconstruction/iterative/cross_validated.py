@@ -23,9 +23,8 @@ _STRONGEST = {"tv": 0.4, "tikhonov": 0.1}
 _SPARSITY = 0.25
 _STAGES = 8
 _USUAL_STAGE = 4  # for too few detectors to hold any out
-_TOLERANCE = (
-    1.005  # a weaker penalty keeps more texture, so it wins while its residual is this near the least
-)
+# A weaker penalty keeps more texture, so it wins while its residual is this near the least.
+_TOLERANCE = 1.005
 
 # Judgements of accuracy against time.
 _SPARSE_ARRAY = 64  # detectors, at most
