@@ -70,7 +70,7 @@ def test_a_long_stack_is_corrected_as_its_slider_moves(viewer, dock, settle):
     pat.show(pat.Scan(scan.signals * np.arange(1, 21)[:, None, None], scan.detectors, 25e6), viewer=viewer)
     viewer.dims.set_current_step(0, 0)
     widget = dock(lambda viewer: LimitedViewWidget(PublicOnlyProxy(viewer)))  # as from the menu
-    assert widget.model.choices == (None, "dudounet", "dudounet-probe", "recurrent")
+    assert widget.model.choices == (None, "dudounet", "dudounet-probe", "recurrent", "universal")
     widget.run_button.click()
     settle(widget)
     first = widget.overlay.result.data

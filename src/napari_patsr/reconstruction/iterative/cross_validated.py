@@ -107,7 +107,8 @@ class CrossValidatedSolver:
         self.judge: HeldOut | None = None
         self.judged: Array = None
         if len(held_out):
-            self.judge = HeldOut(problem.of_detectors(held_out), self.data)
+            judging = problem.of_detectors(held_out)
+            self.judge = HeldOut(judging, judging.own(self.data))
             self._choose(self.judge, progress)
 
     def solve(self, signals: Array, progress: Progress) -> Array:

@@ -21,11 +21,11 @@ def split(count: int) -> tuple[Floats, Floats]:
 
 
 class HeldOut:
-    """The judge of images of one frame: the `problem` of the held-out detectors, and the `data` of all."""
+    """The judge of images of one frame: the `problem` of the held-out detectors, and their `data`."""
 
     def __init__(self, problem: LeastSquares, data: Array) -> None:
         self._problem = problem
-        self._data = problem.own(data)
+        self._data = data
 
     def residual(self, image: Array) -> float:
         """Return the weighted power that an `image`, ``(1, row, column)``, leaves of a typical trace.
