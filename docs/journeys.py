@@ -244,7 +244,7 @@ def comparing(user):
     user.save("Save figure…", "figure.png")
 
 
-def training(user, minutes=5):
+def training(user, minutes=3):
     """Train for a new probe, and use the model."""
     user.menu("Simulator")
     user.press("Rig")
@@ -255,12 +255,14 @@ def training(user, minutes=5):
     user.press("Simulate")
     user.menu("Limited view")
     user.press("Correct")
-    yield "unsuited"
-    user.press("Train for this scan…")
+    user.menu("Training")
+    user.set("Train for", "Sinogram")
+    user.set("Learn from", "That scan")
     user.set("Minutes", minutes)
     user.press("Train")
     yield "training"
     user.tab("Image")
+    user.set("Model", "my-rig")
     user.press("Correct")
     yield "trained"
 

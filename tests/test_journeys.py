@@ -128,14 +128,14 @@ def correct_a_wrong_radius_then_compare_methods(user):
 
 
 def train_for_a_new_probe_and_use_the_model(user):
-    journey = journeys.training(user)
-    next(journey)
-    assert "Model-based: Sinogram" in user.viewer.layers
-    list(journey)
-    assert pat.from_layer(corrected(user.viewer)).report.model == "my-rig"
-    assert likeness(user.viewer, corrected(user.viewer).name) > likeness(
-        user.viewer, "Before correction: Sinogram"
+    list(journeys.training(user))
+    assert "own scans" in pat.model_card("my-rig").data
+    before, default, trained = (
+        likeness(user.viewer, f"{name}: Sinogram")
+        for name in ("Before correction", "Corrected by universal", "Corrected by my-rig")
     )
+    assert trained > max(before, default - 0.02)
+    assert user.window.height() <= 768
 
 
 def the_same_from_the_console(user):

@@ -1,68 +1,109 @@
-"""What "Train for this scan" gains on rigs that no shipped model suits."""
+"""What training for one rig gains over the default, beside back-projection and "model-based"."""
+
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 import napari_patsr as pat
-from napari_patsr.learning.training.train import unfinished
 
-from .common import means, table
+from ..timing import DATA
+from .common import table
+from .measured import unexplained
+from .scans import rigs, squared_error
 
-RIGS = {
-    "ring": (
-        "32 detectors on a ring of 18 mm, 2.25 MHz",
-        pat.Ring(18e-3, 32),
-        2.25e6,
-        pat.Grid((128, 128), 0.16e-3),
-    ),
-    "line": (
-        "64 elements at 0.2 mm, 3 MHz",
-        pat.Line(0.2e-3, 64),
-        3e6,
-        pat.Grid((128, 128), 0.1e-3, (0, 6.45e-3)),
-    ),
-}
-MINUTES = 3
+LAYOUTS = {"sparse ring": "A ring of {} detectors", "line": "A line of {} elements"}
+METHODS = ("Back-projection", "Model-based", "Default", "Trained")
+PIXELS = 128
+PIXEL_SIZE = 0.1e-3
+SNR = 30
+KINDS = ("tissue", "vessels")
+OWN_SCANS = 4
+TEST_SCANS = 6
+ROUNDS = 3
 
 
-def scanned(rig, seed):
-    """Return unseen vessels, and their scan with 3D waves at 30 dB."""
-    _, detectors, frequency, grid = RIGS[rig]
-    truth, timing = pat.phantom("vasculature", seed, grid=grid), {"sampling_rate": 20e6, "samples": 460}
-    return truth, pat.simulate(
-        truth, detectors, **timing, transducer=pat.Transducer(frequency), waves=3, snr=30, seed=seed
+def lab_scans(layout, seed, count):
+    """Yield bare scans of different objects by one rig, each with its truth."""
+    rng = np.random.default_rng([seed, rigs.LAYOUTS.index(layout)])
+    detectors, width, centre = rigs.detectors_for(layout, PIXELS * PIXEL_SIZE, rng)
+    response = rigs.response_for("ringing", 3e6, rng)
+    gains = 1 + 0.05 * rng.standard_normal((len(detectors.positions), 1))
+    grid = pat.Grid((PIXELS, PIXELS), PIXEL_SIZE, centre)
+    for number in range(count):
+        source = rigs.source_for(KINDS[number % len(KINDS)], PIXELS * rigs.FINER, rng)
+        signals = gains * rigs.signals_of(source, grid.finer(rigs.FINER), detectors, width, response)
+        signals += signals.std() * 10 ** (-SNR / 20) * rng.standard_normal(signals.shape)
+        truth = source.reshape(PIXELS, rigs.FINER, PIXELS, rigs.FINER).mean(axis=(1, 3))
+        yield pat.Scan(signals.astype(np.float32), detectors, rigs.RATE, rigs.SPEED), pat.Image(truth, grid)
+
+
+def trained(folder, scans, grid):
+    """Train on some scans, and return the model, and a cell that tells whether it was kept."""
+    model = pat.train(folder, scans=scans, grid=grid, rounds=ROUNDS, progress=lambda _: None)
+    return model, "Yes" if pat.model_card(model).images_seen else "No"
+
+
+def images_of(scan, grid, model):
+    """Return each method's image, all with the stated geometry and sound speed."""
+    return (
+        pat.reconstruct(scan, grid=grid),
+        pat.reconstruct(scan, grid=grid, method="model-based"),
+        *(pat.correct(scan, grid=grid, model=one, refocus=False) for one in ("universal", model)),
     )
 
 
-def train(rig, options):
-    """Fine-tune for a rig, unless that is done, and return the model's folder."""
-    folder = options.work.absolute() / f"own-{rig}"
-    if not (folder / "card.json").exists():
-        pat.train(folder, scan=scanned(rig, 0)[1], minutes=MINUTES, resume=bool(unfinished(folder)))
-    return folder
+def simulated_row(layout, seed, folder):
+    """Return the scores on objects that training never saw."""
+    cases = list(lab_scans(layout, seed, OWN_SCANS + TEST_SCANS))
+    scans, truths = zip(*cases, strict=True)
+    model, kept = trained(folder, scans[:OWN_SCANS], truths[0].grid)
+    scores = [
+        [
+            (pat.compare(image, truth).correlation, 10 * np.log10(squared_error(image, truth)))
+            for image in images_of(scan, truth.grid, model)
+        ]
+        for scan, truth in cases[OWN_SCANS:]
+    ]
+    errors = np.array(scores)[..., 1]
+    cells = ["{:.3f} / {:.1f}".format(*means) for means in np.mean(scores, axis=0)]
+    better = f"{np.count_nonzero(errors[:, -1] < errors[:, -2])} of {TEST_SCANS}"
+    return [LAYOUTS[layout].format(len(scans[0].signals)), *cells, kept, better]
+
+
+def measured_row(folder):
+    """Return what is left of the mouse's detectors that neither training nor any method was given."""
+    scan = pat.read(DATA / "measured" / "arc_mouse_patato.hdf5")
+    first, *_, last = scan.signals.reshape(-1, *scan.signals.shape[-2:])
+    tested, learnt = (pat.Scan(frame, acquisition=scan.acquisition) for frame in (first, last))
+    grid = pat.Grid((300, 300), 0.1e-3)
+    unused = np.arange(1, len(first), 2)
+    model, kept = trained(folder, [pat.leave_out(learnt, unused)], grid)
+    whole = pat.clean(tested, phase=0, bad_channels=False)
+    images = images_of(pat.leave_out(tested, unused), grid, model)
+    return ["The mouse", *(f"{unexplained(image, whole, unused):.3f}" for image in images), kept]
 
 
 def page(options):
     """Return the page."""
-    rows, count = [], min(options.objects, 10)
-    for rig, (label, *_) in RIGS.items():
-        folder, scores, passed = train(rig, options), [], 0
-        for truth, scan in (scanned(rig, options.first_seed + i) for i in range(count)):
-            try:
-                after, passed = pat.correct(scan, model=folder, grid=truth.grid, refocus=False), passed + 1
-            except pat.PatsrError:
-                after = pat.correct(scan, model=folder, grid=truth.grid, refocus=False, check=False)
-            images = pat.reconstruct(scan, grid=truth.grid), pat.correct(scan, grid=truth.grid), after
-            scores.append([pat.compare(image, truth) for image in images])
-        rows.append(
-            [label, *map(means, np.transpose(scores)), passed, f"{pat.model_card(folder).images_seen:,}"]
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        simulated = [simulated_row(layout, options.first_seed, Path(folder, layout)) for layout in LAYOUTS]
+        measured = measured_row(Path(folder, "mouse"))
+    steps = ROUNDS * pat.RECIPES["fine-tune"][""].steps_a_round
     return [
         "# Training for your own rig",
-        f"`pat.train(scan=..., minutes={MINUTES})` on a CPU, then mean PSNR (dB) / SSIM / "
-        f"correlation on {count} unseen "
-        "vessel trees, with 3D waves at 30 dB. Before training, `correct` gives the physical reconstruction.",
-        table(
-            ["Rig", "`reconstruct`", "`correct` before", "After", "Passed the check", "Images trained on"],
-            rows,
-        ),
+        f"Each model is `pat.train(scans=..., rounds={ROUNDS})`: {steps} steps, and no truth. The default is "
+        '"universal", which it starts from. A model that is not kept has the default\'s weights.',
+        "## Unseen objects",
+        "Bare signals from the forward model of `tests/rigs.py`, with a ringing response about 3 MHz and "
+        f"{SNR} dB SNR. Training had {OWN_SCANS} scans of tissue and of vessels. The cells are the means "
+        f"over {TEST_SCANS} others of the correlation / the squared error in dB, after a fitted gain and "
+        "over the truth's energy. The recipe was tried on other rigs and objects than these.",
+        table(["Rig", *METHODS, "Kept", "Better than the default"], simulated),
+        "## A measured scan",
+        "Training had every second detector, at one wavelength. The methods had the same detectors at the "
+        "other wavelength. The cells are the share of the remaining detectors that is left unexplained, as "
+        "for the [measured scans](measured.md). It is the same animal, so this does not show how a model "
+        "does on the next one.",
+        table(["Scan", *METHODS, "Kept"], [measured]),
     ]

@@ -110,6 +110,7 @@ def page(options):
         for number, (plain, other) in enumerate(zip(without, with_information, strict=True), 1)
     ]
     header = ["Network", "Seeds", "PSNR (dB)", "SSIM", "Correlation", "Over DuDoUnet (dB)", "The paper's"]
+    shipped = pat.model_card("dudounet")
     each = ", ".join(f"{gain:+.2f}" for gain in gains[WITH_MI])
     return [
         "# The limited-view paper's Table 1",
@@ -127,4 +128,12 @@ def page(options):
         "Below is the PSNR of the mean squared error on the validation patches, as training goes. The "
         "learning rate falls to zero, so a flat end does not show that a longer run would gain nothing.",
         table(["Steps", BASELINE, WITH_MI, "Difference"], curves),
+        "## What this does not show",
+        "- The networks are small, and their training is short: the shipped `dudounet` is wider, and had "
+        f"{shipped.images_seen // shipped.recipe.batch:,} steps. `--rounds` makes the runs longer.\n"
+        "- The paper leaves parts of its networks and of its loss open. These figures are for "
+        "[our readings](../models.md#readings-of-the-limited-view-paper), with one weight of mutual "
+        "information.\n"
+        "- All runs are scored on the same patches, so an interval holds only the chance in training. None "
+        "is widened for there being five comparisons.",
     ]

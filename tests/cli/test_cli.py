@@ -37,6 +37,13 @@ def test_train_and_correct(patsr, tiny, monkeypatch):
     assert "unchecked" in patsr("correct image.ome.tif --model mine -o again.ome.tif")
 
 
+@pytest.mark.usefixtures("files")
+def test_train_from_scans_tells_its_stage_and_how_it_ended(patsr):
+    said = patsr("train mine --scans scan.hdf5 --minutes 0.01")
+    assert said.index("Focusing and calibrating…") < said.index("has the weights of 'universal', unchanged")
+    assert pat.model_card("mine").command.endswith("--scans <scans>")
+
+
 def test_a_picture_under_a_line(patsr):
     picture = np.zeros((40, 60), np.uint8)
     picture[10, 45] = 255

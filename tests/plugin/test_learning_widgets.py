@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,6 +9,7 @@ from helpers import error
 from napari.utils._proxies import PublicOnlyProxy
 
 import napari_patsr as pat
+from napari_patsr.learning.training import train
 from napari_patsr.plugin.state import correction
 from napari_patsr.plugin.widgets.backprojection import BackprojectionWidget
 from napari_patsr.plugin.widgets.correction import CorrectionWidget, LimitedViewWidget
@@ -96,6 +98,24 @@ def test_train_stop_resume_and_use(viewer, dock, settle, qtbot, small_scan, tiny
     settle(widget)
     assert corrector.model.value == "my-rig"
     assert pat.model_card("my-rig").recipe.rig.detectors == small_scan.detectors
+
+
+def test_learning_from_the_scans_of_a_rig_that_gains_nothing(
+    viewer, dock, qapp, settle, small_scan, monkeypatch
+):
+    scans = small_scan, replace(small_scan, sampling_rate=20e6), replace(small_scan)
+    first, _, last = (pat.show(scan, viewer=viewer)[0] for scan in scans)
+    widget, corrector = dock(TrainingWidget), dock(CorrectionWidget)
+    widget.train_for(last)
+    widget.own.native.setCurrentText("All scans of its rig")
+    widget.options["minutes"].value = 0.01
+    widget.copy_button.click()
+    assert re.findall(r"layers\['(.*?)'\]", qapp.clipboard().text()) == [last.name, first.name]
+    monkeypatch.setattr(train, "finish_in_worker", train.finish)
+    widget.start_button.click()
+    settle(widget)
+    assert "weights of 'universal', unchanged" in widget.status.text()
+    assert (corrector.model.value, "my-rig" in corrector.model.choices) == (None, True)
 
 
 def test_without_tensorflow_the_widget_says_so(viewer, dock, settle, monkeypatch):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ..learning.training.update import Update
 
 _RIG_FLAGS = [*SOURCE_FLAGS, "--samples"]
-_SIMULATION_FLAGS = ["--scan", *_RIG_FLAGS, *MEDIUM_FLAGS]
+_SIMULATION_FLAGS = ["--scan", "--scans", *_RIG_FLAGS, *MEDIUM_FLAGS]
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +38,12 @@ def describe(parser: argparse.ArgumentParser) -> None:
         "--scan",
         metavar="FILE",
         help="Take geometry, sampling and band from this scan. Without it, the rig's flags can state them.",
+    )
+    parser.add_argument(
+        "--scans",
+        nargs="+",
+        metavar="FILE",
+        help="Learn from these too, by predicting held-out detectors. The first is the default --scan.",
     )
     samples = replace(options_of(SimulationOptions)["samples"], unset="enough to cross the field")
     add_flag(parser, samples, remark="for a rig with no --scan")
@@ -57,27 +63,35 @@ def describe(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: Arguments) -> None:
-    """Train, with a line for each checkpoint."""
+    """Train, with a line for each stage and each round."""
     from tqdm import tqdm
 
-    from ..learning.training.train import train
+    from ..learning.store.cards import model_card
+    from ..learning.store.catalogue import CARD
+    from ..learning.training.results import outcome_of
+    from ..learning.training.train import run_folder, train
 
     how = _resumed(arguments) if arguments.resume else given(arguments, TrainingOptions) | _data(arguments)
-    printed = None
+    printed = set()
     with tqdm(total=1.0, leave=False, disable=None, bar_format="{l_bar}{bar}|{postfix}") as bar:
 
         def report(update: "Update") -> None:
-            nonlocal printed
             bar.set_postfix_str(str(update), refresh=False)
             bar.update(update.done - bar.n)
-            checkpoint = update.part, len(update.losses)
-            if update.losses and checkpoint != printed:
-                printed = checkpoint
+            news = update.part, update.message, len(update.losses)
+            if news in printed:
+                return
+            printed.add(news)
+            if update.message:
+                bar.write(update.message)
+            elif update.losses:
                 bar.write("{}: loss {:.4g}, validation {:.4g}".format(update, *update.losses[-1]))
 
         try:
             folder = train(arguments.name, **how, scheduler=arguments.scheduler, progress=report)
         except KeyboardInterrupt as stop:
+            if ((folder := run_folder(arguments.name)) / CARD).exists():
+                bar.write(f"The best model so far is in {folder}. {outcome_of(model_card(folder))}")
             raise PatsrError(
                 "Stopped. The same command with --resume goes on from the last checkpoint."
             ) from stop
@@ -103,9 +117,12 @@ def _data(arguments: Arguments) -> dict[str, Any]:
     medium = open_medium(arguments)
     if medium and arguments.waves == 3:
         refuse(arguments, ["--waves"], "Scans through tissue are simulated with 2D waves.")
-    if arguments.scan is not None:
+    if arguments.scan is not None or arguments.scans:
         refuse(arguments, ["--samples"], "The scan has its own length.")
-        return {"scan": open_scan(arguments), "medium": medium}
+        files = list(dict.fromkeys(filter(None, [arguments.scan, *(arguments.scans or ())])))
+        opened = {file: open_scan(argparse.Namespace(**vars(arguments) | {"scan": file})) for file in files}
+        scans = arguments.scans and [opened[file] for file in arguments.scans]
+        return {"scan": opened.get(arguments.scan), "scans": scans, "medium": medium}
     if not typed(arguments, _RIG_FLAGS):
         return {"medium": medium}
     scan = _blank_scan(_described_rig(arguments), arguments.samples)

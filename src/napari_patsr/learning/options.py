@@ -20,7 +20,8 @@ class TrainingOptions(Options):
     """The options of `train` that are plain values."""
 
     recipe: Annotated[
-        str, Option("Recipe", '"fine-tune" adapts the default model; the others, such as dunet, start afresh')
+        str,
+        Option("Recipe", '"fine-tune" adapts the default model; most others, such as dunet, start afresh'),
     ] = "fine-tune"
     masks: Annotated[
         str | None, Option("Masks", "A folder of pictures to simulate scans of", unset="none")
@@ -30,7 +31,7 @@ class TrainingOptions(Options):
         float | None,
         Option(
             "Minutes",
-            "Train for about this long",
+            "Train for this long, preparation included",
             MINUTES,
             noun="number of minutes",
             unset="no limit",

@@ -59,7 +59,8 @@ class Recipe:
     patience
         Stop after so many rounds without a better validation loss, and keep the best.
     start_from
-        The name or the folder of a model to fine-tune, of the same architecture.
+        The name or the folder of a model to fine-tune, of the same architecture. The result is then the
+        round that validates best, or that model itself if none beats it.
     seed
         Fixes the examples and the first weights.
     optimizer
@@ -231,6 +232,17 @@ def _table(network: str, view: str = "dual") -> Recipe:
 
 RECIPES: dict[str, dict[str, Recipe]] = {
     "fine-tune": {
+        "": replace(
+            _UNIVERSAL,
+            examples=30,
+            passes=24,
+            rounds=8,
+            learning_rate=2e-4,
+            start_from="universal",
+            mask_rows=None,
+        )
+    },
+    "fine-tune-ring": {
         "": replace(_FOCUSED, examples=64, batch=8, rounds=20, learning_rate=4e-4, start_from="focused")
     },
     "universal": {"": _UNIVERSAL},
@@ -280,6 +292,5 @@ classifier's specialist, and "auxiliary" is an autoencoder that is trained first
     recipe = dataclasses.replace(pat.RECIPES["dunet"][""], rounds=10)
 """
 
-# What takes a recipe's place for a scan with a limited view, and a model's as the start for pairs of images.
-FOR_LIMITED_VIEW = {"fine-tune": "fine-tune-line"}
+# What takes a model's place as the start for pairs of images.
 START_FOR_PAIRS = {"focused": "dunet"}

@@ -162,7 +162,9 @@ class Rig(HasAcquisition):
     def stored_fields(self) -> dict[str, Any]:
         """Return the arguments that make this rig again. The acquisition's are stored beside the others."""
         own = {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.name != "acquisition"}
-        return {**self.acquisition.stated(), **own}
+        stated = self.acquisition.stated()
+        stated.pop("phase", None)  # an impulse response sets it again
+        return {**stated, **own}
 
     @classmethod
     def of(cls, scan: Scan, grid: Grid | None = None) -> "Rig":

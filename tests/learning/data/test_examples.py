@@ -29,6 +29,7 @@ def test_examples_are_seeded_and_moves_keep_pairs_together(tiny):
         source.moves(),
         source.shuffler(0),
         lambda inputs, truths: alike.append(np.corrcoef(inputs[0].ravel(), truths.ravel())[0, 1]),
+        None,
     )
     assert len(alike) == recipe.steps_a_round
     assert min(alike) > 0.6

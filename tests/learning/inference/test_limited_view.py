@@ -66,15 +66,13 @@ def test_sources_beyond_the_field_do_not_spoil_it():
     assert pat.compare(truth, pat.correct(scanned(truth))).correlation > 0.85
 
 
-def test_another_probe_gets_tv_until_it_is_trained_for(blobs, monkeypatch):
+def test_recurrent_suits_another_probe_once_it_is_trained_for_it(blobs):
     line = pat.Line(0.2e-3, 40, (0, -4e-3))
     scan = pat.simulate(blobs, line, sampling_rate=12e6, transducer=pat.Transducer(1.5e6, 1), snr=40, seed=0)
-    image = pat.correct(scan, grid=blobs.grid)
-    assert image.report.verdict == "physical"
-    assert np.array_equal(image.data, pat.reconstruct(scan, grid=blobs.grid, method="tv").data)
+    with pytest.raises(pat.PatsrError, match="does not suit"):
+        pat.correct(scan, model="recurrent", grid=blobs.grid)
     short = dataclasses.replace(pat.RECIPES["fine-tune-line"][""], examples=4, batch=2, passes=2, rounds=1)
-    monkeypatch.setitem(pat.RECIPES, "fine-tune-line", {"": short})
-    pat.train("probe", scan=scan)
+    pat.train("probe", short, scan=scan, progress=lambda _: None)
     assert pat.model_card("probe").recipe.start_from == "recurrent"
     assert pat.correct(scan, model="probe", grid=blobs.grid).report.verdict == "consistent"
 

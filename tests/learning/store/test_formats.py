@@ -53,9 +53,9 @@ def test_keras_orders_the_weights_as_release_0_2_stored_them(name, checksum):
     assert zlib.crc32(str([weight.shape for weight in network.weights().values()]).encode()) == checksum
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_an_earlier_checkpoint_ends_in_the_model_that_its_release_made(version, tmp_path):
-    """The first has only its best weights left to store. The second has a round to go, and branches."""
+    """The first has only its best weights left to store. The others have a round to go."""
     run = FIXTURES / f"version_{version}" / "run"
     folder = shutil.copytree(run / "unfinished", tmp_path / "run")
     assert load_checkpoint(folder).version == version

@@ -112,6 +112,7 @@ def test_a_card_does_not_name_a_namesake_as_its_start(tiny):
     fixture = Path(__file__).parents[1] / "version_3" / "unet"
     shutil.copytree(fixture, "focused")
     recipe = replace(tiny, architecture=pat.model_card(fixture).recipe.architecture, rounds=1)
-    start = pat.model_card(pat.train("tuned", replace(recipe, start_from="./focused"))).recipe.start_from
+    folder = pat.train("tuned", replace(recipe, start_from="./focused"), progress=lambda _: None)
+    start = pat.model_card(folder).recipe.start_from
     assert "study" not in start
     assert find_model(start) == Path("focused").absolute()

@@ -93,9 +93,14 @@ def test_pairs(tiny, blobs):
 
 
 def test_fine_tuning_starts_from_the_shipped_weights():
-    recipe = replace(pat.RECIPES["fine-tune"][""], examples=4, batch=2, passes=1, rounds=1)
-    scores = dict(pat.model_card(pat.train("tuned", recipe)).scores)
-    assert scores["correlation, multi-ellipse"] > 0.9
+    def stop_once_scored(update):
+        if update.preview is not None:
+            raise KeyboardInterrupt
+
+    recipe = replace(pat.RECIPES["fine-tune"][""], examples=2, batch=2)
+    with pytest.raises(KeyboardInterrupt):
+        pat.train("tuned", recipe, progress=stop_once_scored)
+    assert dict(pat.model_card("tuned").scores)["correlation, scenes"] > 0.7
 
 
 def test_the_papers_recipe_is_section_3_3_3():

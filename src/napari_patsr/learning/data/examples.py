@@ -1,11 +1,14 @@
 """Training examples, from the simulator or from pairs of images."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+import skimage
 
 from ...core.arrays import Floats, to_numpy
 from ...core.choices import Family
@@ -14,19 +17,25 @@ from ...core.medium import Medium
 from ...core.scan import Scan
 from ...kernels.device import backend_for
 from ...phantoms.families import phantom
-from ...phantoms.random_objects import MASKS, random_object
+from ...phantoms.random_objects import MASKS, SIDE, random_object
+from ...phantoms.scenes import random_scene
 from ...reconstruction.direct.symmetry import Move
 from ...reconstruction.iterative.problem import InverseProblem
 from ..networks.inputs import REFINEMENT, Frames, unit_peak
 from ..recipes import Recipe
 from ..rigs import Rig
 from .augmentation import UNMOVED, moves_for
+from .faults import FINER
 from .masks import Masks
+from .own_scans import OwnScans
 from .pairs import pair_patches
+from .patch_rigs import patch_rig
 from .random_rigs import random_rig
-from .refining import RefiningExample, simulated_example
+from .refining import RefiningExample, SimulatedCase, simulated_case
 from .scans import training_scan
 from .scenes import scene_tiles
+
+Result = TypeVar("Result")
 
 # The first number of each seed keeps these streams apart from each other and from `phantom`'s.
 _TRAINING = 2**60
@@ -37,6 +46,9 @@ _SHUFFLING = 2**31  # in a seed's last place, where a group has the number of it
 # many steps on each, so it has fewer: a judgement.
 _PER_VALIDATION = 9
 _PER_UNROLLED_VALIDATION = 24
+# The fewest batches that validate. Where they decide whether a refiner is kept, there are more: a judgement.
+_VALIDATION_BATCHES = 2
+_DECIDING_BATCHES = 3
 
 # A group shares a rig and a radius, and so the work on distances. A large round has variety enough for
 # larger groups. These are judgements; the examples of a seed depend on them.
@@ -50,7 +62,8 @@ _POLL_SECONDS = 0.05
 class Examples(NamedTuple):
     """Inputs and truths, both ``(example, row, column, channel)``, and each one's index in the families.
 
-    An unrolled network learns from each example's inverse problem, and its inputs are only a preview.
+    An unrolled network learns from each example's inverse problem, and its inputs are only a preview. So it
+    is for a refiner, which may learn from the user's `own` scans too.
     """
 
     inputs: Floats
@@ -58,6 +71,7 @@ class Examples(NamedTuple):
     classes: Floats
     problems: list[InverseProblem]
     refining: list[RefiningExample]
+    own: OwnScans | None = None
 
 
 class _Job(NamedTuple):
@@ -97,6 +111,8 @@ class ExampleSource:
         That the sound goes through.
     client
         Of a dask.distributed cluster, whose workers then simulate the scans.
+    own
+        The user's scans, for a refiner.
 
     Attributes
     ----------
@@ -111,11 +127,13 @@ class ExampleSource:
         pairs: Floats | None = None,
         medium: Medium | None = None,
         client: Any = None,
+        own: OwnScans | None = None,
     ) -> None:
         self._recipe = recipe
         self._network_input = recipe.architecture.network_input
         self._pairs = pairs
         self._medium = medium
+        self._own = own
         self._mask_folder = masks
         self._masks = Masks(masks, recipe.mask_rows) if masks else None
         self._client = None if pairs is not None else client
@@ -133,7 +151,10 @@ class ExampleSource:
     def validation(self) -> Examples:
         """Return examples that are never trained on: at least two batches."""
         ratio = _PER_UNROLLED_VALIDATION if self._network_input.is_unrolled else _PER_VALIDATION
-        return self._make(_VALIDATION, 0, max(self._recipe.examples // ratio, 2 * self._recipe.batch))
+        recipe = self._recipe
+        is_deciding = self._network_input is REFINEMENT and recipe.start_from
+        fewest = recipe.batch * (_DECIDING_BATCHES if is_deciding else _VALIDATION_BATCHES)
+        return self._make(_VALIDATION, 0, max(recipe.examples // ratio, fewest))
 
     def shuffler(self, round_number: int) -> np.random.Generator:
         """Return the random numbers that put a round's examples in order."""
@@ -151,7 +172,7 @@ class ExampleSource:
         jobs = [
             _Job(stream, round_number, first, min(first + size, count)) for first in range(0, count, size)
         ]
-        groups = self._groups(jobs)
+        groups = self._results(ExampleSource._group, jobs)
         return Examples(
             np.concatenate([group.inputs for group in groups]),
             np.concatenate([group.truths for group in groups]),
@@ -161,22 +182,32 @@ class ExampleSource:
         )
 
     def _refining(self, stream: int, round_number: int, count: int) -> Examples:
-        """Make examples that each have a rig of their own."""
-        recipe = self._recipe
-        assert recipe.rig
-        masks = self._masks.pictures(validation=stream == _VALIDATION) if self._masks else []
+        """Make examples that each have a rig, or a patch of one, of their own."""
+        jobs = [_Job(stream, round_number, number, number + 1) for number in range(count)]
         examples = []
-        for number in range(count):
+        for case in self._results(ExampleSource._case, jobs):
             self._stop_if_abandoned()
-            rng = np.random.default_rng([stream, recipe.seed, round_number, number])
-            rig = random_rig(rng, recipe.rig.snr) if recipe.rig.varied else recipe.rig.draw(rng)
-            examples.append(
-                simulated_example(rig, rng, masks, self._medium, lambda _: self._stop_if_abandoned())
-            )
+            examples.append(RefiningExample.of(case))
         starts = np.concatenate([to_numpy(example.start) for example in examples])
         truths = np.array([example.truth for example in examples])
-        classes = np.zeros(count, np.int32)
-        return Examples(unit_peak(starts)[..., None], truths[..., None], classes, [], examples)
+        classes = np.arange(count, dtype=np.int32) % len(self._recipe.families)
+        return Examples(unit_peak(starts)[..., None], truths[..., None], classes, [], examples, self._own)
+
+    def _case(self, job: _Job) -> SimulatedCase:
+        self._stop_if_abandoned()
+        recipe = self._recipe
+        assert recipe.rig
+        validation = job.stream == _VALIDATION
+        rng = np.random.default_rng([job.stream, recipe.seed, job.round_number, job.first])
+        rig = random_rig(rng, recipe.rig.snr) if recipe.rig.varied else patch_rig(recipe.rig, rng)
+        if self._masks and recipe.families[job.first % len(recipe.families)] == MASKS:
+            patch = self._masks.patch(rng, validation=validation, varied=False)
+            scene = skimage.transform.rescale(patch, FINER)
+        else:
+            has_vessels = MASKS not in recipe.families  # otherwise the pictures may show anything
+            masks = self._masks.pictures(validation=validation) if self._masks and has_vessels else []
+            scene = random_scene(FINER * SIDE, rng, masks)
+        return simulated_case(scene, rig, rng, self._medium, lambda _: self._stop_if_abandoned())
 
     def _group_size(self, count: int) -> int:
         recipe = self._recipe
@@ -184,12 +215,13 @@ class ExampleSource:
             return 1  # the radius paper has a radius for each example
         return _SMALL_GROUP if count < _LARGE_ROUND else _LARGE_GROUP
 
-    def _groups(self, jobs: list[_Job]) -> list[_Group]:
+    def _results(self, make: Callable[["ExampleSource", _Job], Result], jobs: list[_Job]) -> list[Result]:
+        """Return what a method makes of each job, here or on the cluster."""
         if self._client is None:
             with ThreadPoolExecutor(1 if self._backend.xp is np else _GPU_THREADS) as pool:
-                return list(pool.map(self._group, jobs))
+                return list(pool.map(partial(make, self), jobs))
         source = (self._recipe, self._mask_folder, self._medium)
-        futures = [self._client.submit(_group_on_worker, *source, job, pure=False) for job in jobs]
+        futures = [self._client.submit(_on_worker, make, *source, job, pure=False) for job in jobs]
         while not all(future.done() for future in futures):
             self.abandoned.wait(_POLL_SECONDS)
             self._stop_if_abandoned()
@@ -247,5 +279,11 @@ class ExampleSource:
             raise InterruptedError
 
 
-def _group_on_worker(recipe: Recipe, masks: str | None, medium: Medium | None, job: _Job) -> _Group:
-    return ExampleSource(recipe, masks, medium=medium)._group(job)
+def _on_worker(
+    make: Callable[[ExampleSource, _Job], Result],
+    recipe: Recipe,
+    masks: str | None,
+    medium: Medium | None,
+    job: _Job,
+) -> Result:
+    return make(ExampleSource(recipe, masks, medium=medium), job)

@@ -1,19 +1,18 @@
 """What a refiner learns from: a scan's problem, an image to start from, and the truth."""
 
 from collections import deque
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ...calibration.refit import Refit
+from ...core.acquisition import Acquisition
 from ...core.arrays import Array, Floats, to_numpy
 from ...core.grid import Grid
 from ...core.medium import Medium
 from ...core.progress import Progress
 from ...core.scan import Scan
 from ...phantoms.random_objects import SIDE
-from ...phantoms.scenes import random_scene
 from ...reconstruction.iterative.cross_validated import Penalty, stages
 from ...reconstruction.iterative.least_squares import LeastSquares, spread_over
 from ..inference.refinement import Refinement, Subset
@@ -28,6 +27,16 @@ _STAGES = (3, 7)
 _STAGE_STEPS = (2, 8)
 _GRADIENT_STEPS = (2, 4)
 _DENSE = 80  # detectors, from which those steps are the fewest
+
+
+class SimulatedCase(NamedTuple):
+    """An example as a worker can send it: a `scan` of one frame, and the random numbers to go on with."""
+
+    scan: Scan
+    grid: Grid
+    truth: Floats
+    is_estimated: bool
+    rng: np.random.Generator
 
 
 class RefiningExample(NamedTuple):
@@ -49,24 +58,18 @@ class RefiningExample(NamedTuple):
     gradient_steps: int
 
     @classmethod
-    def of(
-        cls, scan: Scan, grid: Grid, truth: Floats, rng: np.random.Generator, *, is_estimated: bool
-    ) -> Self:
-        """Set up the problem of a `scan` of one frame, and make a start of random quality."""
-        frame = to_numpy(scan.signals)
+    def of(cls, case: SimulatedCase) -> Self:
+        """Set up the problem of a simulated scan, and make a start of random quality."""
+        scan, grid, truth, is_estimated, rng = case
+        frame = scan.signals
         problem = LeastSquares.of(frame, scan.acquisition, grid, "auto")
         data, _ = problem.data_of(frame[None])
-        few = whole = Subset.of(problem, scan.acquisition)
-        if (count := rng.integers(*_FIRST_DETECTORS, endpoint=True)) < len(frame) * 3 // 4:
-            few = Subset.of(problem.of_detectors(spread_over(len(frame), count)), scan.acquisition)
-        fidelity = few.problem.fidelity(few.problem.own(data))
-        start = fidelity.zeros()
-        if rng.random() > _BLANK_SHARE:
-            lengths = (int(rng.integers(*limits, endpoint=True)) for limits in (_STAGES, _STAGE_STEPS))
-            (start,) = deque(stages(Penalty(), fidelity, *lengths), 1)
+        whole = Subset.of(problem, scan.acquisition)
+        few = first_detectors(whole, scan.acquisition, rng)
+        start = random_start(few.problem, data, rng)
         simulated = problem.operator.forward(problem.operator.backend.take(truth[None]))
-        steps = _GRADIENT_STEPS[0] if len(frame) > _DENSE else rng.integers(*_GRADIENT_STEPS, endpoint=True)
-        return cls(few, whole, data, start, truth, simulated, is_estimated, int(steps))
+        steps = gradient_steps_for(len(frame), rng)
+        return cls(few, whole, data, start, truth, simulated, is_estimated, steps)
 
     def refinement(self) -> Refinement:
         """Return the iteration at its start."""
@@ -84,12 +87,34 @@ class RefiningExample(NamedTuple):
         return float(cross / ((np.abs(simulated) ** 2).sum(axis=0) @ weights or 1)) or 1.0
 
 
-def simulated_example(
-    rig: Rig, rng: np.random.Generator, masks: Sequence[Floats], medium: Medium | None, progress: Progress
-) -> RefiningExample:
-    """Return a random scene on a `rig` with faults. Its truth is each pixel's mean."""
-    scene = random_scene(FINER * SIDE, rng, masks)
+def first_detectors(whole: Subset, acquisition: Acquisition, rng: np.random.Generator) -> Subset:
+    """Return a random few of some detectors, or all of them if they are few already."""
+    count = rng.integers(*_FIRST_DETECTORS, endpoint=True)
+    total = len(whole.problem.detectors)
+    if count >= total * 3 // 4:
+        return whole
+    return Subset.of(whole.problem.of_detectors(spread_over(total, int(count))), acquisition)
+
+
+def random_start(problem: LeastSquares, data: Array, rng: np.random.Generator) -> Array:
+    """Return a model-based image of random quality by a `problem`'s detectors, from the `data` of all."""
+    fidelity = problem.fidelity(problem.own(data))
+    if rng.random() <= _BLANK_SHARE:
+        return fidelity.zeros()
+    count, steps = (int(rng.integers(*limits, endpoint=True)) for limits in (_STAGES, _STAGE_STEPS))
+    return deque(stages(Penalty(), fidelity, count, steps), 1).pop()
+
+
+def gradient_steps_for(detectors: int, rng: np.random.Generator) -> int:
+    """Return how many steps of conjugate gradients go into each state of an example."""
+    return _GRADIENT_STEPS[0] if detectors > _DENSE else int(rng.integers(*_GRADIENT_STEPS, endpoint=True))
+
+
+def simulated_case(
+    scene: Floats, rig: Rig, rng: np.random.Generator, medium: Medium | None, progress: Progress
+) -> SimulatedCase:
+    """Scan a `scene`, `FINER` than the grid, on a `rig` with faults. The truth is each pixel's mean."""
     is_estimated = rng.random() < _ESTIMATED_SHARE
     scan = faulty_scan(scene, rig, rng, is_estimated=is_estimated, medium=medium, progress=progress)
     truth = scene.reshape(SIDE, FINER, SIDE, FINER).mean(axis=(1, 3))
-    return RefiningExample.of(scan, rig.grid, truth, rng, is_estimated=is_estimated)
+    return SimulatedCase(scan, rig.grid, truth, is_estimated, rng)

@@ -14,9 +14,14 @@ from ..networks.weights import Weights
 from ..recipes import Recipe
 from ..store.migration import in_order
 
-VERSION = 3
+VERSION = 4
 CHECKPOINT = "checkpoint.npz"
 PAIRS = "pairs.npz"
+GIVEN_SCANS = "given-scans.npz"
+OWN_SCANS = "own-scans.npz"
+RUN_FILES = (CHECKPOINT, PAIRS, GIVEN_SCANS, OWN_SCANS)  # that a finished model does without
+
+Scores = tuple[tuple[str, float], ...]
 
 _FIRST_WITH_NAMES = 3
 
@@ -31,9 +36,15 @@ class Run:
     losses
         The training and the validation loss of each round.
     seconds, data_seconds
-        Spent on the rounds, and on making their examples.
+        Spent in all, and on making the rounds' examples.
     rate_factor
         What the learning rate is multiplied by. It halves when a round ends in NaNs.
+    keeps_best
+        Whether the folder always holds a model: the start, until a round beats it.
+    start_scores, kept_scores, kept_images
+        For such a run: the scores of the start and of that model, and the images that it was trained on.
+    own_frames
+        How many frames of the user's scans it learns from or is validated on.
     """
 
     recipe: Recipe
@@ -45,6 +56,11 @@ class Run:
     data_seconds: float = 0.0
     rate_factor: float = 1.0
     credit: str = ""
+    keeps_best: bool = False
+    start_scores: Scores = ()
+    kept_scores: Scores = ()
+    kept_images: int = 0
+    own_frames: int = 0
 
     def done(self, rounds: float = 0, seconds: float = 0) -> float:
         """Return the fraction done, after some more `rounds` and `seconds`."""
@@ -61,14 +77,9 @@ class Run:
         """Whether no round is left."""
         return self.done() >= 1 or self.since_best == self.recipe.patience
 
-    def after(self, losses: tuple[float, float], seconds: float, data_seconds: float) -> "Run":
+    def after(self, losses: tuple[float, float], data_seconds: float) -> "Run":
         """Return the run one round on."""
-        return replace(
-            self,
-            losses=(*self.losses, losses),
-            seconds=self.seconds + seconds,
-            data_seconds=self.data_seconds + data_seconds,
-        )
+        return replace(self, losses=(*self.losses, losses), data_seconds=self.data_seconds + data_seconds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,8 @@ from ..recipes import Recipe
 TrainStep = Callable[[list[Floats], Floats], list[Floats]]
 
 CROSS_ENTROPY = "cross-entropy"
+LOSS = "validation loss"
+UNEXPLAINED = "unexplained share"  # of the held-out detectors of the user's scans
 _PREVIEW_EXAMPLE = 2  # among the phantom families, vessels
 
 
@@ -30,9 +32,12 @@ class Task(ABC):
     ----------
     keeps_outputs
         Whether `train_epoch` needs the network's outputs back from each step.
+    averages_weights
+        Whether in fine-tuning it is the mean of a round's weights that is validated and kept.
     """
 
     keeps_outputs: ClassVar[bool] = False
+    averages_weights: ClassVar[bool] = False
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -44,7 +49,12 @@ class Task(ABC):
 
     @abstractmethod
     def train_epoch(
-        self, examples: Examples, moves: Sequence[Move], rng: np.random.Generator, step: TrainStep
+        self,
+        examples: Examples,
+        moves: Sequence[Move],
+        rng: np.random.Generator,
+        step: TrainStep,
+        forward: Forward,
     ) -> None:
         """Take a round's steps of the optimiser, on `examples` that may be augmented by `moves`."""
 
@@ -60,6 +70,10 @@ class Task(ABC):
     def targets(self, examples: Examples) -> Floats:
         """Return what the network should predict."""
         return examples.truths
+
+    def held_out_errors(self, examples: Examples, forward: Forward) -> dict[str, float]:
+        """Return a network's errors on whatever of the validation `examples` has no truth."""
+        return {}
 
     def scores(self, examples: Examples, predictions: Floats) -> dict[str, float]:
         """Return the measures for a card."""
@@ -92,7 +106,12 @@ class PostProcessingTask(Task):
 
     @override
     def train_epoch(
-        self, examples: Examples, moves: Sequence[Move], rng: np.random.Generator, step: TrainStep
+        self,
+        examples: Examples,
+        moves: Sequence[Move],
+        rng: np.random.Generator,
+        step: TrainStep,
+        forward: Forward,
     ) -> None:
         size = self.recipe.batch
         targets = self.targets(examples)

@@ -1,6 +1,8 @@
 """Starting and resuming training."""
 
 import shlex
+import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,19 +14,22 @@ from ...core.image import Image
 from ...core.medium import Medium
 from ...core.options import options_of
 from ...core.progress import ignore
-from ...core.scan import Scan
+from ...core.scan import Scan, require_scan
 from ...io.paths import PathLike
-from ..options import TrainingOptions, as_text
-from ..recipes import AUXILIARY, FOR_LIMITED_VIEW, RECIPES, Recipe
+from ..options import MINUTES, TrainingOptions, as_text
+from ..recipes import AUXILIARY, RECIPES, Recipe
+from ..store.cards import model_card
 from ..store.catalogue import CARD, is_name, shipped_folder, user_folder
 from .backend import require_backend
 from .checkpoints import CHECKPOINT
 from .prepare import TrainingData, prepare_run
+from .results import outcome_of
 from .trainer import finish
 from .update import Update
 from .worker import finish_in_worker
 
 _CLASSIFIER = "classifier"  # the name of the part that lies in the model's own folder
+_FINE_TUNE = "fine-tune"
 _NO_ROUND_LIMIT = 10**6
 _LIMITS = ("rounds", "minutes", "seed")  # the options that take the place of a recipe's fields
 
@@ -34,6 +39,7 @@ def train(
     recipe: str | Recipe = "fine-tune",
     *,
     scan: Scan | None = None,
+    scans: Sequence[Scan] | None = None,
     grid: Grid | None = None,
     masks: PathLike | None = None,
     pairs: Sequence[tuple[Image, Image]] | None = None,
@@ -48,7 +54,10 @@ def train(
     separate: bool = False,
     progress: Callable[[Update], object] | None = None,
 ) -> Path:
-    """Train a model: by default, fine-tune the shipped one for a scan's rig.
+    """Train a model: by default, fine-tune "universal" for a scan's rig.
+
+    A fine-tuned model is usable from the start of its run, and however that ends. It has the weights that it
+    started from, until a round beats those on examples and detectors that it was not trained on.
 
     Parameters
     ----------
@@ -56,11 +65,15 @@ def train(
         A plain name puts the model with the user's others, where `correct` and the widget find it.
         A path is its folder.
     recipe
-        A `Recipe`, or a name from `RECIPES`. "fine-tune" adapts the default model; most others start afresh.
+        A `Recipe`, or a name from `RECIPES`. "fine-tune" adapts the default model. With `pairs` or a
+        `medium` it adapts one whose prediction is handed over as it is.
     scan, grid
         Train for this scan's geometry, sampling and band, and for this field and pixel size.
+    scans
+        Also learn from these, with no truth, by predicting held-out detectors. Up to 32 frames are used, and
+        none of the scans after the 32nd. Without `scan`, the first gives the rig.
     masks
-        A folder of pictures to simulate scans of, instead of procedural objects.
+        A folder of pictures to simulate scans of. "fine-tune" takes them for half of its objects.
     pairs
         Back-projections with their truths, instead of simulated scans. Either may be a stack.
     medium
@@ -69,7 +82,8 @@ def train(
     credit
         For the masks or the pairs. It goes on the card.
     rounds, minutes, seed
-        In place of the recipe's. With `minutes` alone, there is no limit on rounds.
+        In place of the recipe's. With `minutes` alone, there is no limit on rounds. The minutes count from
+        the call, and the last round is cut short to keep to them.
     part
         Of a classifier and its specialists, train only "classifier" or one family's.
     resume
@@ -80,24 +94,26 @@ def train(
         Whether to train in a process of its own, which leaves this one's other threads free.
     progress
         Called with an `Update` as the run goes. An exception raised in it stops the run, which can
-        be resumed.
+        be resumed. Without it, fine-tuning that gains nothing ends in a warning.
 
     Returns
     -------
     Path
-        The model's folder.
+        The model's folder. Its `model_card` has the scores, beside those of any model that it started from.
 
     References
     ----------
+    Terris et al. (2025), for fine-tuning by measurement splitting.
     docs/models.md gives each recipe's source, and how the two papers' training was read.
 
     Examples
     --------
     >>> ring = pat.Ring(18e-3, 32)
     >>> scan = pat.simulate(pat.phantom("vasculature"), ring, transducer=pat.Transducer(2.25e6))
-    >>> folder = pat.train("my-rig", scan=scan, minutes=3)  # doctest: +SKIP
+    >>> folder = pat.train("my-rig", scans=[scan], minutes=3)  # doctest: +SKIP
     >>> image = pat.correct(scan, model="my-rig")  # doctest: +SKIP
     """
+    called = time.time()
     require_backend()
     custom = recipe if isinstance(recipe, Recipe) else None
     options = TrainingOptions.among(
@@ -105,14 +121,16 @@ def train(
     )
     folder = run_folder(name)
     if not resume:
-        if isinstance(scan, Scan) and not scan.detectors.has_opposing_views:
-            options = replace(options, recipe=FOR_LIMITED_VIEW.get(options.recipe, options.recipe))
-        data = TrainingData(scan, grid, options.masks, pairs, medium)
+        data = TrainingData(scan, grid, options.masks, pairs, medium, scans)
+        if options.recipe == _FINE_TUNE:
+            options = replace(options, recipe=_fine_tuning_for(data))
         prepare_run(folder, _parts(options, custom), data, _command(name, options, data), options.credit)
     waiting = unfinished(folder) if options.part is None else [folder / _subfolder(options.part)]
     if not waiting or not all((one / CHECKPOINT).is_file() for one in waiting):
         raise PatsrError(f"There is no unfinished run in {folder} to resume.")
-    (finish_in_worker if separate else finish)(folder, waiting, scheduler, progress or ignore)
+    (finish_in_worker if separate else finish)(folder, waiting, scheduler, progress or ignore, called)
+    if progress is None and folder in waiting and not (card := model_card(folder)).images_seen:
+        warnings.warn(outcome_of(card), stacklevel=2)
     return folder
 
 
@@ -133,6 +151,16 @@ def unfinished(folder: Path) -> list[Path]:
     ]
 
 
+def _fine_tuning_for(data: TrainingData) -> str:
+    """Name the recipe for some data. A refiner takes no images, and its operator would lack a medium."""
+    if data.pairs is None and data.medium is None:
+        return _FINE_TUNE
+    if data.scan is None:
+        return "fine-tune-ring"
+    require_scan(data.scan)
+    return "fine-tune-ring" if data.scan.detectors.has_opposing_views else "fine-tune-line"
+
+
 def _given(options: TrainingOptions, names: Sequence[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
@@ -144,7 +172,9 @@ def _command(name: PathLike, options: TrainingOptions, data: TrainingData) -> st
     given = _given(options, ("recipe", "part", *_LIMITS))
     words = [f"{declared[option].flag} {value}" for option, value in given.items()]
     words += [
-        f"--{source} <{source}>" for source in ("scan", "masks", "pairs") if getattr(data, source) is not None
+        f"--{source} <{source}>"
+        for source in ("scan", "scans", "masks", "pairs")
+        if getattr(data, source) is not None
     ]
     return " ".join(["patsr train", place, *words])
 
@@ -166,7 +196,9 @@ def _parts(options: TrainingOptions, custom: Recipe | None) -> dict[str, Recipe]
         check_choice("part", options.part, [subfolder or _CLASSIFIER for subfolder in parts])
         subfolder = _subfolder(options.part)
         return {subfolder: replace(parts[subfolder], **limits)}
-    # An autoencoder keeps its own few rounds, unless it is asked for alone.
+    # An autoencoder keeps its own few rounds, unless it is asked for alone. The other parts share the time.
+    if options.minutes:
+        limits["minutes"] = max(options.minutes / len(parts.keys() - {AUXILIARY}), MINUTES.low)
     return {
         subfolder: one if subfolder == AUXILIARY else replace(one, **limits)
         for subfolder, one in parts.items()

@@ -1,31 +1,33 @@
 """The rounds of one network's training."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.cluster import client_for
 from ...core.errors import PatsrError
-from ...core.provenance import without_model_folder
 from ...io.formats.npy import load_arrays
 from ...io.paths import DRAFTS, file_errors
-from ...phantoms.random_objects import MASKS
-from ...phantoms.scenes import SCENES
 from ..data.examples import Examples, ExampleSource
+from ..networks.weights import Weights
 from ..recipes import Recipe
 from ..store.arrays import load_medium, save_model
-from ..store.cards import Card
-from ..store.catalogue import MEDIUM, find_model
-from .checkpoints import CHECKPOINT, PAIRS, Checkpoint, load_checkpoint, save_checkpoint
+from ..store.cards import model_card, save_card
+from ..store.catalogue import find_model
+from .checkpoints import CHECKPOINT, PAIRS, RUN_FILES, Checkpoint, Scores, load_checkpoint, save_checkpoint
+from .given_scans import calibrate_run, needs_calibration, own_scans_of
 from .refining import RefiningTask
-from .task import ClassificationTask, PostProcessingTask, Task
+from .results import card_of, compared_scores, is_best, outcome_of
+from .task import LOSS, ClassificationTask, PostProcessingTask, Task
 from .unrolled import UnrolledTask
 from .update import UPDATE_SECONDS, Update
 
@@ -38,17 +40,35 @@ _WARM_UP_STEPS = 100
 _DECAY_SHARE = 2 / 3  # of a run, at its end, over which the learning rate falls to zero
 _LEAST_RATE_FACTOR = 1 / 8  # NaNs even after three halvings end the run
 _STEPS_TO_ESTIMATE = 10  # the time left; the first ones include Keras's tracing
+_AVERAGING_INTERVAL = 4  # steps between the weights that go into a round's mean
+
+
+class _TimeIsUpError(Exception):
+    """The run's time limit has come."""
+
+
+class _Epoch(NamedTuple):
+    """The mean `loss` of a round's training, and the `weights` to validate, if not the network's last."""
+
+    loss: float
+    weights: Weights | None
 
 
 def finish(
-    folder: Path, parts: list[Path], scheduler: str | None, progress: Callable[[Update], object]
+    folder: Path,
+    parts: list[Path],
+    scheduler: str | None,
+    progress: Callable[[Update], object],
+    called: float,
 ) -> None:
-    """Take each of the `parts` of the run in `folder` to its end."""
+    """Take each of the `parts` of the run in `folder` to its end. It was `called` at that Unix time."""
     with client_for(scheduler) as client:
         for part in parts:
             for draft in part.glob(DRAFTS):
                 draft.unlink()
-            Trainer(part, "" if part == folder else part.name, progress, client).finish()
+            spent = max(time.time() - called, 0)
+            Trainer(part, "" if part == folder else part.name, progress, client, spent).finish()
+            called = time.time()
 
 
 def task_for(recipe: Recipe) -> Task:
@@ -57,117 +77,236 @@ def task_for(recipe: Recipe) -> Task:
 
 
 class Trainer:
-    """Takes the run in a folder from its checkpoint to a finished model."""
+    """Takes the run in a folder from its checkpoint to a finished model.
+
+    Parameters
+    ----------
+    spent
+        The seconds since the last checkpoint that already count toward the time limit.
+    """
 
     def __init__(
-        self, folder: Path, part: str, progress: Callable[[Update], object], client: Any = None
+        self, folder: Path, part: str, progress: Callable[[Update], object], client: Any, spent: float
     ) -> None:
-        from .fitting.fitter import Fitter
-
         self._folder = folder
         self._part = part
         self._progress = progress
-        checkpoint = load_checkpoint(folder)
-        self._run = checkpoint.run
-        self._recipe = recipe = checkpoint.run.recipe
+        self._client = client
+        self._checkpoint = load_checkpoint(folder)
+        self._run = self._checkpoint.run
+        self._began = time.monotonic() - spent
+        self._abandoned = threading.Event()
+        self._stage = ""
+        self._device = ""
+        self._preview: Floats | None = None
+        self._steps = 0  # of this round
+        self._missed_steps = 0  # of a round that the time limit cut short
+        self._validation_seconds = 0.0
+        self._scores: Scores = ()
+
+    def finish(self) -> None:
+        """Train, store the model, and remove the checkpoint."""
+        # Whatever is slow and cannot report runs on the other thread, so that this one can.
+        with ThreadPoolExecutor(1) as self._maker:
+            try:
+                with suppress(_TimeIsUpError):
+                    self._train()
+            finally:
+                self._abandoned.set()
+        if not self._run.keeps_best:
+            self._store_last()
+        for name in RUN_FILES:
+            (self._folder / name).unlink(missing_ok=True)
+        if self._run.keeps_best:
+            self._progress(self._update(1, None, outcome_of(model_card(self._folder))))
+
+    def _train(self) -> None:
+        if needs_calibration(self._folder):
+            self._run = self._in_stage(
+                "Focusing and calibrating",
+                lambda: calibrate_run(self._folder, self._run, lambda _: self._stop_if_abandoned()),
+            )
+        self._in_stage("Loading Keras", self._load)
+        self._validation = self._in_stage("Simulating examples", self._source.validation)
+        coming = self._next_examples(len(self._run.losses))
+        if self._run.keeps_best and not self._run.start_scores:
+            self._validate_start()
+        while not self._run.finished:
+            examples, data_seconds = self._await(coming)
+            self._stage = ""
+            coming = self._next_examples(len(self._run.losses) + 1)  # made while this round trains
+            self._round(examples, data_seconds)
+            if self._missed_steps or self._is_out_of_time:
+                break
+
+    def _load(self) -> None:
+        """Set up the network and the source of its examples."""
+        from .fitting.fitter import Fitter
+
+        folder = self._folder
+        recipe = self._run.recipe
         self._task = task_for(recipe)
-        pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
-        self._source = ExampleSource(recipe, self._run.masks, pairs, load_medium(folder), client)
-        start_from = find_model(recipe.start_from) if recipe.start_from and not checkpoint.state else None
+        is_new = not self._checkpoint.state
+        start_from = find_model(recipe.start_from) if recipe.start_from and is_new else None
         self._fitter = Fitter(self._task, folder, start_from)
         with file_errors(folder / CHECKPOINT):
-            checkpoint = checkpoint.named(self._fitter.state(), self._fitter.network.weights())
+            checkpoint = self._checkpoint.named(self._fitter.state(), self._fitter.network.weights())
             if checkpoint.state:
                 self._fitter.restore(checkpoint.state)
         self._good_state = self._fitter.state()
         self._best = checkpoint.best
-        self._preview: Floats | None = None
-        self._began = time.monotonic()
+        self._device = self._fitter.device
+        pairs = load_arrays(folder / PAIRS)["pairs"] if recipe.rig is None else None
+        self._source = ExampleSource(
+            recipe, self._run.masks, pairs, load_medium(folder), self._client, own_scans_of(folder)
+        )
+        self._source.abandoned = self._abandoned
 
-    def finish(self) -> None:
-        """Train, store the model, and remove the checkpoint."""
-        with ThreadPoolExecutor(1) as maker:
-            try:
-                validation = self._await(maker.submit(self._source.validation))
-                coming = maker.submit(self._timed_examples, len(self._run.losses))
-                while not self._run.finished:
-                    self._began = time.monotonic()
-                    examples, data_seconds = self._await(coming)
-                    # The next round's examples are made while this one trains.
-                    coming = maker.submit(self._timed_examples, len(self._run.losses) + 1)
-                    self._round(examples, validation, data_seconds)
-            finally:
-                self._source.abandoned.set()
-        self._store(validation)
+    def _next_examples(self, round_number: int) -> Future[tuple[Examples, float]]:
+        """Begin to make a round's examples, and time that. Past the last round, they never come."""
 
-    def _timed_examples(self, round_number: int) -> tuple[Examples, float]:
-        began = time.monotonic()
-        return self._source.training(round_number), time.monotonic() - began
+        def timed() -> tuple[Examples, float]:
+            began = time.monotonic()
+            return self._source.training(round_number), time.monotonic() - began
+
+        return self._maker.submit(timed) if round_number < self._run.recipe.rounds else Future()
+
+    def _in_stage(self, stage: str, work: Callable[[], Result]) -> Result:
+        self._stage = stage
+        self._report()
+        self._require_time()
+        return self._await(self._maker.submit(work))
 
     def _await(self, future: Future[Result]) -> Result:
         while not wait([future], UPDATE_SECONDS).done:
-            self._report(0)
+            self._report()
+            self._require_time()
         return future.result()
 
-    def _report(self, step: int) -> None:
+    def _stop_if_abandoned(self) -> None:
+        if self._abandoned.is_set():
+            raise InterruptedError
+
+    @property
+    def _spent(self) -> float:
+        """The seconds since the last checkpoint."""
+        return time.monotonic() - self._began
+
+    @property
+    def _is_out_of_time(self) -> bool:
+        """Whether no more time is left than a validation takes."""
+        minutes = self._run.recipe.minutes
+        return bool(minutes and self._run.seconds + self._spent + self._validation_seconds >= 60 * minutes)
+
+    def _require_time(self) -> None:
+        """End the run at its time limit, if there is a model to end with."""
+        if self._is_out_of_time and (self._run.keeps_best or self._scores):
+            raise _TimeIsUpError
+
+    def _report(self) -> None:
         run = self._run
-        spent = time.monotonic() - self._began
-        done = run.done(step / self._recipe.steps_a_round, spent if step else 0)
-        left = (run.seconds + spent) * (1 - done) / done if run.losses or step > _STEPS_TO_ESTIMATE else None
-        self._progress(
-            Update(self._part, done, left, self._fitter.device, run.losses, self._preview, run.pixel_size)
+        spent = self._spent
+        done = run.done(self._steps / run.recipe.steps_a_round, spent)
+        is_known = run.recipe.minutes or run.losses or self._steps > _STEPS_TO_ESTIMATE
+        left = (run.seconds + spent) * (1 - done) / done if is_known and done else None
+        self._progress(self._update(done, left, self._stage and f"{self._stage}…"))
+
+    def _update(self, done: float, seconds_left: float | None, message: str) -> Update:
+        run = self._run
+        return Update(
+            self._part, done, seconds_left, self._device, run.losses, self._preview, run.pixel_size, message
         )
 
-    def _learning_rate(self, step: int) -> float:
-        """Return the rate after so many steps of this round."""
+    def _learning_rate(self) -> float:
+        """Return the rate of the next step."""
         run = self._run
-        rate = self._recipe.learning_rate * run.rate_factor
-        if not self._recipe.decay:
+        rate = run.recipe.learning_rate * run.rate_factor
+        if not run.recipe.decay:
             return rate
-        steps = self._recipe.steps_a_round
-        warm_up = (len(run.losses) * steps + step + 1) / _WARM_UP_STEPS
-        decay = (1 - run.done(step / steps, time.monotonic() - self._began)) / _DECAY_SHARE
+        steps = run.recipe.steps_a_round
+        warm_up = (len(run.losses) * steps + self._steps + 1) / _WARM_UP_STEPS
+        decay = (1 - run.done(self._steps / steps, self._spent + self._validation_seconds)) / _DECAY_SHARE
         return rate * min(warm_up, 1, decay)
 
-    def _train_epoch(self, examples: Examples) -> float:
-        """Train on a round's examples, and return the mean loss."""
+    def _train_epoch(self, examples: Examples) -> _Epoch:
+        """Train on a round's examples, for as long as the time limit allows."""
         losses: list[float] = []
+        samples: list[Weights] = []
+        is_averaged = self._run.keeps_best and self._task.averages_weights
 
         def step(inputs: list[Floats], targets: Floats) -> list[Floats]:
-            loss, outputs = self._fitter.train_step(inputs, targets, self._learning_rate(len(losses)))
+            loss, outputs = self._fitter.train_step(inputs, targets, self._learning_rate())
             losses.append(loss)
-            self._report(len(losses))
+            self._steps = len(losses)
+            if is_averaged and self._steps % _AVERAGING_INTERVAL == 0:
+                samples.append(self._fitter.network.weights())
+            self._report()
+            if self._is_out_of_time:
+                raise _TimeIsUpError
             return outputs
 
-        self._task.train_epoch(
-            examples, self._source.moves(), self._source.shuffler(len(self._run.losses)), step
-        )
-        return float(np.mean(losses))
+        self._steps = 0
+        rng = self._source.shuffler(len(self._run.losses))
+        with suppress(_TimeIsUpError):
+            self._task.train_epoch(examples, self._source.moves(), rng, step, self._forward)
+        self._missed_steps = self._run.recipe.steps_a_round - self._steps
+        return _Epoch(float(np.mean(losses)), _mean_of(samples) if samples else None)
 
-    def _validate(self, validation: Examples) -> tuple[Floats, float]:
-        """Return the predictions, and their loss."""
-        predictions = self._task.predict(validation, self._fitter.predict)
-        return predictions, self._fitter.loss(self._task.targets(validation), predictions)
+    def _forward(self, inputs: list[Floats]) -> list[Floats]:
+        self._report()
+        if self._stage:
+            self._require_time()
+        return self._fitter.predict(inputs)
 
-    def _round(self, examples: Examples, validation: Examples, data_seconds: float) -> None:
+    def _validate(self) -> Scores:
+        """Return the network's scores, and set the preview."""
+        began = time.monotonic()
+        validation = self._validation
+        predictions = self._task.predict(validation, self._forward)
+        scores = {LOSS: self._fitter.loss(self._task.targets(validation), predictions)}
+        if math.isfinite(scores[LOSS]):
+            scores |= self._task.held_out_errors(validation, self._forward)
+            scores |= self._task.scores(validation, predictions)
+            self._preview = self._task.preview(validation, predictions)
+        self._validation_seconds = time.monotonic() - began
+        return tuple(scores.items())
+
+    def _validate_start(self) -> None:
+        self._stage = "Scoring the starting model"
+        scores = self._validate()
+        self._run = replace(self._run, start_scores=scores, kept_scores=scores)
+        self._keep_if_best(())
+        self._save_checkpoint(self._good_state)
+        self._stage = "Simulating examples"
+
+    def _round(self, examples: Examples, data_seconds: float) -> None:
         """Train on `examples`, again at a lower rate if that ends in NaNs, and save a checkpoint."""
         while True:
-            loss = self._train_epoch(examples)
-            predictions, validation_loss = self._validate(validation)
+            loss, weights = self._train_epoch(examples)
             state = self._fitter.state()
-            if math.isfinite(loss + validation_loss) and all(
-                np.isfinite(array).all() for array in state.values()
-            ):
-                break
+            if math.isfinite(loss) and all(np.isfinite(array).all() for array in state.values()):
+                if weights:
+                    self._fitter.network.load(weights)
+                scores = self._validate()
+                if math.isfinite(validation_loss := dict(scores)[LOSS]):
+                    break
             self._back_off()
-        self._run = self._run.after((loss, validation_loss), time.monotonic() - self._began, data_seconds)
-        self._good_state = state
-        if self._recipe.patience and not self._run.since_best:
+        self._run = self._run.after((loss, validation_loss), data_seconds)
+        self._steps = 0
+        self._scores = scores
+        if self._run.keeps_best:
+            self._keep_if_best(scores)
+            self._fitter.restore(state)
+        elif self._run.recipe.patience and not self._run.since_best:
             self._best = self._fitter.network.weights()
-        save_checkpoint(self._folder, Checkpoint(self._run, state, self._best))
-        self._preview = self._task.preview(validation, predictions)
+        self._good_state = state
+        self._save_checkpoint(state)
+        self._report()
+
+    def _save_checkpoint(self, state: Weights) -> None:
+        self._run = replace(self._run, seconds=self._run.seconds + self._spent)
         self._began = time.monotonic()
-        self._report(0)
+        save_checkpoint(self._folder, Checkpoint(self._run, state, self._best))
 
     def _back_off(self) -> None:
         if self._run.rate_factor <= _LEAST_RATE_FACTOR:
@@ -178,39 +317,32 @@ class Trainer:
         self._fitter.restore(self._good_state)
         self._run = replace(self._run, rate_factor=self._run.rate_factor / 2)
 
-    def _store(self, validation: Examples) -> None:
+    @property
+    def _images_seen(self) -> int:
+        recipe = self._run.recipe
+        return (len(self._run.losses) * recipe.steps_a_round - self._missed_steps) * recipe.batch
+
+    def _keep_if_best(self, scores: Scores) -> None:
+        """Bring the card up to date, and store the network too if its `scores` are the best so far."""
+        is_kept = bool(scores) and is_best(self._run, scores)
+        if is_kept:
+            self._run = replace(self._run, kept_scores=scores, kept_images=self._images_seen)
         run = self._run
-        recipe = self._recipe
+        card = card_of(self._folder, run, self._device, run.kept_images, compared_scores(run, scores))
+        if is_kept:
+            save_model(self._folder, card, self._fitter.network.weights())
+        else:
+            save_card(self._folder, card)
+
+    def _store_last(self) -> None:
+        """Store the network as it is, or for a recipe with patience as it was at its best."""
+        self._stage = ""
         if self._best:
             self._fitter.network.load(self._best)
-        predictions, loss = self._validate(validation)
-        scores = {"validation loss": loss} | self._task.scores(validation, predictions)
-        card = Card(
-            replace(recipe, start_from=recipe.start_from and without_model_folder(recipe.start_from)),
-            run.pixel_size,
-            self._data_in_words(),
-            run.command,
-            self._fitter.device,
-            images_seen=len(run.losses) * recipe.steps_a_round * recipe.batch,
-            scores=tuple((name, round(value, 4)) for name, value in scores.items()),
-        )
+        scores = self._scores if self._scores and not self._best else self._validate()
+        card = card_of(self._folder, self._run, self._device, self._images_seen, scores)
         save_model(self._folder, card, self._fitter.network.weights())
-        for name in (CHECKPOINT, PAIRS):
-            (self._folder / name).unlink(missing_ok=True)
 
-    def _data_in_words(self) -> str:
-        recipe = self._recipe
-        if recipe.rig is None:
-            words = "The user's own pairs of images."
-        elif SCENES in recipe.families:
-            masks = f", the pictures in the folder {Path(self._run.masks).name!r}" if self._run.masks else ""
-            words = f"Scans simulated from procedural objects{masks} and scikit-image's photographs."
-        elif MASKS in recipe.families:
-            others = ", and from procedural objects" if len(set(recipe.families)) > 1 else ""
-            masks = Path(self._run.masks or "").name
-            words = f"Scans simulated from the pictures in the folder {masks!r}{others}."
-        else:
-            words = "Scans of procedural objects, all simulated by napari-patsr."
-        if (self._folder / MEDIUM).exists():
-            words += f" The sound went through the tissue in {MEDIUM}."
-        return f"{words} {self._run.credit}".strip()
+
+def _mean_of(samples: list[Weights]) -> Weights:
+    return {name: np.mean([weights[name] for weights in samples], axis=0) for name in samples[0]}

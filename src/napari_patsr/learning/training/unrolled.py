@@ -36,7 +36,12 @@ class UnrolledTask(Task):
 
     @override
     def train_epoch(
-        self, examples: Examples, moves: Sequence[Move], rng: np.random.Generator, step: TrainStep
+        self,
+        examples: Examples,
+        moves: Sequence[Move],
+        rng: np.random.Generator,
+        step: TrainStep,
+        forward: Forward,
     ) -> None:
         size = self.recipe.batch
         count = len(examples.problems)

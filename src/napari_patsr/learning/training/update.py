@@ -27,6 +27,9 @@ class Update:
         ``(3, row, column)``: a validation input, the latest prediction for it, and its truth.
     pixel_size
         Of the preview, in metres.
+    message
+        What is being done, until the rounds begin. In the last update of fine-tuning, how the model
+        compares with its start.
     """
 
     part: str
@@ -36,10 +39,11 @@ class Update:
     losses: tuple[tuple[float, float], ...]
     preview: Floats | None
     pixel_size: float
+    message: str = ""
 
     def __str__(self) -> str:
-        if not self.device:
-            return "Loading Keras…"
+        if self.message:
+            return self.message
         left = f", {self.seconds_left / 60:.1f} min left" if self.seconds_left else ""
         part = f" of the {self.part} network" if self.part else ""
         rounds = "1 round" if len(self.losses) == 1 else f"{len(self.losses)} rounds"

@@ -16,15 +16,19 @@ from ...core.errors import PatsrError, explained
 from .trainer import finish
 from .update import UPDATE_SECONDS, Update
 
-_LOADING = Update("", 0, None, "", (), None, 0)
+_STARTING = Update("", 0, None, "", (), None, 0, "Starting…")
 _NICENESS = 10  # so that the window goes first; it is the default of the command `nice`
 
 
 def finish_in_worker(
-    folder: Path, parts: list[Path], scheduler: str | None, progress: Callable[[Update], object]
+    folder: Path,
+    parts: list[Path],
+    scheduler: str | None,
+    progress: Callable[[Update], object],
+    called: float,
 ) -> None:
     """Do what `finish` does. An exception raised in `progress` ends the process."""
-    command = [sys.executable, "-P", "-m", __name__, scheduler or "", str(folder), *map(str, parts)]
+    command = [sys.executable, "-P", "-m", __name__, scheduler or "", *map(str, (called, folder, *parts))]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         try:
@@ -38,10 +42,10 @@ def finish_in_worker(
         raise PatsrError(message)
 
 
-def _serve(scheduler: str, folder: str, *parts: str) -> None:
+def _serve(scheduler: str, called: str, folder: str, *parts: str) -> None:
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    latest = [_LOADING]
+    latest = [_STARTING]
 
     def keep(update: Update) -> None:
         latest[0] = update
@@ -56,10 +60,12 @@ def _serve(scheduler: str, folder: str, *parts: str) -> None:
             except OSError:  # the window is gone
                 os._exit(1)
 
-        run = pool.submit(finish, Path(folder), list(map(Path, parts)), scheduler or None, keep)
-        while not run.done():
-            wait([run], UPDATE_SECONDS)
+        run = pool.submit(
+            finish, Path(folder), list(map(Path, parts)), scheduler or None, keep, float(called)
+        )
+        while not wait([run], UPDATE_SECONDS).done:
             send(latest[0])
+        send(latest[0])
         if (error := run.exception()) and not isinstance(error, PatsrError):
             traceback.print_exception(error)
         send(explained(error) if error else None)

@@ -14,6 +14,9 @@ from ...core.image import Image
 from ...core.progress import Progress
 from ...learning.options import TrainingOptions
 from ...learning.recipes import RECIPES
+from ...learning.store.cards import model_card
+from ...learning.store.catalogue import CARD
+from ...learning.training.results import outcome_of
 from ...learning.training.train import run_folder, train, unfinished
 from ...learning.training.update import Update
 from ..forms.controls import Choice, control_for, declared, put
@@ -30,6 +33,7 @@ from .panel import Panel
 from .plot import Plot
 
 _DATA = {"Simulated objects": "objects", "A folder of masks": "masks", "My pairs of layers": "pairs"}
+_OWN_SCANS = {"None": "none", "That scan": "one", "All scans of its rig": "all"}
 _UPDATE_INTERVAL = 250  # ms between looks at the latest update. A judgement.
 _NEARLY_DONE = 0.999  # a model of several parts ends each at 1, and goes on
 _PREVIEW_CENTER = (0, -0.12)  # m: above any rig's own images
@@ -44,12 +48,16 @@ class TrainingWidget(Panel):
         super().__init__(napari_viewer)
         self.preview: Layer = None
         self._latest: Update | None = None
+        self._name = ""  # of the latest run
         self._drawn: object = None  # the part and the losses that the plot and the preview show
 
         self.name = LineEdit(value="my-rig", label="Model's name")
         self.data = Choice(_DATA, "Data")
         self.scan = self.layer_choices.add(
             "Train for", is_sinogram, {"The recipe's own rig": None}, "Takes its geometry, sampling and band"
+        )
+        self.own = Choice(
+            _OWN_SCANS, "Learn from", "Also learn from measured signals, by predicting held-out detectors"
         )
         self.inputs = self.layer_choices.add("Inputs", could_be_input, tooltip="A stack of back-projections")
         self.truths = self.layer_choices.add("Truths", could_be_input, tooltip="A stack of their truths")
@@ -65,7 +73,14 @@ class TrainingWidget(Panel):
 
         self._masks = row(self.options["masks"], button("Browse…", self._browse))
         self._main = Form(
-            self.name, self.scan, self.data, self._masks, self.inputs, self.truths, self.options["minutes"]
+            self.name,
+            self.scan,
+            self.own,
+            self.data,
+            self._masks,
+            self.inputs,
+            self.truths,
+            self.options["minutes"],
         )
         self.lay_out(
             self._main,
@@ -77,12 +92,15 @@ class TrainingWidget(Panel):
             self.copy_button,
         )
         self.keep(
-            model={"name": self.name, "data": self.data}, recipe=self.options, tissue=self.tissue.controls
+            model={"name": self.name, "data": self.data, "own": self.own},
+            recipe=self.options,
+            tissue=self.tissue.controls,
         )
         self._clock = QTimer(self)
         self._clock.timeout.connect(self._show_update)
         self._clock.start(_UPDATE_INTERVAL)
         self.data.changed.connect(self._arrange)
+        self.scan.changed.connect(self._arrange)
         self.name.changed.connect(self._arrange)
         self.jobs.busy.connect(self._arrange)
         self._arrange()
@@ -92,9 +110,10 @@ class TrainingWidget(Panel):
         put(self.scan, layer)
         put(self.options["recipe"], TrainingOptions().recipe)
         self.data.value = "objects"
+        self._arrange()
 
     def start(self, *, resume: bool = False) -> None:
-        """Train in the background. Stopping keeps the last whole round."""
+        """Train in the background. Stopping keeps the best model so far, and the last whole round."""
         with self.refusals():
             name = self.name.value.strip()
             arguments = {"resume": True} if resume else self._options().arguments() | self._from_layers()
@@ -111,11 +130,14 @@ class TrainingWidget(Panel):
             self.curves.draw({})
             self.say("")
             self.state.setText("Starting…")
-            self.jobs.submit(work, lambda _: self._finished(name))
+            self._name = name
+            self.jobs.submit(work, lambda _: self._finished())
 
     def _cancel(self) -> None:
         self.jobs.cancel()
-        self.say("Stopped. Resume goes on from the last whole round.")
+        self._latest = None
+        self.state.setText("")
+        self._offer("Stopped. Resume goes on from the last whole round.")
 
     def _arrange(self, _: object = None) -> None:
         data = self.data.value
@@ -124,6 +146,7 @@ class TrainingWidget(Panel):
         self.inputs.visible = data == "pairs"
         self.truths.visible = data == "pairs"
         self.scan.visible = data != "pairs"
+        self.own.visible = data != "pairs" and self.scan.value is not None
         self._main.enabled = idle
         self.start_button.setEnabled(idle)
         self.resume_button.setEnabled(idle and _can_resume(self.name.value.strip()))
@@ -143,7 +166,18 @@ class TrainingWidget(Panel):
                 raise PatsrError("Choose one layer of back-projections and another of their truths.")
             return {"pairs": [(image_of(self.inputs.value), image_of(self.truths.value))]}
         layer = self.scan.value
-        return {"scan": None if layer is None else scan_of(layer), "medium": self.tissue.medium()}
+        scans = [scan_of(one) for one in self._own_layers()]
+        scan = None if layer is None or scans else scan_of(layer)
+        return {"scan": scan, "scans": scans or None, "medium": self.tissue.medium()}
+
+    def _own_layers(self) -> list[Layer]:
+        """Return the scans to learn from. The first gives the rig."""
+        chosen = self.scan.value
+        if chosen is None or self.own.value == "none":
+            return []
+        others = [layer for layer in self.viewer.layers if is_sinogram(layer) and layer is not chosen]
+        alike = [layer for layer in others if self.own.value == "all" and _rig_of(layer) == _rig_of(chosen)]
+        return [chosen, *alike]
 
     def _show_update(self) -> None:
         update = self._latest
@@ -169,11 +203,24 @@ class TrainingWidget(Panel):
             if is_first:
                 look_at(self.viewer, [self.preview])
 
-    def _finished(self, name: str) -> None:
-        self.say(f"{name} is ready, and chosen for correction.")
-        for widget in QApplication.allWidgets():
-            if isinstance(widget, CorrectionWidget):
-                widget.list_models(name)
+    def _finished(self) -> None:
+        self._show_update()
+        self.state.setText("")
+        self._offer("Finished.")
+
+    def _offer(self, ending: str) -> None:
+        """Tell how the run's model has done. Choose it for correction, unless it is only its start."""
+        self.say(ending)
+        with self.refusals():
+            if not ((folder := run_folder(self._name)) / CARD).exists():
+                return
+            card = model_card(folder)
+            chosen = self._name if card.images_seen else None
+            choice = f"{chosen} is chosen for correction." if chosen else ""
+            self.say(" ".join(filter(None, (ending, outcome_of(card), choice))))
+            for widget in QApplication.allWidgets():
+                if isinstance(widget, CorrectionWidget):
+                    widget.list_models(chosen)
 
     def _browse(self) -> None:
         if folder := self.ask_for_folder("A folder of masks"):
@@ -187,6 +234,8 @@ class TrainingWidget(Panel):
             words += [f"{name}={value!r}" for name, value in self._options().arguments().items()]
             if layers.get("scan"):
                 words.append(f"scan={layer_code(self.scan.value.name)}")
+            if layers.get("scans"):
+                words.append(f"scans=[{', '.join(layer_code(one.name) for one in self._own_layers())}]")
             if layers.get("pairs"):
                 image, truth = (layer_code(choice.value.name) for choice in (self.inputs, self.truths))
                 words.append(f"pairs=[({image}, {truth})]")
@@ -194,6 +243,12 @@ class TrainingWidget(Panel):
                 start = self.tissue.script()
                 words.append("medium=medium")
             self.copy(f"{start}pat.train({', '.join(words)})\n")
+
+
+def _rig_of(layer: Layer) -> tuple[object, ...]:
+    """Return what scans of one rig share, whatever each has been focused to."""
+    scan = scan_of(layer)
+    return scan.detectors.count, scan.detectors.line is None, scan.sampling_rate
 
 
 def _can_resume(name: str) -> bool:
