@@ -74,8 +74,9 @@ def correct(
     source
         A scan, raw or clean, or a ring's delay-and-sum image. Leading axes are kept.
     model
-        A name from `models`, or a model's folder. By default "universal"; but "recurrent" for the ideal
-        probe that it knows, and "unetc+dunet" for an image, or a wrong radius that is not refocused.
+        A name from `models`, or a model's folder. By default "universal"; but "unetc+dunet" for an image,
+        or a wrong radius that is not refocused, and "recurrent" for one frame of the ideal probe that it
+        knows, if its image explains the data down to the noise.
         The result's settings add a digest to a model of your own, as in ``"my-rig@3f2a9c1d0b7e"``. Given
         like that, a model with other weights is refused.
     grid
@@ -142,7 +143,7 @@ def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
     if isinstance(source, Image):
         return "unetc+dunet"
     if not source.detectors.has_opposing_views:
-        return "recurrent"
+        return "recurrent" if source.frames == 1 else UNIVERSAL  # which alone keeps frames in proportion
     return UNIVERSAL if options.refocus else "unetc+dunet"
 
 
@@ -283,7 +284,14 @@ class _ScanCorrection:
             nonlocal model
             scan = scan.map(lambda one: retimed(one, plan.speed_error))
             image = image_from_scan(
-                model, scan, plan.grid, grid, check=self.options.check, device=self.device, progress=progress
+                model,
+                scan,
+                plan.grid,
+                grid,
+                check=self.options.check,
+                must_explain=not self.options.model,
+                device=self.device,
+                progress=progress,
             )
             assert image.report is not None
             model = replace(model, family=image.report.family)  # one specialist serves a stack

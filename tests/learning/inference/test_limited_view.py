@@ -41,10 +41,19 @@ def test_the_default_and_dudounet_recover_what_delay_and_sum_loses():
 
 def test_bare_signals_of_any_scale_and_a_stack_keep_their_amplitude():
     scan = scanned()
-    first, second, blank = pat.correct(bare(scan, [scan.signals * g + 7 for g in (3e3, 1e3, 0)])).data
+    stack = bare(scan, [scan.signals * g + 7 for g in (3e3, 1e3, 0)])
+    first, second, blank = pat.correct(stack, model="recurrent").data
     assert error(first / 3e3, TRUTH.data) < 0.2
     assert error(second, first / 3) < 0.05
     assert not blank.any()
+
+
+def test_the_default_is_universal_where_recurrent_leaves_more_than_the_noise():
+    fine = pat.phantom("vasculature", 81, grid=LINE.grid.finer(3))
+    scan = scanned(fine)
+    default, recurrent = (pat.correct(scan, model=model, grid=LINE.grid) for model in (None, "recurrent"))
+    assert default.report.model == "universal"
+    assert pat.compare(default, fine).correlation > pat.compare(recurrent, fine).correlation + 0.05
 
 
 @pytest.mark.parametrize("speed", [1485, 1530])

@@ -80,7 +80,7 @@ class SplitExample(NamedTuple):
 
     def unexplained(self, image: Array) -> float:
         """Return the share of the withheld detectors' power that an `image` leaves."""
-        return HeldOut(self.withheld, self.frame.data).unexplained(image)
+        return HeldOut(self.withheld, self.withheld.own(self.frame.data)).unexplained(image)
 
 
 class OwnScans:

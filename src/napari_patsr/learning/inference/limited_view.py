@@ -52,17 +52,20 @@ class LimitedViewModel(Model):
     @override
     def predict(self, scan: Scan, grid: Grid, device: Device, progress: Progress) -> Prediction:
         parts = []
-        residuals = []
+        unexplained = []
         for place, batch in batches(scan.signals, _FRAMES_AT_ONCE):
             problem = InverseProblem(batch, scan.acquisition, grid, device)
             frames = Frames(batch, scan, grid, problem.backend)
             images = self.solve(problem, frames, part_for(progress, place, scan.frames))
             has_signal = to_numpy(batch.any(axis=(1, 2), keepdims=True))
             parts.append(images * has_signal)
-            residuals.append(problem.unexplained(parts[-1]))
+            unexplained.append(problem.unexplained(parts[-1]))
         is_pressure = not scan.arbitrary_units and scan.waves == 2
         unit: Unit = "pressure" if is_pressure else "arbitrary"
-        return Prediction(np.concatenate(parts), unit, residuals=np.concatenate(residuals))
+        residuals, are_noise = zip(*unexplained, strict=True)
+        return Prediction(
+            np.concatenate(parts), unit, residuals=np.concatenate(residuals), leaves_signal=not all(are_noise)
+        )
 
 
 def _aligned(field: Grid, asked: Grid) -> Grid:

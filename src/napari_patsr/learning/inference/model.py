@@ -59,6 +59,8 @@ class Prediction(NamedTuple):
         The whole scan, if the model has it transformed already, to spare the check that work.
     residuals
         Images of what they leave unexplained, if the model has the scan's operator.
+    leaves_signal
+        Whether those are known to hold more than the noise.
     """
 
     images: Floats
@@ -67,6 +69,7 @@ class Prediction(NamedTuple):
     probability: float | None = None
     frames: Frames | None = None
     residuals: Floats | None = None
+    leaves_signal: bool = False
 
 
 @dataclass(frozen=True)

@@ -36,14 +36,20 @@ def image_from_scan(
     grid: Grid,
     *,
     check: bool,
+    must_explain: bool,
     device: Device,
     progress: Progress,
 ) -> Image:
-    """Predict on the `working` grid, hold that against the signals in focus, and resample it to `grid`."""
+    """Predict on the `working` grid, hold that against the signals in focus, and resample it to `grid`.
+
+    A prediction that `must_explain` the data is refused if it is known to leave more than their noise.
+    """
     given = scan.given
     needed = 4 * given.frames * (_WORKING_COPIES * working.size + grid.size)
     require_memory(needed, "This correction", "Use fewer pixels or frames.")
     prediction = model.predict(given, working, device, part_of(progress, 0, _PREDICTION_SHARE))
+    if must_explain and prediction.leaves_signal:
+        raise UnsuitableModelError(f"The model {model.name!r} leaves more of the data than their noise.")
     report = _unchecked(model, prediction, "the check was turned off")
     if check or prediction.unit is None:
         comparison = _compare(

@@ -128,7 +128,8 @@ class RefiningSolver:
         progress = part_of(progress, _START_SHARE, 1)
         backend = self._all.problem.operator.backend
         if self.physical.penalty.is_joint:
-            shape = self._refined(*(stack.mean(axis=0, keepdims=True) for stack in (data, starts)), progress)
+            mean, start = (stack.mean(axis=0, keepdims=True) for stack in (data, starts))
+            shape = self._refined(mean, start, progress)
             return backend.take(with_spectra(to_numpy(shape), to_numpy(starts)))
         frames = [slice(i, i + 1) for i in range(len(data))]
         images = [self._refined(data[one], starts[one], part_for(progress, one, len(data))) for one in frames]

@@ -26,6 +26,11 @@ _DAMPING_RATIO = 4  # in steps of this factor, so that frames of like noise shar
 # The record is cut this far past the farthest pixel, which leaves room for its pulse: a share, and pixels.
 _SPARE_SHARE = 1.06
 _SPARE_PIXELS = 8
+# Images explain the data if they leave under so many times the noise, and this share of the power besides.
+# "recurrent" left up to 1.03 times on its own kind of object, and 1.3e-4 after refining the sound speed;
+# on finer, dense or faint ones, which it gets wrong, it left 1.66 times or more, and at least 4.6e-4.
+_NOISE_TOLERANCE = 1.3
+_MODEL_ERROR = 1e-4
 
 
 class InverseProblem:
@@ -81,11 +86,17 @@ class InverseProblem:
         data = operator.data_of(signals / operator.scale)
         self.fidelity = DataFidelity(operator, data, self._preconditioner)
 
-    def unexplained(self, images: Floats) -> Floats:
-        """Return images of what some `images` leave of the data. Both are in the signals' units."""
+    def unexplained(self, images: Floats) -> tuple[Floats, bool]:
+        """Return images of what some `images` leave of the data, and whether that is only the noise.
+
+        Both are in the signals' units.
+        """
         unit = np.float32(self.unit)
-        simulated = self.fidelity.operator.forward(self.backend.take(images / unit))
-        return to_numpy(self.fidelity.unexplained(simulated)) * unit
+        fidelity = self.fidelity
+        simulated = fidelity.operator.forward(self.backend.take(images / unit))
+        left, power = (float((part * part).sum()) for part in (fidelity.data - simulated, fidelity.data))
+        is_noise = left <= (_NOISE_TOLERANCE * self.noise + _MODEL_ERROR) * power
+        return to_numpy(fidelity.unexplained(simulated)) * unit, is_noise
 
     def least_changes(self, images: Array) -> tuple[Array, Array]:
         """Return the first and the last of a few steps toward the least change that explains the data.
