@@ -1,5 +1,6 @@
 """Impulse responses in the files that labs save them in."""
 
+import h5py
 import numpy as np
 import pytest
 import rigs
@@ -22,9 +23,15 @@ def text(*columns, **how):
     return lambda path: np.savetxt(path, np.column_stack(columns), comments="", **how)
 
 
+def save_hdf5_with_rate(path):
+    with h5py.File(path, "w") as file:
+        file.update(irf=RESPONSE, fs=RATE)
+
+
 @pytest.mark.parametrize(
     ("name", "save", "given"),
     [
+        ("a.h5", save_hdf5_with_rate, {}),
         ("a.txt", text(RESPONSE), {"sampling_rate": RATE}),
         ("a.txt", text(*RESPONSE), {"sampling_rate": RATE}),
         ("a.txt", text(TIMES, RESPONSE), {}),

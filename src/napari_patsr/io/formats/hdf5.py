@@ -97,7 +97,7 @@ def _variables(file: h5py.File) -> dict[str, Variable]:
     variables = {}
 
     def note(name: str, item: object) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape and name[0] != "#":
+        if isinstance(item, h5py.Dataset) and item.shape is not None and name[0] != "#":
             variables[name] = variable_of(item)
 
     file.visititems(note)
