@@ -1,5 +1,7 @@
 """Images from files: this package's own, or any picture with a stated pixel size."""
 
+from pathlib import Path
+
 import numpy as np
 import PIL.Image
 import skimage
@@ -28,15 +30,37 @@ def read_image(
             raise PatsrError("It does not say how large its pixels are. Give a pixel size.")
         if suffix == ".npy":
             data = np.asarray(npy.array(file)[0])
-        elif labels and suffix not in TIFF:
+        elif suffix in TIFF:
+            data = _tiff_values(file)
+        elif labels:
             with PIL.Image.open(file) as picture:
                 data = np.array(picture)
         else:
             data = skimage.io.imread(file)
-        data = data[..., [0, 0, 0, 1]] if data.ndim == 3 and data.shape[-1] == 2 else data
-        data = grey(data) if data.ndim >= 3 and data.shape[-1] in (3, 4) else data
-        data = data[0] if data.ndim == 3 and len(data) == 1 else data  # a GIF is a film of one frame
+        if data.ndim == 3 and data.shape[-1] == 2:  # grey and opacity
+            data = data[..., [0, 0, 0, 1]]
+        if _has_colours(data, -1):
+            data = grey(data)
+        if data.ndim == 3 and len(data) == 1:  # a GIF is a film of one frame
+            data = data[0]
         return Image(data, Grid(data.shape[-2:], pixel_size))
+
+
+def _has_colours(data: Floats, axis: int) -> bool:
+    """Tell whether an `axis` is as long as that of RGB or RGBA."""
+    return data.ndim >= 3 and data.shape[axis] in (3, 4)
+
+
+def _tiff_values(path: Path) -> Floats:
+    """Return a TIFF's values with any colours last. scikit-image takes three or four frames for colours."""
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        data = np.asarray(file.asarray())
+        is_planar = file.series[0].axes.endswith(("SYX", "CYX"))  # a plane for each sample or channel
+    if is_planar and _has_colours(data, -3) and not _has_colours(data, -1):
+        return np.moveaxis(data, -3, -1)
+    return data
 
 
 def grey(colours: Floats) -> Floats:
