@@ -14,9 +14,8 @@ from .labels import is_numbering, last_digit, ramp_of, roundest
 
 _WHOLE_TURN = Ring(1.0)  # whose start and span are the defaults
 _ROUNDING = 1.01  # a turn in radians may be printed a little over 2π
-_EVEN = (
-    0.25  # steps; angles that are further off their even places are kept as they are, whatever their digits
-)
+# In steps. Angles that are further off their even places are kept as they are, whatever their digits.
+_EVEN = 0.25
 
 
 def in_degrees(values: Floats, name: Heading) -> Floats:

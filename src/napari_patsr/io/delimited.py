@@ -38,14 +38,18 @@ _ANY_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 _SURELY_DECIMAL = re.compile(r"(?<!\d)0?,|\d{4},|,(?!\d{3}(?![\deE]))")
 _LABEL_ROLES = ("time", "angle", "sample", "channel", "index", "frame", "auxiliary")
 
-_MEMORY = (
-    6  # bytes for each of the file's: its lines, the float64 values of short numbers, and a float32 copy
-)
+# Bytes for each of the file's: its lines, the float64 values of short numbers, and a float32 copy.
+_MEMORY = 6
+MOST_INPUTS = 8  # of an oscilloscope
+
 # These are judgements.
 _SAMPLE = 7  # lines from the file's second half, from which the delimiter and the columns are taken
 _WIDE = 2000  # characters; of longer lines, three are enough
 _HEADER_LINES = 4  # Origin writes three, for names, units and comments
 _SETTINGS = 3  # numbers on a line above a wider table that are its size or its settings
+_SCORED = 200  # characters of each line, by which a delimiter is judged
+_NUMBER_WEIGHT = 3  # a cell that is a number makes up for so many that are not
+_MOST_NOTES = 7  # on lines that are left out; the rest are counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,10 +151,10 @@ def table_in(lines: Sequence[str]) -> Table:
     left_out = sorted(set(outside).difference(header))
     notes = [
         f"Line {i + 1} is no row of the table, and is left out: {_quoted(lines[i])}."
-        for i in left_out[:_SAMPLE]
+        for i in left_out[:_MOST_NOTES]
     ]
-    if len(left_out) > _SAMPLE:
-        notes.append(f"So are {len(left_out) - _SAMPLE:,} more lines of numbers.")
+    if len(left_out) > _MOST_NOTES:
+        notes.append(f"So are {len(left_out) - _MOST_NOTES:,} more lines of numbers.")
     notes += layout.empty_edges(lines, rows, has_header=bool(header))
     headings = with_corner(header_of([header[i] for i in sorted(header)])) if header else []
     headings += [Heading()] * (layout.width - len(headings))
@@ -212,11 +216,11 @@ def _delimiter(sample: Sequence[str]) -> str | None:
     """Return the delimiter that cuts the `sample` lines into the most numbers and the fewest other cells."""
     if any(map(_ONE_DECIMAL_COMMA.fullmatch, sample)) and all(map(_ANY_DECIMAL_COMMA.fullmatch, sample)):
         return None  # one column, for no whole number is written 05 or -0
-    starts = [line[:200] for line in sample]
+    starts = [line[:_SCORED] for line in sample]
 
     def score(delimiter: str | None) -> int:
         cells = (cell for line in starts for cell in cells_of(line, delimiter) if cell.strip())
-        return sum(3 if is_number(cell) else -1 for cell in cells)
+        return sum(_NUMBER_WEIGHT if is_number(cell) else -1 for cell in cells)
 
     return max((mark for mark in _DELIMITERS if mark is None or mark in "".join(starts)), key=score)
 
@@ -235,7 +239,8 @@ class _Layout:
         if not (ends := Counter(columns[-1] for columns in numeric if columns)):
             raise PatsrError("It holds no table of numbers.")
         end = max(ends, key=lambda end: (ends[end], end))
-        return cls(delimiter, sorted(set().union(*(own for own in numeric if own[-1:] == [end]))))
+        rows = [own for own in numeric if own[-1:] == [end]]
+        return cls(delimiter, sorted({column for own in rows for column in own}))
 
     @property
     def width(self) -> int:
@@ -305,10 +310,10 @@ class _Layout:
         named = any(heading(word).role in _LABEL_ROLES for word in words)
         if len(numbers) > 1 and named:
             return True
-        if len(numbers) <= _SETTINGS:  # pandas counts from 0, and an oscilloscope has up to eight inputs
+        if len(numbers) <= _SETTINGS:  # pandas's count from 0, or an oscilloscope's inputs
             whole = all(cells[i].strip().isdecimal() for i in numeric)
             counted = np.array_equal(numbers, np.arange(len(numbers))) and not is_number(cells[0])
-            return whole and (counted or (named and numbers.max() <= 8))
+            return whole and (counted or (named and numbers.max() <= MOST_INPUTS))
         return could_be_labels(numbers, among_fractions=True)
 
     def looks_numeric(self, line: str, *, below: bool) -> bool:
@@ -390,10 +395,10 @@ class _Layout:
             numbers = (row.replace(",", ".") for row in numbers)
         if lines[rows[0]].rstrip().endswith(tuple(_EDGES)) or self.delimiter == "\t":
             numbers = (row.rstrip(_EDGES) for row in numbers)
+        if skipped:  # a row with only its name must fail, where `loadtxt` would skip it
+            numbers = (row if row.strip() else "?" for row in numbers)
         try:
-            values = _load(
-                (row if row.strip() else "?" for row in numbers) if skipped else numbers, self.delimiter
-            )
+            values = _load(numbers, self.delimiter)
         except ValueError:
             return None
         return (values, texts) if values.shape == (len(rows), len(self.columns)) else None
@@ -437,8 +442,9 @@ def _numeric(cells: Sequence[str]) -> list[int]:
     others = "\0".join(cells[1:]).replace(",", ".")
     if "_" not in others:
         with suppress(ValueError):
-            sum(map(float, others.split("\0")))
-            return list(range(not is_number(cells[0]), len(cells)))
+            sum(map(float, others.split("\0")))  # only to raise if one is no number
+            first = 0 if is_number(cells[0]) else 1
+            return list(range(first, len(cells)))
     candidates = compress(range(len(cells)), map(_MAY_BE_NUMBER.match, cells))
     return [i for i in candidates if is_number(cells[i])]
 
@@ -452,7 +458,7 @@ def _meant_as_numbers(cells: Sequence[str]) -> list[int]:
 
 
 def _load(rows: Iterable[str], delimiter: str | None) -> Floats:
-    # Between a generator's rows, a window's thread can have Python's lock.
+    # Between a generator's rows, the viewer's thread can take the GIL.
     return np.loadtxt(rows, delimiter=delimiter, comments=None, ndmin=2)
 
 

@@ -12,7 +12,7 @@ from ..core.errors import PatsrError
 from ..core.options import Option
 from ..core.stated_axes import AxisOptions
 from ..core.units import Range
-from .formats.raw import parse_shape
+from .formats.raw import MOST_BYTES, parse_shape
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,11 @@ class ReadOptions(AxisOptions):
     header: Annotated[
         int | None,
         Option(
-            "Header", "Bytes to skip in raw binary", Range(0, 2**53), noun="header's length", unset="none"
+            "Header",
+            "Bytes to skip in raw binary",
+            Range(0, MOST_BYTES),
+            noun="header's length",
+            unset="none",
         ),
     ] = None
     padding: Annotated[
@@ -64,7 +68,7 @@ class ReadOptions(AxisOptions):
         Option(
             "Padding",
             "Bytes to skip at the end of raw binary",
-            Range(0, 2**53),
+            Range(0, MOST_BYTES),
             noun="padding's length",
             unset="automatic",
         ),

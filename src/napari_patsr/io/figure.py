@@ -15,7 +15,8 @@ from ..core.image import Image
 from .paths import PICTURES, PathLike, atomic_write
 
 _WIDTH = 2.35  # inches a panel: three fill a journal's page
-_MOST = 36
+_ASPECT = 0.86  # a panel's height over its width
+_MOST_PICTURES = 36
 _MOST_DOTS = 60  # on a curve; more would merge in a panel. A judgement.
 _LEGEND_COLUMNS = 6
 _MM = 1e3  # to a metre
@@ -56,13 +57,14 @@ def save_figure(
     """
     import matplotlib.figure  # which takes half a second
 
-    if not 0 < len(pictures) <= _MOST:
-        raise PatsrError(f"A figure takes 1 to {_MOST} images, not {len(pictures)}.")
+    if not 0 < len(pictures) <= _MOST_PICTURES:
+        raise PatsrError(f"A figure takes 1 to {_MOST_PICTURES} images, not {len(pictures)}.")
     panels = len(pictures) + (chart is not None)
     columns = panels if panels <= 4 else math.ceil(panels**0.5)
-    rows = -(-panels // columns)
-    size = _WIDTH * max(columns, len(charts_below)), 0.86 * _WIDTH * (rows + bool(charts_below))
-    figure = matplotlib.figure.Figure(figsize=size, layout="constrained")
+    rows = math.ceil(panels / columns)
+    width = _WIDTH * max(columns, len(charts_below))
+    height = _ASPECT * _WIDTH * (rows + bool(charts_below))
+    figure = matplotlib.figure.Figure(figsize=(width, height), layout="constrained")
     top: Any = figure
     if charts_below:
         halves = figure.add_gridspec(2, height_ratios=(rows, 1))
@@ -112,7 +114,8 @@ def _draw_picture(axes: Any, picture: Picture) -> None:
         _draw_image(axes, beneath)
     else:
         axes.add_artist(Rectangle((0, 0), 1, 1, facecolor="black", transform=axes.transAxes, zorder=-1))
-    table = "gray" if colours is None else colours if isinstance(colours, str) else ListedColormap(colours)
+    colours = "gray" if colours is None else colours
+    table = colours if isinstance(colours, str) else ListedColormap(colours)
     shown = _draw_image(axes, image, table, limits)
     axes.set_autoscale_on(False)
     if face is None:
@@ -123,9 +126,13 @@ def _draw_picture(axes: Any, picture: Picture) -> None:
     bar = axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.045, 1)))
     bar.ax.tick_params(labelsize=6, length=2, pad=1)
     bar.ax.yaxis.get_offset_text().set_fontsize(6)
-    bar.set_label(
-        "dB" if image.in_decibels else "a.u." if image.arbitrary_units else "", fontsize=6, labelpad=1
-    )
+    bar.set_label(_unit_label(image), fontsize=6, labelpad=1)
+
+
+def _unit_label(image: Image) -> str:
+    if image.in_decibels:
+        return "dB"
+    return "a.u." if image.arbitrary_units else ""
 
 
 def _draw_depth_axis(axes: Any, face: float) -> None:

@@ -148,7 +148,8 @@ def with_corner(headings: list[Heading]) -> list[Heading]:
     """
     for mark in "\\/":
         first, _, second = headings[0].text.partition(mark)
-        rows, columns = heading(first), heading(second)
+        rows = heading(first)
+        columns = heading(second)
         if rows.role and columns.role and columns.stem:
             if mark == "/":
                 return [Heading(), *headings[1:]]

@@ -201,11 +201,9 @@ def labels_among(name: str, values: Floats, names: Collection[str]) -> Ramp | No
     if len(names) == 1 or (own.role not in ("time", "sample", "index") and len(values) < _FEWEST):
         return None
     ramp = ramp_of(values.astype(float))
-    return (
-        ramp
-        if ramp and (not is_signal or ramp.is_seconds or ramp.is_count) and could_be_labels(ramp.values)
-        else None
-    )
+    if ramp is None or (is_signal and not (ramp.is_seconds or ramp.is_count)):
+        return None
+    return ramp if could_be_labels(ramp.values) else None
 
 
 def _unwrapped(degrees: Floats) -> Floats:

@@ -90,9 +90,8 @@ def _move_settings_aside(lines: list[str]) -> list[str]:
         lines[:] = [line.split(delimiter, _SETTING_CELLS)[-1] for line in lines]
         return settings
     aside = {start + i for start in starts for i in range(-1, _SETTING_CELLS)}
-    aside -= {
-        i for i, cell in enumerate(first) if i + 1 in starts and cell
-    }  # no empty column before the next
+    # The column before a channel's settings goes only if it is empty.
+    aside -= {i for i, cell in enumerate(first) if i + 1 in starts and cell}
     for number, line in enumerate(lines):
         lines[number] = ";".join(cell for i, cell in enumerate(cells_of(line, delimiter)) if i not in aside)
     return settings
@@ -102,7 +101,8 @@ def _rigol_time_base(lines: list[str]) -> TimeBase | None:
     """Take the start and the increment out of a Rigol's header, and return them."""
     for i, line in enumerate(takewhile(_is_setting, lines[:-1])):
         if found := _TIMES_IN_HEADER.search(line):
-            lines[i] = line[: found.start()] + ")" * found[0].startswith(")")
+            closing = ")" if found[0].startswith(")") else ""  # of the last column's unit
+            lines[i] = line[: found.start()] + closing
             return TimeBase(float(found[2].replace(",", ".")), float(found[1].replace(",", ".")))
         if found := _START_AND_INCREMENT.search(line):
             return _take_start_and_increment(lines, i, found[1])

@@ -177,19 +177,20 @@ def is_one_scan(place: Path, arguments: Mapping[str, Any]) -> bool:
         traces = traces_in(first, options)
     except PatsrError:
         return False
-    is_named = options.variable in {key for one in traces.items() for key in (one[0], one[1].name.text)}
-    return options.shape is None and (
-        is_named or (options.variable is None and 0 < len(traces) <= _MOST_TRACES)
-    )
+    if options.shape is not None:
+        return False
+    if options.variable is None:
+        return 0 < len(traces) <= _MOST_TRACES
+    return any(options.variable in (key, trace.name.text) for key, trace in traces.items())
 
 
 def one_recording(path: PathLike, options: ReadOptions = ReadOptions()) -> Recording:
     """Return a file's only sinogram, or the one that the `options` name."""
-    first, *others = found = recordings(path, options)
-    if others:
+    found = recordings(path, options)
+    if len(found) > 1:
         names = ", ".join(f"{item.variable} {item.signals.shape}" for item in found)
         raise PatsrError(f"{Path(path).name}: It holds several matrices: {names}. Name the variable to read.")
-    return first
+    return found[0]
 
 
 def described_by(place: Path) -> Path:

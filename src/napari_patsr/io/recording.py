@@ -141,7 +141,7 @@ class Recording:
             return wanted is False
         if transducer := description.stated.get("transducer"):
             return not phased_response(transducer)
-        # A phase was the way to describe these scanners before their responses were read.
+        # A stated phase stands in for the scanner's response, as in older rig files.
         return wanted is None and "phase" in description.stated
 
     def _stated_with(self, description: Description) -> AcquisitionFields:
@@ -189,9 +189,8 @@ class Recording:
         traces = signals.shape[-2]
         signals, detectors = self._without(signals, stated["detectors"], (*dead, *self.absent))
         if self.angles is not None and len(self.angles) == traces and is_ring(given.get("detectors")):
-            detectors = at_angles(
-                detectors, self.angles if detectors.count == traces else np.delete(self.angles, dead)
-            )
+            angles = self.angles if detectors.count == traces else np.delete(self.angles, dead)
+            detectors = at_angles(detectors, angles)
         stated["detectors"] = detectors
         scan = Scan(signals, acquisition=Acquisition(**stated), **self.extras)
         axes = description.options.of_axes()
@@ -229,7 +228,8 @@ class Recording:
 
     def _arrange(self, detector_axes: tuple[int, ...], time_axis: int) -> Array:
         """Return ``(..., detector, time)`` in float32, with one copy at most."""
-        if (key := (detector_axes, time_axis)) not in self._arranged:
+        key = detector_axes, time_axis
+        if key not in self._arranged:
             moved = np.moveaxis(self.signals, (*detector_axes, time_axis), range(-len(detector_axes) - 1, 0))
             if not isinstance(moved, np.ndarray):
                 moved = moved.astype(np.float32)

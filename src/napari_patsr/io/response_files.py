@@ -133,7 +133,8 @@ def transducer_in(
     trace = _trace_in(file, options)
     notes = list(trace.notes)
     with file_errors(path):
-        rate = options.sampling_rate or trace.stated.get("sampling_rate") or _assumed(trace, scan_rate, notes)
+        known = options.sampling_rate or trace.stated.get("sampling_rate")
+        rate = known or _assumed_rate(trace, scan_rate, notes)
         if file.suffix.lower() == ".irf" and options.zero is None:
             transducer = centred_response(trace.values, rate)
         else:
@@ -203,8 +204,8 @@ def _among_arrays(file: Path) -> dict[str, Trace]:
     }
 
 
-def _assumed(trace: Trace, scan_rate: float | None, notes: list[str]) -> float:
-    """Return the scan's sampling rate for a trace that states none, unless its times gainsay that."""
+def _assumed_rate(trace: Trace, scan_rate: float | None, notes: list[str]) -> float:
+    """Return the scan's sampling rate for a trace that states none, unless its times contradict that."""
     if trace.times and not trace.times.is_count and not (scan_rate and trace.times.unit_at(scan_rate)):
         raise PatsrError(
             f"Its first column, in steps of {trace.times.step:.4g}, gives no sampling rate. If it is time, "
@@ -240,7 +241,7 @@ def _from_record(trace: Trace, rate: float, zero: float | None) -> Transducer:
 
 
 def _oversampling(pulse: Floats) -> int:
-    """Return one in how many samples of a long `pulse` hold its band."""
+    """Return the factor by which a long `pulse` can be downsampled and keep its band."""
     if len(pulse) <= _MOST_UNRESAMPLED:
         return 1
     power = scipy.ndimage.uniform_filter1d(np.abs(np.fft.rfft(pulse)) ** 2, _SMOOTHING)

@@ -78,7 +78,8 @@ def rig_of(scan: Scan) -> Settings:
     read.pop("path", None)
     steps = steps[since_read:]
     for function, given in steps:
-        read |= given if function == "set_axes" else {}
+        if function == "set_axes":
+            read |= given
     rig: dict[str, Any] = {**scan.acquisition.stated()}
     if scan.cleaned or any(step.function in _CLEANING for step in steps):
         rig |= _before_cleaning(steps)
@@ -125,7 +126,8 @@ def _left_out(kept: int, steps: Sequence[Step]) -> tuple[int, ...]:
     lists = [
         given.get("channels" if function == "leave_out" else "leave_out", ()) for function, given in steps
     ]
-    remaining = every = np.arange(kept + sum(map(len, lists)))
+    every = np.arange(kept + sum(map(len, lists)))
+    remaining = every
     for channels in lists:
         remaining = np.delete(remaining, [i for i in channels if i < len(remaining)])
     return tuple(np.setdiff1d(every, remaining).tolist())

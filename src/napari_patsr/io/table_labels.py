@@ -107,15 +107,15 @@ class LabelledTable:
         series = series_in(table.row_headings)
         members = set(series.members if series else ())
         odd = [name for i, name in enumerate(table.row_headings) if i not in members]
-        if not (len(members) and odd) and not any(
-            name.role in ("time", "angle", "auxiliary") for name in odd
-        ):
+        is_labels = any(name.role in ("time", "angle", "auxiliary") for name in odd)
+        if not is_labels and not (members and odd):
             return False
         if len(table.blocks) > 1 and min(table.blocks) >= FEWEST_ROWS:
             raise PatsrError("It holds several blocks of named rows. Give each its own file.")
         return True
 
     def _ask(self, question: str) -> None:
+        """Refuse with a `question`. With no description yet, the caller goes on with the likelier reading."""
         if self.description is not None:
             raise PatsrError(question)
 
@@ -207,10 +207,8 @@ class LabelledTable:
         paired = len(self.kept) % 2 == 0 and len(self.kept) > 2
         if paired and (second := labels_in(2)) and second.role == labels.role and labels_in(-2):
             for place in reversed(range(2, len(self.kept), 2)):
-                take(
-                    place,
-                    replace(labels, values=values[:, self.kept[place]], where=self._called(self.kept[place])),
-                )
+                column = self.kept[place]
+                take(place, replace(labels, values=values[:, column], where=self._called(column)))
         take(0, labels)
 
     def _is_signal(self, traces: int) -> bool:

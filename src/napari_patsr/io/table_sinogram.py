@@ -93,9 +93,9 @@ class _Reading(LabelledTable):
             return total // period
         if self.frames:
             starts = np.flatnonzero(np.diff(self.frames.values)) + 1
-            if len(lengths := set(np.diff([0, *starts, total]).tolist())) > 1 or len(
-                np.unique(self.frames.values)
-            ) <= len(starts):
+            lengths = set(np.diff([0, *starts, total]).tolist())
+            recurs = len(np.unique(self.frames.values)) <= len(starts)
+            if len(lengths) > 1 or recurs:
                 raise PatsrError(
                     f"The {self.frames.where} does not part the rows into equal blocks. Sort by it."
                 )
@@ -107,18 +107,15 @@ class _Reading(LabelledTable):
             return 1
         equal = len(set(blocks)) == 1
         if rows:
-            return (
-                len(blocks)
-                if equal and np.array_equal(rows.values[: blocks[0]], rows.values[-blocks[0] :])
-                else 1
-            )
+            repeats = equal and np.array_equal(rows.values[: blocks[0]], rows.values[-blocks[0] :])
+            return len(blocks) if repeats else 1
         if equal and (self.table.titled or blocks[0] in self.counts):
             return len(blocks)
         if not equal and len(self.kept) in self.counts:
             return 1
         line = self.table.lines[self.table.blocks[0]]
         remedy = ", or put a title such as '# frame 2' above each frame" if equal else ""
-        listed = ", ".join(map(str, blocks[:4])) + ", …" * (len(blocks) > 4)
+        listed = ", ".join(map(str, blocks[:4])) + (", …" if len(blocks) > 4 else "")
         self._ask(
             f"Breaks, the first before line {line}, part it into blocks of {listed} rows, which could be "
             f"frames or one table. Give the number of detectors, or remove the breaks{remedy}."
@@ -178,7 +175,8 @@ class _Reading(LabelledTable):
             extras = {}
         found = self._detectors(across, signals, 2 - time)
         found["extras"] = extras
-        return self._recording(path, time=time, starts=[start * (axis == time) for axis in (0, 1)], **found)
+        starts = [start, 0.0] if time == 0 else [0.0, start]
+        return self._recording(path, time=time, starts=starts, **found)
 
     def _frames_axis(self, frames: int, traces: int) -> dict[str, Any]:
         """Return the scan's axis of frames, if a column gives each its wavelength."""
@@ -192,7 +190,7 @@ class _Reading(LabelledTable):
         return {}
 
     def _explain_leave_out(self) -> None:
-        """Say which channels are masked, if the user may have meant the trigger, as 0.3 required."""
+        """Say which channels are masked, if the user may have meant the trigger, which is not counted."""
         dead = self.description.options.leave_out or () if self.description else ()
         columns = sorted(self.kept + self.auxiliary)
         meant = [column for place, column in enumerate(columns) if place in dead and column in self.auxiliary]
@@ -236,8 +234,12 @@ class _Reading(LabelledTable):
             raise PatsrError(
                 f"Both the {told[0].where} and the {told[1].where} stand for {what}. Rename one."
             )
-        if told or self.base != TimeBase() or 1 in signals.shape[1:]:
-            return next(iter(told), int(self.base == TimeBase() and signals.shape[1] == 1))
+        if told:
+            return next(iter(told))
+        if self.base != TimeBase():  # an instrument writes a row for each sample
+            return 0
+        if 1 in signals.shape[1:]:
+            return 1 if signals.shape[1] == 1 else 0
         if self.description is None:
             return None
         if self.counts and self.counts.isdisjoint(signals.shape[1:]):  # channels may be missing

@@ -14,6 +14,7 @@ _TOWARD_CENTRE = 1 / 2  # of a ring's radius; a record that ends before sound ha
 _UNDER_APERTURE = 1 / 20  # of a line's length, likewise
 _PROBES = 48  # places along an axis at which the signals' strength is taken
 _QUIET = 1 / 3  # of the strongest of those
+_LONGEST_WINDOW = 0.75  # of the axis, that the strong stretch may take
 
 
 def time_axis_of(
@@ -91,4 +92,4 @@ def _has_arrival_window(plane: Floats) -> bool:
     if len(strong) == 0:
         return False
     stretch = strong[-1] - strong[0] + 1
-    return bool(stretch <= 0.75 * _PROBES and 2 * len(strong) >= stretch)
+    return bool(stretch <= _LONGEST_WINDOW * _PROBES and 2 * len(strong) >= stretch)

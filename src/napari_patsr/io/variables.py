@@ -46,12 +46,19 @@ def kind_of(dtype: np.dtype[Any], shape: tuple[int, ...]) -> str:
         return "complex"
     if dtype == np.uint8 and len(shape) == 3 and shape[-1] == 3:
         return "picture"
-    return "logical" if dtype.kind == "b" else "real" if dtype.kind in "iuf" else "non-numeric"
+    if dtype.kind == "b":
+        return "logical"
+    return "real" if dtype.kind in "iuf" else "non-numeric"
+
+
+def _last_part(name: str) -> str:
+    """Return a variable's name without those of its structs or groups."""
+    return re.split("[./]", name)[-1]
 
 
 def names_ultrasound(name: str) -> bool:
     """Tell whether an array's name is that of an ultrasound image."""
-    return bool(_ULTRASOUND_NAME.search(re.split("[./]", name)[-1]))
+    return bool(_ULTRASOUND_NAME.search(_last_part(name)))
 
 
 def choose(listed: Mapping[str, Variable | tuple[int, ...]], wanted: str | None) -> list[str]:
@@ -88,7 +95,7 @@ def _doubt(name: str, variables: Mapping[str, Variable]) -> str | None:
             one.kind in ("complex", "ragged") and one.is_matrix and one.shape != shape
         ):
             return f"The signals may be in what cannot be read. {_refusal(other, one)}"
-    if _IMAGE_NAME.search(re.split("[./]", name)[-1]):
+    if _IMAGE_NAME.search(_last_part(name)):
         return "Its only matrix has the name of an image."
     return None
 
@@ -116,7 +123,7 @@ def unused_labels(name: str, variables: Mapping[str, Variable]) -> tuple[str, ..
         f"The variable {other!r} is not used. {remedies[role]}"
         for other, one in variables.items()
         if one.kind == "real" and not one.is_matrix and math.prod(one.shape) in lengths
-        if (role := heading(re.split("[./]", other)[-1]).role) is not None and role in remedies
+        if (role := heading(_last_part(other)).role) is not None and role in remedies
     )
 
 

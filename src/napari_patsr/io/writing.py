@@ -60,8 +60,9 @@ def write(
     >>> pat.read("points.ome.tif").grid == image.grid
     True
     """
+    is_figure = str(path).lower().endswith(PICTURES)
     if isinstance(item, Comparison):
-        if str(path).lower().endswith(PICTURES):
+        if is_figure:
             save_comparison_figure(path, item, overwrite=overwrite)
         else:
             save_measures(path, item.rows, overwrite=overwrite)
@@ -81,11 +82,11 @@ def write(
     elif isinstance(item, Transducer):
         save_response(path, item, overwrite=overwrite)
     elif isinstance(item, AbsorberMaps):
-        save = save_maps_figure if str(path).lower().endswith(PICTURES) else save_maps
+        save = save_maps_figure if is_figure else save_maps
         save(path, item, overwrite=overwrite)
     elif kinds == {Scores}:
         save_scores(path, several, overwrite=overwrite)
-    elif isinstance(item, Image) and not str(path).lower().endswith(PICTURES):
+    elif isinstance(item, Image) and not is_figure:
         with atomic_write(path, TIFF + PICTURES, overwrite=overwrite) as draft:
             ome.save(draft, item)
     elif kinds == {Image}:

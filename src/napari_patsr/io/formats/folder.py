@@ -13,6 +13,7 @@ from ...core.errors import PatsrError
 from ...core.units import SAMPLE_COUNT
 from ..angles import in_degrees
 from ..contents import trace_in, traces_in
+from ..delimited import MOST_INPUTS
 from ..description import ReadOptions
 from ..format import Trace
 from ..headings import VOLTS
@@ -20,7 +21,8 @@ from ..recording import Recording
 from ..stored import require_room
 
 _FEWEST_FILES = 4
-_MOST_INPUTS = 8  # of an oscilloscope
+_MOST_NAMED = 4  # files in a note; the rest are counted
+_EARLIEST_TIME = 10_000  # 01:00:00 as a number; a count starts lower
 # What an oscilloscope saves beside its waveforms, with numbers from the same counter.
 _COMPANIONS = (".png", ".bmp", ".jpg", ".jpeg", ".gif", ".set", ".scp", ".stp", ".lss")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -117,7 +119,7 @@ def _trace_lengths(file: Path, options: ReadOptions) -> set[int]:
     except PatsrError:
         return set()
     lengths = {len(trace.values) for trace in traces.values() if len(trace.values) >= SAMPLE_COUNT.low}
-    return lengths if len(traces) <= _MOST_INPUTS else set()
+    return lengths if len(traces) <= MOST_INPUTS else set()
 
 
 def _others(
@@ -134,10 +136,9 @@ def _others(
     start = re.match(r"\D*", _COPY.sub("", series[0].stem.lower()))[0]  # type: ignore[index]
     for file in others:
         name = file.name.lower()
-        if file.suffix.lower() in _COMPANIONS or (
-            file.stem.lower() in stems and file.suffix.lower() != suffix
-        ):
-            continue  # a picture, or the same shot in another form
+        is_other_form = file.stem.lower() in stems and file.suffix.lower() != suffix  # of the same shot
+        if is_other_form or file.suffix.lower() in _COMPANIONS:
+            continue
         numbered = re.match(rf"{re.escape(start)}[ (]*-?\d", name) and (start or suffix in name)
         if suffixes is None:  # any bytes are raw values
             like_a_shot = file.stat().st_size == series[0].stat().st_size
@@ -148,7 +149,9 @@ def _others(
                 f"{file.name} may be a shot, but is not named like the others, such as {series[0].name}. "
                 "Rename it to its place among them, or move it out."
             )
-    names = ", ".join(file.name for file in others[:4]) + f" and {len(others) - 4} more" * (len(others) > 4)
+    names = ", ".join(file.name for file in others[:_MOST_NAMED])
+    if len(others) > _MOST_NAMED:
+        names += f" and {len(others) - _MOST_NAMED} more"
     return [f"Left out as no shot: {names}."] if others else []
 
 
@@ -212,7 +215,7 @@ def _are_timed(files: Sequence[Path]) -> bool:
 
 def _is_count(numbers: Floats) -> bool:
     steps = np.diff(numbers)
-    return bool(steps.min() > 0 and np.median(steps) == 1 and numbers[0] < 10_000)  # a time of day is more
+    return bool(steps.min() > 0 and np.median(steps) == 1 and numbers[0] < _EARLIEST_TIME)
 
 
 def _degrees_in(files: Sequence[Path]) -> Floats | None:

@@ -37,7 +37,8 @@ def open_file(path: Path) -> h5py.File:
 @contextmanager
 def _opened(name: str, path: Path) -> Iterator[Any]:
     with open_file(path) as file:
-        require_own((stored := file[name]).id)
+        stored = file[name]
+        require_own(stored.id)
         yield stored
 
 

@@ -62,14 +62,15 @@ def load(path: Path, variable: str | None) -> list[Recording] | None:
 
 def _sinograms(path: Path, name: str, rank: int, *, reverse: bool = False, whole: bool = False) -> Array:
     """Return ``(measurement, wavelength, detector, time)``. A `whole` dataset is not read frame by frame."""
-    plane = tuple(range(rank)) if whole else (rank - 2, rank - 1) if reverse else (0, 1)
-    stored = dataset(path, name, plane)
+    plane = (rank - 2, rank - 1) if reverse else (0, 1)
+    stored = dataset(path, name, tuple(range(rank)) if whole else plane)
     return (stored.T if reverse else stored)[(..., *[None] * (4 - rank))].transpose(3, 2, 0, 1)
 
 
 def _our_scan(path: Path, file: h5py.File, stated: AcquisitionFields) -> Recording:
     """Return a scan that `save` wrote."""
-    fields, leading, history = unpack((stored := file[_EXTRAS])[()])
+    stored = file[_EXTRAS]
+    fields, leading, history = unpack(stored[()])
     extras = {name: value for name, value in fields.items() if name not in FIELDS}
     signals = _sinograms(path, SIGNALS, 4)
     if _PADDING in stored.attrs:
@@ -91,9 +92,10 @@ def _other_scan(path: Path, file: h5py.File, stated: AcquisitionFields, stored: 
     wavelengths = numbers(
         file, "meta_data/acquisition_wavelengths", "meta_data/acquisition_optical_wavelengths"
     )
-    width, measurements = (*rest, 1, 1)[:2]
+    width, measurements = (*rest, 1, 1)[:2]  # the width is the number of wavelengths
     if len(rest) == 1 and wavelengths is not None and len(wavelengths) == 1:  # its axis was squeezed out
-        width, measurements = 1, width
+        measurements = width
+        width = 1
     notes: list[str] = []
     tags = _Tags(file, (measurements, width), reverse, notes)
 
@@ -164,13 +166,12 @@ class _Tags:
 
     def _stored(self, tag: str) -> Floats | None:
         values = small_array(self._file, f"meta_data/{tag}")
-        if (
-            values is None or not np.nan_to_num(values).any()
-        ):  # zeros stand for nothing, or for "accounted for"
+        # Zeros stand for nothing, or for "accounted for".
+        if values is None or not np.nan_to_num(values).any():
             return None
         return values.T if self._reverse else values
 
-    def _misfit(self, tag: str, values: Floats) -> None:
+    def _note_wrong_shape(self, tag: str, values: Floats) -> None:
         measurements, width = self._shape
         self._notes.append(
             f"Its {tag} is not used: the shape {values.shape} does not fit {measurements} "
@@ -191,7 +192,7 @@ class _Tags:
             return np.broadcast_to(values[:, None], self._shape)
         if values.shape in ((), (width,)):
             return np.broadcast_to(values, self._shape)
-        self._misfit(tag, stored)
+        self._note_wrong_shape(tag, stored)
         return None
 
     def energies(self, count: int) -> Floats | None:
@@ -209,7 +210,7 @@ class _Tags:
             return None
         measurements, width = self._shape
         if len(stored) != width and (len(stored), width) != (measurements, 1):
-            self._misfit("acquisition_wavelengths", stored)
+            self._note_wrong_shape("acquisition_wavelengths", stored)
             return None
         return np.broadcast_to(in_metres(stored).reshape(-1, width), self._shape)
 
@@ -222,7 +223,7 @@ class _Tags:
         for table in (poses, poses.T):
             if table.shape in ((measurements, 6), (measurements, 3)):
                 return np.pad(table, ((0, 0), (0, 6 - table.shape[1])))
-        self._misfit(_POSES, poses)
+        self._note_wrong_shape(_POSES, poses)
         return None
 
 

@@ -134,15 +134,17 @@ def write_detectors(file: h5py.File, scan: Scan) -> None:
     positions = scan.detectors.positions
     transducer = scan.transducer
     frequencies = np.linspace(0, scan.sampling_rate / 2, _RESPONSE_POINTS)
+    response: Floats = np.empty((2, 0))
+    if transducer and scan.states_band:
+        response = np.array([frequencies, abs(transducer.response(frequencies))])
     shared: dict[str, Any] = {
         "detector_geometry_type": "CUBOID",
         "detector_geometry": np.array([transducer.width if transducer else np.nan, 0, 0]),
-        "frequency_response": np.array([frequencies, abs(transducer.response(frequencies))])
-        if transducer and scan.states_band
-        else np.empty((2, 0)),
+        "frequency_response": response,
         "angular_response": np.empty((2, 0)),
     }
-    group.create_group(first := _NAME % 0).update(shared)
+    first = _NAME % 0
+    group.create_group(first).update(shared)
     vectors = {b"detector_position": positions, b"detector_orientation": scan.detectors.normals}
     vectors = {name: np.pad(values, ((0, 0), (0, 1))) for name, values in vectors.items()}
     space = h5py.h5s.create_simple((3,))

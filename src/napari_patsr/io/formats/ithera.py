@@ -82,11 +82,8 @@ def load(path: Path, variable: str | None) -> list[Recording]:
     shots = recorded_shots(
         wavelengths[order], times[order], positions[order], usable_energies(energies[order], notes)
     )
-    return [
-        replace(
-            stack(path, signals, stated, shots, notes), counts=True, without_response=WITHOUT_ITHERA_RESPONSE
-        )
-    ]
+    recording = stack(path, signals, stated, shots, notes)
+    return [replace(recording, counts=True, without_response=WITHOUT_ITHERA_RESPONSE)]
 
 
 def images(path: Path, recording: Recording) -> dict[str, Image]:
@@ -99,9 +96,8 @@ def images(path: Path, recording: Recording) -> dict[str, Image]:
     held, spare = divmod(file.stat().st_size, _ULTRASOUND.itemsize * grid.size)
     frames = (next(shot.iter("Frame")) for shot in listing.shots)
     # A shot from before the first image has -1.
-    places = np.array([max(int(frame.get("ultraSound-frame-offset", 0)), 0) for frame in frames])[
-        listing.order
-    ]
+    offsets = np.array([max(int(frame.get("ultraSound-frame-offset", 0)), 0) for frame in frames])
+    places = offsets[listing.order]
     if spare or places.max() >= held:
         raise PatsrError(f"{file.name} does not hold {places.max() + 1} whole images of {grid.shape} pixels.")
     data = fetch(file, partial(_scattered, places, (held, *grid.shape), _ULTRASOUND), (2, 3))

@@ -56,9 +56,8 @@ def _tdms(path: Path) -> dict[str, _Group]:
     if len(found) > 1 and all(len(group.traces) == 1 for group in found.values()):
         first = next(iter(found.values()))
         _require_one_rate([group.stated.get("sampling_rate") for group in found.values()], "groups")
-        return {
-            "groups": first._replace(traces=_stacked([group.traces[0] for group in found.values()], "it"))
-        }
+        traces = _stacked([group.traces[0] for group in found.values()], "it")
+        return {"groups": first._replace(traces=traces)}
     return found
 
 

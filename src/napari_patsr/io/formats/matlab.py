@@ -57,10 +57,8 @@ def _entries(
     """Yield the arrays within `values`, which fill `cells`. A field is ``data.rf``, one cell ``rf{2}``."""
     shape, kind = values[0].variable
     tables = [value.fields() if value.variable.kind == "struct" else {} for value in values]
-    alike = (
-        len({(_likeness(value), *sorted(table)) for value, table in zip(values, tables, strict=True)}) == 1
-    )
-    if not alike or (kind != "cell" and wanted.startswith(name + "{")):
+    layouts = {(_likeness(value), *sorted(table)) for value, table in zip(values, tables, strict=True)}
+    if len(layouts) > 1 or (kind != "cell" and wanted.startswith(name + "{")):
         traces = [value.variable.shape for value in values if value.variable.kind == "real"]
         lengths = [max(one) for one in traces if len(_squeezed(one)) == 1]
         yield name, _Entry(Variable((max(lengths, default=0), len(lengths)), "ragged"), [])
@@ -109,11 +107,8 @@ def _recording(path: Path, name: str, entries: dict[str, _Entry]) -> Recording:
     stacked = len(shape) - 2 if own == 2 else 0
     extras = {}
     frames = shape[2:]
-    if (
-        frames
-        and (wavelengths := _wavelengths(name, entries)) is not None
-        and frames.count(len(wavelengths)) == 1
-    ):
+    wavelengths = _wavelengths(name, entries) if frames else None
+    if wavelengths is not None and frames.count(len(wavelengths)) == 1:
         stacked = len(frames)
         extras["axes"] = tuple(
             Axis(WAVELENGTH, tuple(wavelengths)) if length == len(wavelengths) else Axis(FRAME)

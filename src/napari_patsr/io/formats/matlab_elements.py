@@ -24,7 +24,7 @@ _TAG = 8  # bytes
 _PREVIEW = 1024  # bytes, which hold a variable's flags, shape and name
 _PREVIEW_SOURCE = 2**15  # compressed bytes, which are more than enough for that
 # A larger compressed variable is left to SciPy and its checksum. Nearly all of it is numbers and not tags,
-# and inflating 32 MB for a check made reading a quarter slower.
+# and inflating 32 MB for a check makes reading a quarter slower.
 _LARGEST_INFLATED = 2**21  # bytes
 
 _MATRIX = 14
@@ -88,15 +88,15 @@ def _check(matrix: memoryview, order: str) -> None:
         raise _OctaveMaskError
     kind = flags & 0xFF
     inner = [part.data for part in parts if part.kind == _MATRIX]
-    sound = all(part.kind in _PLAIN_TYPES or part.kind == _MATRIX for part in parts)
+    intact = all(part.kind in _PLAIN_TYPES or part.kind == _MATRIX for part in parts)
     if kind in _NUMERIC or kind in (_TEXT, _SPARSE):
         expected = (6 if kind == _SPARSE else 4) + bool(flags & _COMPLEX)
-        sound &= not inner and len(parts) == expected
+        intact &= not inner and len(parts) == expected
     elif kind in (_CELL, _STRUCT, _OLD_OBJECT):
         count = math.prod(np.frombuffer(parts[1].data, order + "i4").tolist())
         require_room((count,), 8)
-        sound &= len(inner) == count if kind == _CELL else not len(inner) % max(count, 1)
-    if not sound:
+        intact &= len(inner) == count if kind == _CELL else not len(inner) % max(count, 1)
+    if not intact:
         raise PatsrError(_DAMAGED)
     for part in inner:
         _check(part, order)

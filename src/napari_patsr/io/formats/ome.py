@@ -136,11 +136,9 @@ def _even_step(values: Floats) -> float | None:
 
 def _description(file: "tifffile.TiffFile") -> str:
     metadata = file.ome_metadata or ""
-    return (
-        ElementTree.fromstring(metadata).findtext("{*}Image/{*}Description", "")
-        if "napari-patsr" in metadata
-        else ""
-    )
+    if "napari-patsr" not in metadata:
+        return ""
+    return ElementTree.fromstring(metadata).findtext("{*}Image/{*}Description", "")
 
 
 def is_ours(path: Path) -> bool:

@@ -27,9 +27,9 @@ SIGNALS = "raw_data"
 def load(path: Path, variable: str | None) -> list[Recording] | None:
     """Return the scan, unless the file is of another format or a `variable` is asked for."""
     with h5py.File(path, "r") as file:
-        return (
-            [_recording(path, file)] if variable is None and SIGNALS in file and "GEOMETRY" in file else None
-        )
+        if variable is not None or SIGNALS not in file or "GEOMETRY" not in file:
+            return None
+        return [_recording(path, file)]
 
 
 def _recording(path: Path, file: h5py.File) -> Recording:
@@ -42,10 +42,8 @@ def _recording(path: Path, file: h5py.File) -> Recording:
             f"Its signals have the shape {signals.shape}, not (frame, wavelength, detector, time)."
         )
     stated: AcquisitionFields = {}
-    holders = stored.attrs, file.attrs
-    rate, speed = (
-        next(filter(None, (one.get(tag) for one in holders)), None) for tag in ("fs", "speedofsound")
-    )
+    rate = stored.attrs.get("fs") or file.attrs.get("fs")
+    speed = stored.attrs.get("speedofsound") or file.attrs.get("speedofsound")
     if rate:
         stated["sampling_rate"] = AsStored(rate)
     if speed:

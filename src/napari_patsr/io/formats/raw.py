@@ -15,6 +15,7 @@ from ...core.units import check_count
 from ..stored import fetch
 
 TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+MOST_BYTES = 2**53  # of a header or of padding: the whole numbers that a float holds exactly
 # These are judgements.
 _LONGEST_BLOCK = 4096  # bytes, to which a writer may round up even a small file
 _FEWEST_ZEROS = 16  # values in a row that no noisy signal ends in
@@ -46,7 +47,7 @@ def array(
 ) -> tuple[Array, tuple[str, ...]]:
     """Return a file's values, and a note on padding that was not stated. No shape means one trace."""
     kind = _parsed(dtype)
-    header = check_count("header's length", header or 0, 0, 2**53)
+    header = check_count("header's length", header or 0, 0, MOST_BYTES)
     size = path.stat().st_size - header - (padding or 0)
     if size < kind.itemsize:
         raise PatsrError(
@@ -121,7 +122,8 @@ def type_named(name: str, order: str) -> str:
 
 def name_of(dtype: str) -> tuple[str, str]:
     """Undo `type_named`."""
-    check_choice("type", (kind := _parsed(dtype)).name, TYPES)
+    kind = _parsed(dtype)
+    check_choice("type", kind.name, TYPES)
     return kind.name, ">" if kind.byteorder == ">" else "<"
 
 

@@ -184,7 +184,8 @@ class Archive:
             if reference is None:
                 options = ReadOptions.among(own.pop("opened_with"))
                 return Recording(Path(own.pop("path")), opened_with=options, **own)
-            self._compare((recording := self._files.recording(reference)).signals, reference)
+            recording = self._files.recording(reference)
+            self._compare(recording.signals, reference)
             return recording
         settings = own.pop("settings")
         if kind == "Image":
