@@ -16,7 +16,7 @@ from ..pipeline.correction import CorrectionOptions
 from ..pipeline.steps import call_step
 from ..reconstruction.field_of_view import GridOptions
 from .console import progress_bar
-from .files import add_imaging, deliver, open_truth
+from .files import add_imaging, open_truth, store_and_score
 from .flags import Arguments, add_flags, flag_of, given, refuse, report_unused, typed
 from .scans import SOURCE_FLAGS, add_source, open_scan
 
@@ -41,7 +41,7 @@ def run(arguments: Arguments) -> None:
     with progress_bar("Correcting") as progress:
         image = call_step(step, source, device=arguments.device, progress=progress)
     print(image.report)
-    deliver(arguments, image, truth)
+    store_and_score(arguments, image, truth)
     if arguments.residual is not None:
         _store_residual(arguments, image)
 

@@ -1,4 +1,4 @@
-"""``patsr demo``: the whole journey on a simulated scan."""
+"""``patsr demo``: a simulated scan at a wrong radius, focused and corrected."""
 
 import argparse
 import itertools
@@ -11,7 +11,7 @@ from ..io.paths import PICTURES
 from .files import require_outputs
 from .flags import Arguments, add_overwrite
 
-_WRONG = 1.05 * paper.RADIUS
+_WRONG_RADIUS = 1.05 * paper.RADIUS
 
 
 def describe(parser: argparse.ArgumentParser) -> None:
@@ -36,13 +36,14 @@ def run(arguments: Arguments) -> None:
     truth = phantom("vasculature")
     source = phantom("vasculature", grid=truth.grid.finer(USUAL_OVERSAMPLING))
     scan = simulate(source, samples=paper.SAMPLES, transducer=paper.TRANSDUCER, snr=paper.SNR, seed=0)
-    scan = calibrate(scan, radius=_WRONG)
+    scan = calibrate(scan, radius=_WRONG_RADIUS)
     focus = autofocus(scan)
     results = {
-        f"Wrong radius ({units.RADIUS.spell(_WRONG)})": reconstruct(scan, grid=truth.grid),
+        f"Wrong radius ({units.RADIUS.spell(_WRONG_RADIUS)})": reconstruct(scan, grid=truth.grid),
         f"Focused ({units.RADIUS.spell(focus.radii[0])})": reconstruct(focus.scan, grid=truth.grid),
     }
-    results["Corrected"] = corrected = correct(scan, grid=truth.grid)
+    corrected = correct(scan, grid=truth.grid)
+    results["Corrected"] = corrected
     print(corrected.report)
     for name, image in results.items():
         print(f"{name}: {compare(image, truth)}")
@@ -55,7 +56,7 @@ def run(arguments: Arguments) -> None:
         return
     from ..io.writing import write
 
-    names = (f"patsr-demo{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
+    names = ("patsr-demo.png" if n == 1 else f"patsr-demo-{n}.png" for n in itertools.count(1))
     path = arguments.output or next(name for name in names if not Path(name).exists())
     write(path, images, overwrite=arguments.overwrite)
     print(f"Wrote {path}" + ("" if arguments.output else f", as {obstacle}"))

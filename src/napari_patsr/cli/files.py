@@ -80,7 +80,7 @@ def open_pictures(
     return images
 
 
-def deliver(arguments: Arguments, image: Image, truth: Image | None) -> None:
+def store_and_score(arguments: Arguments, image: Image, truth: Image | None) -> None:
     """Store `image`, and print its grid and its scores."""
     from ..analysis.scores import compare
     from ..io.writing import write

@@ -171,5 +171,12 @@ def _default(option: Option, default: Any) -> str:
     if option.kind is bool or default == "":
         return ""
     values = default if option.parts else (default,)
-    spell = option.quantity.spell if option.quantity else _hyphenated if option.choices else str
-    return f"default: {' '.join(_OPEN_END if value is None else spell(value) for value in values)}"
+    return f"default: {' '.join(_spell(option, value) for value in values)}"
+
+
+def _spell(option: Option, value: Any) -> str:
+    if value is None:
+        return _OPEN_END
+    if option.quantity:
+        return option.quantity.spell(value)
+    return _hyphenated(value) if option.choices else str(value)

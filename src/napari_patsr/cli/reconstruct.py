@@ -12,7 +12,7 @@ from ..pipeline.steps import call_step, result_of, with_autofocus
 from ..reconstruction.field_of_view import GridOptions
 from ..reconstruction.registry import METHODS, every_option, methods_with
 from .console import progress_bar
-from .files import add_imaging, deliver, open_truth, require_outputs
+from .files import add_imaging, open_truth, require_outputs, store_and_score
 from .flags import Arguments, add_flag, add_flags, flag_of, given, listed, refuse
 from .media import MEDIUM_FLAGS, add_medium, open_medium
 from .scans import add_source, open_scan
@@ -76,7 +76,7 @@ def run(arguments: Arguments) -> None:
         image = call_step(Step("reconstruct", how), scan, device=arguments.device, progress=progress)
     if image.findings:
         print(image.findings)
-    deliver(arguments, image, truth)
+    store_and_score(arguments, image, truth)
 
 
 def _preparation(arguments: Arguments, medium: Medium | None) -> list[Step]:

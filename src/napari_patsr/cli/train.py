@@ -85,12 +85,14 @@ def run(arguments: Arguments) -> None:
             if update.message:
                 bar.write(update.message)
             elif update.losses:
-                bar.write("{}: loss {:.4g}, validation {:.4g}".format(update, *update.losses[-1]))
+                training, validation = update.losses[-1]
+                bar.write(f"{update}: loss {training:.4g}, validation {validation:.4g}")
 
         try:
             folder = train(arguments.name, **how, scheduler=arguments.scheduler, progress=report)
         except KeyboardInterrupt as stop:
-            if ((folder := run_folder(arguments.name)) / CARD).exists():
+            folder = run_folder(arguments.name)
+            if (folder / CARD).exists():
                 bar.write(f"The best model so far is in {folder}. {outcome_of(model_card(folder))}")
             raise PatsrError(
                 "Stopped. The same command with --resume goes on from the last checkpoint."

@@ -58,9 +58,8 @@ def _found_on(scan: Scan, arguments: Arguments) -> Transducer:
     if not arguments.point_target:
         with progress_bar("Estimating") as progress:
             return estimate_transducer(scan, device=arguments.device, progress=progress)
+    options = PointTargetOptions(**given(arguments, PointTargetOptions))
     with progress_bar("Measuring") as progress:
-        measurement = measure_on_point(
-            scan, PointTargetOptions(**given(arguments, PointTargetOptions)), progress
-        )
+        measurement = measure_on_point(scan, options, progress)
     print(measurement)
     return measurement.transducer
