@@ -1,1 +1,1 @@
-"""Numbers from images: scores against a truth, resolution, and regions."""
+"""Numbers from images: scores against a truth, resolution, regions, fluence and unmixing."""

@@ -20,7 +20,7 @@ _PERCENTILES = (15, 99)  # of the edges' strength, which stand for the water and
 _FAINTEST = 0.005
 _SMALLEST = 0.25  # of the largest patch of anatomy: smaller ones are artefacts
 _REACH = 6  # scales, by which the filters may reach past the skin
-_TRUNCATE = 6  # scales: a shorter Laplacian does not sum to zero, and so answers to a flat image
+_TRUNCATE = 6  # scales: a shorter Laplacian does not sum to zero, and so responds to a flat image
 
 
 class Body:
@@ -43,9 +43,10 @@ class Body:
     def mask(self, index: Index) -> Floats:
         """Return the body's pixels in the image's plane at `index`."""
         first = self.slice_of(index)
-        last = self._last
+        last = self._last  # read once, as another thread may replace it
         if first not in last:
-            self._last = last = {first: self._find(first)}
+            last = {first: self._find(first)}
+            self._last = last
         return last[first]
 
     def _find(self, index: Index) -> Floats:

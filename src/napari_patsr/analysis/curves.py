@@ -32,7 +32,8 @@ class Sweep:
     """
 
     def __init__(self, image: Image, axis: int, index: Index, progress: Progress = ignore) -> None:
-        self._image = image = image.linear()
+        image = image.linear()
+        self._image = image
         self._axis = axis
         self._line: tuple[int | slice, ...] = (*index[:axis], slice(None), *index[axis + 1 :])
         self._means: dict[AnyRegion, Floats] = {}
@@ -55,7 +56,8 @@ class Sweep:
     ) -> Chart:
         """Return each region's mean of the quantity of this `name`. Over time, less that in a `baseline`."""
         known = self._means
-        self._means = means = {one: known[one] if one in known else self._mean(one) for one in regions}
+        means = {one: known[one] if one in known else self._mean(one) for one in regions}
+        self._means = means
         if baseline:
             course, inside = baseline_frames(self._image, baseline)
             if course == self._axis:

@@ -34,7 +34,8 @@ class DiffusingBody:
         margin = min(math.ceil(_CONTINUED / self._cell), _MOST_CELLS // 4)
         self._factor = factor
         self._margin = margin
-        self._body = body = _continued(_coarsened(mask, factor) >= 0.5, margin, lit_from)
+        body = _continued(_coarsened(mask, factor) >= 0.5, margin, lit_from)
+        self._body = body
         if not body.any():
             raise PatsrError("The body's outline covers none of the image.")
         self._skin, self._lit = _surface(body, lit_from)

@@ -94,14 +94,12 @@ class Light:
         self._last: dict[Index, _Slice] = {}
         keys = [OPTICAL_WAVELENGTH.check("wavelength", wavelength) for wavelength in wavelengths]
         water = spectrum("water").at(wavelengths) if model.water_path else np.zeros(len(keys))
-        self._through_water = dict(
-            zip(keys, np.exp(-PER_CM * water * model.water_path).tolist(), strict=True)
-        )
+        transmission = np.exp(-PER_CM * water * model.water_path)
+        self._through_water = dict(zip(keys, transmission.tolist(), strict=True))
         self._tissue = {}
         if model.tissue != "none":
-            self._tissue = dict(
-                zip(keys, np.transpose(optical_coefficients(model, wavelengths)), strict=True)
-            )
+            coefficients = np.transpose(optical_coefficients(model, wavelengths))
+            self._tissue = dict(zip(keys, coefficients, strict=True))
             self._slice((0,) * len(image.axes))  # so that a lazy result is refused now
 
     def at(self, index: Index, wavelength: float, plane: Floats) -> Floats:
@@ -117,12 +115,13 @@ class Light:
 
     def _slice(self, index: Index) -> _Slice:
         first = self.body.slice_of(index)
-        last = self._last
+        last = self._last  # read once, as another thread may replace it
         if first not in last:
             mask = self.body.mask(first)
             body = DiffusingBody(mask, self._image.grid.pixel_size, self._model.lit_from)
             fluences = {wavelength: body.fluence(*pair) for wavelength, pair in self._tissue.items()}
-            self._last = last = {first: _Slice(mask, body, fluences)}
+            last = {first: _Slice(mask, body, fluences)}
+            self._last = last
         return last[first]
 
 

@@ -159,10 +159,9 @@ def baseline_frames(image: Image, baseline: tuple[float | None, float | None]) -
     if (axis := course_axis(image)) is None:
         raise PatsrError("A baseline needs frames over time, and this image has no such axis.")
     values = axis_values(image, axis)
-    first, last = baseline
-    inside = (values >= (-math.inf if first is None else first)) & (
-        values <= (math.inf if last is None else last)
-    )
+    first = -math.inf if baseline[0] is None else baseline[0]
+    last = math.inf if baseline[1] is None else baseline[1]
+    inside = (values >= first) & (values <= last)
     if not inside.any():
         raise PatsrError(
             f"No frame lies in the baseline. The axis {image.axes[axis].name!r} runs from "
@@ -314,5 +313,5 @@ def _statistics(pixels: Floats, pixel_size: float) -> dict[str, float]:
     return found
 
 
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return np.asarray(above / np.where(below == 0, np.nan, below))
+def _ratio(numerator: Floats, denominator: Floats) -> Floats:
+    return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator))

@@ -31,9 +31,8 @@ def profile(image: Image, start: Point, stop: Point, *, linear: bool = False) ->
     inside = ((places > -0.5) & (places < np.subtract(plane.shape, 0.5))).all(axis=1)
     if inside.sum() < 2 * _SAMPLES_PER_PIXEL:
         raise PatsrError("The line covers less than two pixels of the image. Draw it across the feature.")
-    return shares[inside] * length, scipy.ndimage.map_coordinates(
-        plane, places[inside].T, order=1, mode="nearest"
-    )
+    values = scipy.ndimage.map_coordinates(plane, places[inside].T, order=1, mode="nearest")
+    return shares[inside] * length, values
 
 
 def fwhm(image: Image, start: Point, stop: Point) -> float:
@@ -60,7 +59,8 @@ def fwhm(image: Image, start: Point, stop: Point) -> float:
     distances, values = profile(image, start, stop, linear=True)
     end = max(int(len(values) * _BACKGROUND_SHARE), 1)
     top = int(values.argmax())
-    half = (values[top] + (values[:end].mean() + values[-end:].mean()) / 2) / 2
+    background = (values[:end].mean() + values[-end:].mean()) / 2
+    half = (values[top] + background) / 2
     below = np.flatnonzero(values < half)
     if not (below < top).any() or not (below > top).any():
         raise PatsrError(
@@ -68,7 +68,6 @@ def fwhm(image: Image, start: Point, stop: Point) -> float:
         )
     left = below[below < top][-1]
     right = below[below > top][0]
-    rise, fall = (
-        np.interp(half, values[pair], distances[pair]) for pair in ([left, left + 1], [right, right - 1])
-    )
+    rise = np.interp(half, values[[left, left + 1]], distances[[left, left + 1]])
+    fall = np.interp(half, values[[right, right - 1]], distances[[right, right - 1]])
     return float(fall - rise)

@@ -77,12 +77,9 @@ def compare(image: Image, truth: Image) -> Scores:
     truth = truth.linear()
     ours = image.grid
     theirs = truth.grid
-    if (
-        ours.x[0] > theirs.x[-1]
-        or ours.x[-1] < theirs.x[0]
-        or ours.y[0] > theirs.y[-1]
-        or ours.y[-1] < theirs.y[0]
-    ):
+    apart_in_x = ours.x[0] > theirs.x[-1] or ours.x[-1] < theirs.x[0]
+    apart_in_y = ours.y[0] > theirs.y[-1] or ours.y[-1] < theirs.y[0]
+    if apart_in_x or apart_in_y:
         raise PatsrError(
             "The image and the truth do not overlap. Check their grids' centres and pixel sizes."
         )
@@ -103,10 +100,9 @@ def compare(image: Image, truth: Image) -> Scores:
     if image.arbitrary_units or truth.arbitrary_units:
         gain = max(float((values * target).sum() / ((values**2).sum() or 1)), 0.0)
     frames = zip(values.reshape(-1, *theirs.shape), target.reshape(-1, *theirs.shape), strict=True)
-    psnr, ssim, alike = np.mean(
-        [_score(frame, wanted, span, gain) for frame, wanted in frames], axis=0
-    ).tolist()
-    return Scores(psnr, ssim, alike, gain)
+    by_frame = [_score(frame, wanted, span, gain) for frame, wanted in frames]
+    psnr, ssim, pearson = np.mean(by_frame, axis=0).tolist()
+    return Scores(psnr, ssim, pearson, gain)
 
 
 def correlation(first: Floats, second: Floats) -> float:

@@ -12,9 +12,9 @@ from ..core.optics import Spectrum, in_nanometres
 MOST_NON_NEGATIVE = 10  # absorbers: the work doubles with each
 _SINGULAR = 1e6  # a condition number at which the rounding of single precision is a tenth of the answer
 _PIXELS_AT_ONCE = 2**14  # so that the search's arrays stay in the cache. A judgement.
-_NOISE_SAMPLES = 2000  # the median size of so many Gaussian values is good to 3 %
+_NOISE_SAMPLES = 2000  # the median absolute value of so many Gaussian ones is good to 3 %
 _FEWEST_PAIRS = 200  # of pixels, to find the principal components from. A judgement.
-_MEDIAN_SIZE = 0.6745  # of a Gaussian value, in standard deviations
+_GAUSSIAN_MAD = 0.6745  # the median absolute deviation, in standard deviations
 
 
 class SpectralFit:
@@ -95,7 +95,8 @@ def noise_level(planes: Floats, relative: Floats, absorbers: int, lag: int) -> f
     count = values.shape[1] - lag
     components = max(len(planes) - absorbers, 1)
     pairs = max(_NOISE_SAMPLES // components, 2 * _FEWEST_PAIRS)
-    for stride in (count // pairs | 1, 1):  # the second, if the image is nearly empty
+    odd_stride = count // pairs | 1
+    for stride in (odd_stride, 1):  # the second, if the image is nearly empty
         left = values[:, :count:stride]
         right = values[:, lag::stride]
         differences = (left - right) / relative[:, None]
@@ -107,4 +108,4 @@ def noise_level(planes: Floats, relative: Floats, absorbers: int, lag: int) -> f
     differences = differences[:, usable]
     weakest_first = np.linalg.eigh(differences @ differences.T)[1]
     rest = weakest_first[:, :components].T @ differences
-    return float(np.median(abs(rest)) / _MEDIAN_SIZE / np.sqrt(2))
+    return float(np.median(abs(rest)) / _GAUSSIAN_MAD / np.sqrt(2))

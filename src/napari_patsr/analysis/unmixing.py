@@ -247,14 +247,12 @@ def unmix(
     arrays = unmixer.lazily() if lazy or is_lazy(image.data) else unmixer.at_once(progress or ignore)
     settings = image.settings.then("unmix", absorbers=listed, fluence=fluence, **options.arguments())
     described: dict[str, Any] = {"axes": frames.axes, "shots": frames.shots, "regions": image.regions}
-    images = {
-        name: Image(
-            data, image.grid, unit="fraction" if name in (SO2, UNCERTAINTY) else "arbitrary", **described
-        )
-        for name, data in zip(unmixer.names, arrays, strict=True)
-    }
-    recorded = {name: with_settings(one, settings) for name, one in images.items()}
-    return AbsorberMaps(recorded, image, frames.wavelengths, unmixer.fit.condition, body)
+    images = {}
+    for name, data in zip(unmixer.names, arrays, strict=True):
+        is_fraction = name in (SO2, UNCERTAINTY)
+        one = Image(data, image.grid, unit="fraction" if is_fraction else "arbitrary", **described)
+        images[name] = with_settings(one, settings)
+    return AbsorberMaps(images, image, frames.wavelengths, unmixer.fit.condition, body)
 
 
 class _Unmixer:
@@ -365,11 +363,12 @@ class _Unmixer:
         # and a part that is independent of it. Squares stay in double precision, as an image has any scale.
         to_oxy = self.fit.inverse[oxy]
         to_total = self.fit.inverse[deoxy] + to_oxy
-        of_oxy, shared, of_total = np.array([to_oxy**2, to_oxy * to_total, to_total**2]) @ deviations**2
-        divisor = np.where(of_total > 0, of_total, 1)
-        slope = shared / divisor
-        independent = np.maximum(of_oxy / divisor - slope**2, 0)
-        total_noise = np.sqrt(of_total).astype(np.float32)
+        weights = np.array([to_oxy**2, to_oxy * to_total, to_total**2])
+        oxy_variance, covariance, total_variance = weights @ deviations**2
+        divisor = np.where(total_variance > 0, total_variance, 1)
+        slope = covariance / divisor
+        independent = np.maximum(oxy_variance / divisor - slope**2, 0)
+        total_noise = np.sqrt(total_variance).astype(np.float32)
         np.subtract(so2, slope.astype(np.float32), out=uncertainty)
         uncertainty *= uncertainty
         uncertainty += independent.astype(np.float32)

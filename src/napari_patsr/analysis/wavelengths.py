@@ -64,10 +64,12 @@ class Multispectral:
                 "The image does not say at which wavelengths it was taken. Give them, one for each step "
                 f"of its axis {image.axes[axis].name!r}."
             )
-        elif len(own := chosen) != (length := image.data.shape[axis]):
+        elif len(chosen) != (length := image.data.shape[axis]):
             raise PatsrError(
-                f"{len(own)} wavelengths are given, but the axis {image.axes[axis].name!r} has {length}."
+                f"{len(chosen)} wavelengths are given, but the axis {image.axes[axis].name!r} has {length}."
             )
+        else:
+            own = chosen
         places = range(len(own)) if chosen is None else _places_of(chosen, own)
         return cls(image, axis, tuple(places), _distinct(_checked(own[list(places)])))
 
