@@ -87,6 +87,17 @@ def test_it_goes_when_another_image_is_drawn_in_its_results_layer(viewer, correc
     assert not residuals(viewer)
 
 
+def test_a_first_correction_catches_up_with_the_slider(viewer, corrected, settle):
+    widget = corrected(frames=18)
+    viewer.dims.set_current_step(0, 0)
+    settle(widget)
+    first = widget.overlay.result.data
+    widget.run_button.click()
+    viewer.dims.set_current_step(0, 4)
+    settle(widget)
+    np.testing.assert_allclose(widget.overlay.result.data, 5 * first, atol=1e-4 * np.abs(first).max())
+
+
 def test_it_follows_the_slider_and_comes_back_whole_from_a_workspace(
     viewer, corrected, settle, qtbot, tmp_path
 ):

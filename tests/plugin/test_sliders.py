@@ -78,6 +78,17 @@ def test_the_3d_view_images_every_slice_of_a_long_stack(viewer, dock, settle, sm
     assert error(widget.result.data[17], 18 * widget.result.data[0]) < 1e-4
 
 
+def test_the_first_image_of_a_long_stack_catches_up_with_the_slider(viewer, dock, settle, small_scan):
+    gains = np.arange(1, 19, dtype=np.float32)[:, None, None]
+    pat.show(pat.Scan(small_scan.signals[::4] * gains, pat.Ring(12e-3), 40e6), viewer=viewer)
+    viewer.dims.set_current_step(0, 0)
+    widget = dock(BackprojectionWidget)
+    widget.run_button.click()
+    viewer.dims.set_current_step(0, 4)
+    settle(widget)
+    assert error(widget.result.data, np.asarray(pat.from_layer(widget.result).data[4])) < 1e-4
+
+
 @pytest.mark.window
 def test_a_longer_label_gets_room(make_napari_viewer, qtbot):
     viewer = make_napari_viewer(show=True)

@@ -195,7 +195,7 @@ class CorrectionWidget(Panel):
             self._index = frame_in_view(self.viewer, layer)
             self.jobs.submit(partial(work, self._index), done, keep_running=True)
 
-    def _on_step(self, _: object) -> None:
+    def _on_step(self, _: object = None) -> None:
         """Follow the slider: a long stack is corrected a frame at a time."""
         layer = self.source.value
         outcome = self.overlay.outcome
@@ -239,6 +239,8 @@ class CorrectionWidget(Panel):
         self.copy_button.setEnabled(True)
         self.say("")
         self._profile()
+        if outcome.stack:  # a slider may have moved before there was a result to follow it
+            self._on_step()
 
     def _profile(self) -> None:
         with self.refusals():

@@ -329,6 +329,10 @@ class ImagingPanel(Panel):
             look_at(self.viewer, [*show_depth(self.viewer, layer, frame.image.grid), layer])
         self.copy_button.setEnabled(True)
         self.say(f"{message} {frame.image.findings}".strip())
+        # `_on_step` follows only an image that is there, and a slider may have moved while this one was made.
+        is_behind = frame.stack is not None and frame.request.frame != frame_in_view(self.viewer, sinogram)
+        if is_behind and not self.jobs.running:
+            self.reconstruct(sliding=True, message=message)
 
     def _redraw_sinogram(self, sinogram: Layer, scan: Scan | Recording) -> Layer:
         """Show `scan` in the sinogram's layer, or in one that takes its place if its axes have changed."""
