@@ -125,6 +125,7 @@ def test_without_tensorflow_the_widget_says_so(viewer, dock, settle, monkeypatch
     settle(widget)
     assert "needs Keras and TensorFlow" in widget.status.text()
     assert widget.start_button.isEnabled()
+    assert not widget.state.text()
 
 
 def test_opening_the_widgets_imports_neither_tensorflow_nor_matplotlib():

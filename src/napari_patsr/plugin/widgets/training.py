@@ -103,6 +103,7 @@ class TrainingWidget(Panel):
         self.scan.changed.connect(self._arrange)
         self.name.changed.connect(self._arrange)
         self.jobs.busy.connect(self._arrange)
+        self.jobs.failed.connect(self._clear_state)
         self._arrange()
 
     def train_for(self, layer: Layer) -> None:
@@ -135,9 +136,12 @@ class TrainingWidget(Panel):
 
     def _cancel(self) -> None:
         self.jobs.cancel()
+        self._clear_state()
+        self._offer("Stopped. Resume goes on from the last whole round.")
+
+    def _clear_state(self, _: object = None) -> None:
         self._latest = None
         self.state.setText("")
-        self._offer("Stopped. Resume goes on from the last whole round.")
 
     def _arrange(self, _: object = None) -> None:
         data = self.data.value
@@ -205,7 +209,7 @@ class TrainingWidget(Panel):
 
     def _finished(self) -> None:
         self._show_update()
-        self.state.setText("")
+        self._clear_state()
         self._offer("Finished.")
 
     def _offer(self, ending: str) -> None:
