@@ -1,4 +1,4 @@
-"""2D photoacoustic tomography: simulate, back-project and find the scanning radius.
+"""2D photoacoustic tomography: open, calibrate, reconstruct, unmix and simulate scans.
 
 Everything is in SI units, with angles in degrees. Signals are ``[..., detector, time]`` and images
 ``[..., row = y, column = x]``.

@@ -4,7 +4,6 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from helpers import error
 from napari.utils._proxies import PublicOnlyProxy
 
@@ -41,16 +40,15 @@ def test_a_correction_lands_over_the_input_and_the_truth(viewer, dock, settle, v
     assert result.name == "Corrected (unchecked) by unetc+dunet: Sinogram"
 
 
-@pytest.mark.parametrize("model", ["Automatic", "dunet"])
-def test_an_unsuited_scan_gets_the_reason_and_an_offer_to_train(viewer, dock, settle, small_scan, model):
+def test_an_unsuited_scan_gets_the_reason_and_an_offer_to_train(viewer, dock, settle, small_scan):
     pat.show(small_scan, viewer=viewer)
     widget = dock(CorrectionWidget)
-    widget.model.native.setCurrentText(model)
+    widget.model.native.setCurrentText("dunet")
     widget.run_button.click()
     settle(widget)
-    assert "does not suit" in widget.report.text() + widget.status.text()
+    assert "does not suit" in widget.status.text()
     assert not widget.train_button.isHidden()
-    assert ("Model-based: Sinogram" in viewer.layers) == (model == "Automatic")
+    assert len(viewer.layers) == 1
 
 
 def test_an_estimated_transducer_can_be_kept(viewer, dock, settle, small_scan, blobs, monkeypatch):
@@ -62,6 +60,7 @@ def test_an_estimated_transducer_can_be_kept(viewer, dock, settle, small_scan, b
     widget.run_button.click()
     settle(widget)
     assert (widget.overlay.result.name, widget.keep_button.isHidden()) == ("Model-based: Sinogram", False)
+    assert not widget.train_button.isHidden()
     widget.keep_button.click()
     assert pat.from_layer(sinogram).transducer == probe
 

@@ -22,9 +22,6 @@ from .preview import is_long
 
 Role = Literal["Input", "Result", "Truth", "Difference", "Residual"]
 
-_OF_THE_FIRST = " That is of the first frame; each is checked as it is shown."
-_OF_ONE = " That is of one frame; each has its own residual."
-
 
 class Outcome(NamedTuple):
     """A correction's images. Of a long stack they are one frame.
@@ -71,8 +68,10 @@ class Correction:
         target = resample((truth or result).linear(), grid)
         scaled = {role: _with_peak_of(target, image, grid) for role, image in pair.items()}
         residual = residual_of(result)
-        scope = _OF_ONE if residual else _OF_THE_FIRST
-        lines = [f"{result.report}{scope if self._is_lazy and any(index) else ''}"]
+        verdict = str(result.report)
+        if self._is_lazy and any(index):
+            verdict += f" {_scope_of_verdict(result)}"
+        lines = [verdict]
         if truth:
             scaled["Truth"] = Image(target, grid)
             lines += [f"{role}: {compare(image, truth)}" for role, image in pair.items()]
@@ -100,6 +99,16 @@ class Correction:
 
     def _in_view(self, image: Image, index: Index) -> Image:
         return self._frames_of(image)(index) if self._is_lazy and image.axes else image
+
+
+def _scope_of_verdict(frame: Image) -> str:
+    """Say what a long stack's report tells of this `frame`. Only a prediction alone is checked in each."""
+    if residual_of(frame):
+        return "That is of one frame; each has its own residual."
+    report = frame.report
+    if report is None or report.verdict in ("physical", "unchecked"):
+        return "That is of one frame."
+    return "That is of the first frame; each is checked as it is shown."
 
 
 def _with_peak_of(target: Floats, image: Image, grid: Grid) -> Image:
