@@ -152,7 +152,8 @@ class Workspace:
             if was_named_by_us:
                 layer.metadata[NAME] = layer.name
             yield
-        for name, settings in self.widgets.items() if hasattr(viewer, "window") else ():
+        widgets = self.widgets if hasattr(viewer, "window") else {}
+        for name, settings in widgets.items():
             with _noting(self.notes, f"The settings of {name} are left out."):
                 widget_named(viewer, name).restore_settings(settings, layers)
             yield

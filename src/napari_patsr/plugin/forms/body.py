@@ -26,6 +26,7 @@ SPEED_MAP = "Sound speed (m/s)"
 
 # Judgements.
 _SPEED_SPAN = (1400.0, 1650.0)  # m/s: of the sliders and the map's colours, from heavy water to skin
+_MOST_REACH = 0.1  # of a speed outside that span: how far its slider goes to either side
 _PAINTABLE = range(1000, 3001)  # m/s that have a colour: up to bone
 _EDGE_WIDTH = 1 / 400  # of the map's side
 _BRUSH = 1 / 12  # of the same
@@ -37,7 +38,8 @@ def speed_span(speed: float | None) -> tuple[float, float]:
     low, high = _SPEED_SPAN
     if speed is None or low < speed < high:
         return low, high
-    return speed - min((high - low) / 2, speed / 10), speed + min((high - low) / 2, speed / 10)
+    reach = min((high - low) / 2, _MOST_REACH * speed)
+    return speed - reach, speed + reach
 
 
 class BodyForm(Form):

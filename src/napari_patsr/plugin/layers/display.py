@@ -170,9 +170,8 @@ def _on_any(viewer: Viewer, event: Any) -> None:
 
 def _on_grid(viewer: Viewer, _: object) -> None:
     rearrange(viewer)
-    if pictures := [
-        layer for layer in viewer.layers if layer.visible and ITEM in layer.metadata and is_picture(layer)
-    ]:
+    pictures = [one for one in viewer.layers if one.visible and ITEM in one.metadata and is_picture(one)]
+    if pictures:
         look_at(viewer, pictures)
 
 

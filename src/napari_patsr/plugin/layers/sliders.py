@@ -54,9 +54,8 @@ def label_sliders(viewer: Viewer) -> None:
                 labels[slider] = axis.name if slider in dims.displayed else _label(stack, number, index)
     if tuple(labels) != dims.axis_labels:
         dims.axis_labels = labels
-    if isinstance(viewer, napari.viewer.Viewer) and _lengths.get(viewer) != (
-        lengths := list(map(len, labels))
-    ):
+    lengths = list(map(len, labels))
+    if isinstance(viewer, napari.viewer.Viewer) and _lengths.get(viewer) != lengths:
         _lengths[viewer] = lengths
         _fit_labels()
 

@@ -33,7 +33,7 @@ class Simulation:
         An image, or a family of phantoms.
     options
         Their seed picks the member of that family too. Without one, the phantom and the noise are fixed.
-    taking
+    source_options
         How the source is drawn and placed, and whether its wave is kept.
     """
 
@@ -41,7 +41,7 @@ class Simulation:
     rig: AcquisitionFields
     options: SimulationOptions
     medium: Medium | None = None
-    taking: SourceOptions = field(default_factory=SourceOptions)
+    source_options: SourceOptions = field(default_factory=SourceOptions)
 
     def run(self, progress: Progress) -> Simulated:
         """Simulate. A line of detectors is placed above the source, beyond the stand-off."""
@@ -55,12 +55,12 @@ class Simulation:
         if line := rig["detectors"].line:
             above = line_over(truth.grid, line.pitch, len(rig["detectors"].positions))
             x, y = above.center
-            rig["detectors"] = replace(above, center=(x, round(y - self.taking.stand_off, 12)))
+            rig["detectors"] = replace(above, center=(x, round(y - self.source_options.stand_off, 12)))
         if self.medium:  # which has its own
             del rig["sound_speed"]
         arguments: dict[str, Any] = {**rig, **self.options.arguments(), "seed": seed or 0}
         waves: list[Image] = []
-        on_wave = waves.append if self.taking.keep_wave else None
+        on_wave = waves.append if self.source_options.keep_wave else None
         scan = simulate(source, **arguments, medium=self.medium, on_wave=on_wave, progress=progress)
         return Simulated(truth, scan, waves[0] if waves else None)
 
@@ -69,5 +69,7 @@ class Simulation:
 
         The k-space solver keeps the truth's: its time grows with the cube, and it is another model already.
         """
-        uses_solver = self.medium is not None or self.taking.keep_wave or self.options.solver == "k-space"
-        return grid if uses_solver else grid.finer(self.taking.oversampling)
+        uses_solver = (
+            self.medium is not None or self.source_options.keep_wave or self.options.solver == "k-space"
+        )
+        return grid if uses_solver else grid.finer(self.source_options.oversampling)

@@ -1,4 +1,4 @@
-"""The Correction widget."""
+"""The Correction and Limited view widgets."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -53,7 +53,7 @@ _WARNING_STYLE = "background: rgba(255, 170, 0, 45); border-left: 3px solid #f0a
 class CorrectionWidget(Panel):
     """Corrects a scan or an image, and lays the result over the back-projection and the truth."""
 
-    limited = False  # whether this is the widget for limited views
+    limited = False  # whether to list the models for limited views. Those for any rig are always listed.
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)

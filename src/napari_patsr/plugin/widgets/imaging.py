@@ -316,7 +316,8 @@ class ImagingPanel(Panel):
             over_ultrasound=beneath is not None,
         )
         look["metadata"] |= {STACK: frame.stack, SCRIPT: self._script_of(frame, sinogram)}
-        if _is_next_draft(frame, before, layer := self.result):
+        layer = self.result
+        if _is_next_draft(frame, before, layer):
             overwrite(layer, (data, look, kind))
         else:
             layer = place_result(self.viewer, (data, look, kind), sinogram, method)

@@ -122,9 +122,11 @@ class Overlay(QWidget):
         ours = {**self.layers, "Truth": self._truth.value}
         roles: list[Role] = [role] if role else ["Input", "Result"]
         wanted = [ours[name] for name in roles if ours.get(name) in self._viewer.layers]
-        ground = self._ultrasound if ours["Truth"] is None else ours["Truth"]
+        beneath = self._ultrasound if ours["Truth"] is None else ours["Truth"]
+        if role or beneath not in self._viewer.layers:
+            beneath = None
         if wanted:
-            show_alone(self._viewer, wanted, ground if not role and ground in self._viewer.layers else None)
+            show_alone(self._viewer, wanted, beneath)
         if role and role != "Truth" and ours["Truth"] is not None:
             ours["Truth"].visible = False  # which may be a picture of the user's
 

@@ -243,7 +243,9 @@ class Panel(QWidget):
             history.update_save_history(path)
         # The dialog has asked about replacing only the name as it was typed.
         agreed = Path(path).suffix.lower() in re.findall(r"\*(\.\w+)", " ".join(kinds))
-        return path if agreed or not path else path + kinds.get(kind, next(iter(kinds.values()))), agreed
+        if path and not agreed:
+            path += kinds.get(kind, next(iter(kinds.values())))
+        return path, agreed
 
     def save(
         self, store: Callable[..., object], title: str, kinds: Mapping[str, str], path: str | None
@@ -274,10 +276,9 @@ class Panel(QWidget):
             self._column.insertWidget(0, self.navigator)
             # napari's menu entry would hide a widget that is in view already, as when a file opened it.
             menus = window.findChildren(QMenu) if (window := dock.parentWidget()) else []
+            is_known_to_menu = dock.windowTitle() == title_of(entry.display_name)
             for action in {action for menu in menus for action in menu.actions()}:
-                if action.objectName() == entry.command and dock.windowTitle() == title_of(
-                    entry.display_name
-                ):
+                if is_known_to_menu and action.objectName() == entry.command:
                     action.triggered.connect(dock.show)
 
     def _on_layers(self, event: Any) -> None:

@@ -148,7 +148,7 @@ class RegionsWidget(Panel):
         except PatsrError as error:
             self.refuse(error)
             return
-        slices = [place for name, place in stack.places.items() if Axis(name).quantity == POSITION]
+        slices = [index for name, index in stack.places.items() if Axis(name).quantity == POSITION]
 
         def work(progress: Progress) -> _Measured:
             inside = on_image(regions, frame)

@@ -128,7 +128,8 @@ class SimulatorWidget(Panel):
             script += made.truth.settings.to_python().splitlines(keepends=True)[-1]
         script += "pat.show(scan, truth)\n"
         if self._sinogram in self.viewer.layers and unless_renamed(self._sinogram) is None:
-            self._sinogram = self._truth = self._wave = None  # a scan that the user keeps needs its truth
+            # The user keeps this scan, so its truth and its wave are not drawn over either.
+            self._sinogram = self._truth = self._wave = None
         # A picture that has a scale is its own ground truth; anything else gets a layer in millimetres.
         if isinstance(source, str) or not is_picture(source) or takes_pixel_size(source):
             if isinstance(source, napari.layers.Image):

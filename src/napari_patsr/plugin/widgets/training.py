@@ -42,7 +42,7 @@ _PREVIEW_CENTER = (0, -0.12)  # m: above any rig's own images
 class TrainingWidget(Panel):
     """Trains a model in the background, with live losses and a preview layer."""
 
-    tells_time = False  # each update does
+    tells_time = False  # each update tells the time left itself
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
@@ -179,9 +179,10 @@ class TrainingWidget(Panel):
         chosen = self.scan.value
         if chosen is None or self.own.value == "none":
             return []
+        if self.own.value == "one":
+            return [chosen]
         others = [layer for layer in self.viewer.layers if is_sinogram(layer) and layer is not chosen]
-        alike = [layer for layer in others if self.own.value == "all" and _rig_of(layer) == _rig_of(chosen)]
-        return [chosen, *alike]
+        return [chosen, *(layer for layer in others if _rig_of(layer) == _rig_of(chosen))]
 
     def _show_update(self) -> None:
         update = self._latest

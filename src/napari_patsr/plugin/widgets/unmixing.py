@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import napari
 from magicgui.widgets import CheckBox
@@ -31,12 +31,20 @@ from .panel import Panel
 _COLUMNS = 3  # of the absorbers' tick boxes
 
 
+class _Work(NamedTuple):
+    """An `unmixing`, which holds for as long as its `stack` and its `arguments` do."""
+
+    stack: Stack
+    arguments: dict[str, Any]
+    unmixing: Unmixing
+
+
 class UnmixingWidget(Panel):
     """Lays maps of absorbers and of sO2 over an image, and keeps them up to date with it."""
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
-        self._work: tuple[Stack, dict[str, Any], Unmixing] | None = None
+        self._work: _Work | None = None
         self._unmixed: Unmixed | None = None
         self._own: dict[str, Spectrum] = {}
         self._layers: dict[str, Layer] = {}
@@ -169,10 +177,10 @@ class UnmixingWidget(Panel):
         except PatsrError as error:
             self.refuse(error)
             return
-        is_same = self._work is not None and self._work[:2] == (stack, arguments)
+        is_same = self._work is not None and self._work.stack == stack and self._work.arguments == arguments
         if self._work is None or not is_same:
-            self._work = stack, arguments, Unmixing(stack.make, arguments)
-        work = partial(self._work[2].in_view, stack.index_in)
+            self._work = _Work(stack, arguments, Unmixing(stack.make, arguments))
+        work = partial(self._work.unmixing.in_view, stack.index_in)
         self.jobs.submit(work, partial(self._show, layer), keep_running=is_same)
 
     def refuse(self, error: Exception) -> None:

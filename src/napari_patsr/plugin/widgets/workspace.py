@@ -80,5 +80,6 @@ class WorkspaceWidget(Panel):
     def _show(self, name: str, workspace: Workspace) -> Iterator[None]:
         yield from workspace.show(self.viewer)
         notes = workspace.notes
-        self.report.setText("\n\n".join([*notes, *[_KEEP_THE_OLD] * (None in workspace.records)]))
+        advice = [_KEEP_THE_OLD] if None in workspace.records else []
+        self.report.setText("\n\n".join(notes + advice))
         self.say(f"Opened {name}, but see above." if notes else f"Opened {name}.", error=bool(notes))
