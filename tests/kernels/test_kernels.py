@@ -85,7 +85,6 @@ def test_both_loops_add_the_extra_path(kernels, coarse, rng):
     gathered = np.tensordot(traces, matrix, ((1, 2), (2, 3)))
     assert error(gather(traces, rays), gathered) < 1e-4
     assert error(spread(images, rays, BINS), np.tensordot(images, matrix, 2)) < 1e-4
-    assert error(gather(traces, rays.of_rows(slice(9, 20))), gathered[:, 9:20]) < 1e-4
     assert (
         error(sum(gather(traces[:, run], some) for run, some in rays.runs(11_000, ignore)), gathered) < 1e-4
     )

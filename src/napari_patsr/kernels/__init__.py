@@ -1,1 +1,1 @@
-"""The two inner loops, spread and gather, for the CPU and for CUDA."""
+"""The inner loops, chiefly spread and gather, and the choice between the CPU and CUDA."""

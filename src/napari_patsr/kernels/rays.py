@@ -169,14 +169,6 @@ class Rays(NamedTuple):
             extra = extra._replace(values=np.ascontiguousarray(extra.values[chosen]))
         return self._replace(points=np.ascontiguousarray(self.points[chosen]), extra=extra)
 
-    def of_rows(self, rows: slice) -> "Rays":
-        """Return the paths from a band of the image's rows."""
-        first, stop, _ = rows.indices(self.shape[0])
-        points = self.points.copy()
-        points[..., 1] -= first * self.step
-        extra = self.extra._replace(top=self.extra.top + first * self.extra.step)
-        return self._replace(points=points, shape=(stop - first, self.shape[1]), extra=extra)
-
     def runs(self, pairs: int, progress: Progress, most: int = 2**31) -> Iterator[tuple[slice, "Rays"]]:
         """Yield the detectors in batches of about so many pixel-point `pairs`, and at `most` so many each."""
         detectors, points_each, _ = self.points.shape
