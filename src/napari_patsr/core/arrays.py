@@ -59,7 +59,9 @@ def visible_range(plane: Floats) -> tuple[float, float]:
     """Return the values to show as black and white: from zero to the peak, or for decibels up to zero."""
     low = float(np.nanmin(plane, initial=0))
     high = float(np.nanmax(plane, initial=0))
-    return (0, high) if high > 0 else (low, 0) if low < 0 else (0, 1)
+    if high > 0:
+        return 0, high
+    return (low, 0) if low < 0 else (0, 1)
 
 
 def require_finite(name: str, array: Array) -> None:

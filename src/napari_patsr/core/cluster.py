@@ -6,6 +6,8 @@ from typing import Any
 
 from .errors import PatsrError
 
+_TIMEOUT = 10  # seconds to wait for a scheduler; a judgement
+
 
 @contextmanager
 def client_for(scheduler: str | None) -> Iterator[Any]:
@@ -16,7 +18,7 @@ def client_for(scheduler: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
 
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = Client(scheduler, timeout=_TIMEOUT, set_as_default=False)
     except ImportError as error:
         raise PatsrError("A scheduler needs dask.distributed. Install the extra 'cluster'.") from error
     except (OSError, ValueError) as error:

@@ -113,7 +113,8 @@ class Medium:
         return hash(self._identity)
 
     def __str__(self) -> str:
-        low, high = self.sound_speed.min(), self.sound_speed.max()
+        low = self.sound_speed.min()
+        high = self.sound_speed.max()
         return f"a medium of {low:.0f} m/s" if high - low < 1 else f"a medium of {low:.0f} to {high:.0f} m/s"
 
     @cached_property
@@ -277,9 +278,9 @@ class Medium:
         grid = self.grid
         half = np.multiply(grid.shape[::-1], grid.pixel_size / 2)
         if (outside := (np.abs(points - grid.center) > half * (1 + 1e-9)).any(axis=1)).any():
-            (x, y), (left, top), (right, bottom) = 1e3 * np.array(
-                [points[outside][0], grid.center - half, grid.center + half]
-            )
+            x, y = 1e3 * points[outside][0].astype(float)
+            left, top = 1e3 * (grid.center - half)
+            right, bottom = 1e3 * (grid.center + half)
             raise PatsrError(
                 f"{what} at ({x:.4g}, {y:.4g}) mm lies outside the medium, which covers x from {left:.4g} to "
                 f"{right:.4g} mm and y from {top:.4g} to {bottom:.4g} mm. Use larger maps."

@@ -12,7 +12,7 @@ from .regions import AnyRegion
 from .serialisation import storable
 from .units import Range
 
-OPTICAL_WAVELENGTH = Range(200e-9, 12e-6, "metres", "nm", 1e-9)
+OPTICAL_WAVELENGTH = Range(200e-9, 12e-6, "metres", "nm", 1e-9)  # from ultraviolet to a CO₂ laser's
 PER_CM = 100.0  # 1/m
 _FRACTION = Range(0.0, 1.0, "", "%", 0.01)
 _SCATTERING = Range(50.0, 1e5, "1/m", "1/cm", PER_CM)

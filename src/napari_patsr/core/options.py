@@ -100,7 +100,9 @@ class Option:
     def _for_type(self, hint: Any) -> "Self":
         members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
         choices = get_args(members[0]) if get_origin(members[0]) is Literal else ()
-        kind = type(choices[0]) if choices else float if self.parts else members[0]
+        kind: type = float if self.parts else members[0]
+        if choices:
+            kind = type(choices[0])
         noun = self.noun or self.label[0].lower() + self.label[1:]
         return replace(self, noun=noun, kind=kind, optional=NoneType in members, choices=choices)
 

@@ -71,13 +71,10 @@ class Settings:
         shorten = {"path": lambda path: PureWindowsPath(path).name}
         if not but_models:
             shorten["model"] = without_model_folder
-        steps = (
-            Step(
-                function,
-                {name: shorten[name](value) if name in shorten else value for name, value in given.items()},
-            )
-            for function, given in self.steps
-        )
+        steps = []
+        for function, given in self.steps:
+            shortened = {name: shorten[name](value) for name, value in given.items() if name in shorten}
+            steps.append(Step(function, {**given, **shortened}))
         return replace(self, steps=tuple(steps))
 
     def to_json(self, indent: int | None = None) -> str:

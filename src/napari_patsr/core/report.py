@@ -97,7 +97,9 @@ class Report:
             how = _METHODS.get(self.method, "") + focus
             return f"Not corrected by a network: this is the physical reconstruction{how}. {self.reason}"
         how = f" as {self.family} (probability {self.probability:.2f})" if self.family else ""
-        how += focus + ", and fitted to the data" * (self.method == LEARNED)
+        how += focus
+        if self.method == LEARNED:
+            how += ", and fitted to the data"
         made = f"Corrected by the model {self.model!r}{how}"
         if self.verdict == "unchecked":
             return f"{made}; unchecked, as {self.reason}."

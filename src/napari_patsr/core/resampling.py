@@ -29,9 +29,9 @@ def _weights(old: Floats, old_size: float, new: Floats, new_size: float) -> "sci
     places = (new - old[0]) / old_size
     half = max(new_size / old_size, 1) / 2
     pixels = np.floor(places - half + 0.5)[:, None] + np.arange(int(2 * half) + 2)
-    overlap = np.minimum(pixels + 0.5, places[:, None] + half) - np.maximum(
-        pixels - 0.5, places[:, None] - half
-    )
+    starts = np.maximum(pixels - 0.5, places[:, None] - half)
+    stops = np.minimum(pixels + 0.5, places[:, None] + half)
+    overlap = stops - starts
     rows, taps = np.nonzero((overlap > 0) & (pixels >= 0) & (pixels < len(old)))
     entries = overlap[rows, taps] / (2 * half), (rows, pixels[rows, taps].astype(int))
     return scipy.sparse.csr_array(entries, (len(new), len(old)))

@@ -8,13 +8,14 @@ import numpy as np
 
 from .axes import POSITION, TIME, WAVELENGTH, Axis, axis_of
 from .errors import PatsrError, check_type
+from .optics import OPTICAL_WAVELENGTH
 from .options import Option, Options, options_of
 from .provenance import with_settings
 from .repeats import along, frame_axis
 from .scan import Scan
 from .units import Range
 
-LIGHT = Range(200e-9, 12e-6, "metres", "nm", 1e-9)  # from ultraviolet to a CO₂ laser's; sound's are longer
+LIGHT = OPTICAL_WAVELENGTH
 _SLICE_STEP = Range(-0.1, 0.1, "metres", "mm", 1e-3)
 _INTERVAL = Range(1e-6, 1e6, "s")
 _MOST_IN_RANGE = 10_000  # wavelengths; more come from a mistyped step

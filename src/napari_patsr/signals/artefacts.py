@@ -1,4 +1,4 @@
-"""What a measured trace holds besides sound: an offset, and the laser's spike."""
+"""A measured trace's DC offset and laser spike, and the typical frame of a stack, which shows them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -12,8 +12,9 @@ from ..core.scan import Scan, has_signal, require_signal
 # Judgements of accuracy against time.
 _OFFSET_SAMPLES = 256  # about so many of a trace give its median
 _TYPICAL_FRAMES = 31
+_FRAMES_AT_ONCE = 8
 _RANKED_FRAMES = 5
-_SPIKE_TRACES = 31
+_FEW_TRACES = 31
 
 # Judgements, made with the spikes of the measured discs and letter T in view.
 _FADE = 0.2e-6  # seconds over which a gate opens,
@@ -73,7 +74,7 @@ def summed_frame(scan: Scan) -> Floats:
     """Return the sum of some frames. Of a single one, that may be the scan's own array."""
     total = None
     found = False
-    for _, batch in batches(scan.signals, 8, most=_TYPICAL_FRAMES):
+    for _, batch in batches(scan.signals, _FRAMES_AT_ONCE, most=_TYPICAL_FRAMES):
         found |= has_signal(batch)
         some = batch[0] if len(batch) == 1 else batch.sum(axis=0)
         total = some if total is None else total + some
@@ -90,7 +91,7 @@ def normalised(traces: Floats) -> Floats:
 
 def few_traces(frames: Array) -> Array:
     """Return evenly spaced traces, enough to judge what they all share."""
-    return frames[..., :: -(-frames.shape[-2] // _SPIKE_TRACES), :]
+    return frames[..., :: -(-frames.shape[-2] // _FEW_TRACES), :]
 
 
 def spike_period(scan: Scan) -> float:

@@ -1,9 +1,9 @@
 """Drift: a trace's slow baseline, found without taking a large object's long waves for it.
 
-The baseline is a Whittaker smoother of the trace's means about evenly
-spaced knots. With equal weights, subtracting it is a zero-phase Butterworth high-pass. The long waves of a
-body lie in the same band as drift, but only between the body's first arrival and its last. So where the rig
-records long waves, the knots between those times lose their weight, and the baseline bridges them.
+The baseline is a Whittaker smoother of the trace's means about evenly spaced knots. With equal weights,
+subtracting it is a zero-phase Butterworth high-pass. The long waves of a body lie in the same band as drift,
+but only between the body's first arrival and its last. So where the rig records long waves, the knots between
+those times lose their weight, and the baseline bridges them.
 """
 
 import math
@@ -81,9 +81,8 @@ class Baseline:
         if weights @ long_power > _NO_TRACE * (weights @ power):
             # Differences leave the drift out, and show even a smooth body's edges.
             during = _arrivals(plain._mean_power(np.diff(traces, prepend=traces[:, :1])) / counts, weights)
-            share = _above_noise(long_power, weights)[during].sum() / (
-                (weights * power)[during].sum() + 1e-30
-            )
+            long_energy = _above_noise(long_power, weights)[during].sum()
+            share = long_energy / ((weights * power)[during].sum() + 1e-30)
             trust = max(1 / (1 + (share / _NEGLIGIBLE) ** 2), _LEAST_WEIGHT)
             bridged = np.where(during, trust * weights, weights)
             if _ends_in_echoes(during, scan) and window[-1]:

@@ -44,14 +44,13 @@ def noise_spectrum(frame: Floats) -> NoiseSpectrum:
     """Return the spectrum of a `frame`'s noise, which need not be white: that of its quietest times."""
     traces = frame[:: math.ceil(len(frame) / _MOST_TRACES)]
     # A gate leaves silence, which is no measure of the noise.
-    heard = np.flatnonzero(np.diff(traces, prepend=traces[:, :1]).any(axis=0))
-    traces = traces[:, heard[0] : heard[-1] + 1] if len(heard) >= _WINDOW_SAMPLES[0] else traces
+    varying = np.flatnonzero(np.diff(traces, prepend=traces[:, :1]).any(axis=0))
+    traces = traces[:, varying[0] : varying[-1] + 1] if len(varying) >= _WINDOW_SAMPLES[0] else traces
     samples = traces.shape[1]
     length = min(int(np.clip(samples // _WINDOWS, *_WINDOW_SAMPLES)), samples)
     length = scipy.fft.prev_fast_len(length, real=True)
     taper = np.sin(np.pi * (np.arange(length, dtype=np.float32) + 0.5) / length) ** 2
-    windows = np.lib.stride_tricks.sliding_window_view(traces, length, axis=1)[
-        :, :: math.ceil(length / _HOPS)
-    ]
+    hop = math.ceil(length / _HOPS)
+    windows = np.lib.stride_tricks.sliding_window_view(traces, length, axis=1)[:, ::hop]
     power = (np.abs(scipy.fft.rfft(windows * taper)) ** 2).mean(axis=0, dtype=float).T / (taper**2).sum()
     return NoiseSpectrum(np.fft.rfftfreq(length), power.mean(axis=1), noise_floor(power)[:, 0])

@@ -34,11 +34,7 @@ def pulse_window(trace: Floats, earliest: int = 0, faintest: float = _FAINTEST) 
     peak = earliest + int(np.abs(centred[earliest:]).argmax())
     power = scipy.ndimage.uniform_filter1d(centred**2, _SMOOTHING_CYCLES * _period(centred, peak) | 1)
     level = max(_NOISE_MARGIN * noise_floor(power).item(), faintest * power[peak])
-    quiet = (
-        np.flatnonzero(np.pad(power < min(level, power[peak] / _NOISE_MARGIN), 1, constant_values=True)) - 1
-    )
-    after = int(quiet.searchsorted(peak))
-    before, beyond = quiet[after - 1], quiet[after]
+    before, beyond = _nearest_about(power < min(level, power[peak] / _NOISE_MARGIN), peak)
     places = np.arange(len(trace))
     outside = np.maximum(before - places, places - beyond) / (_FADE * (beyond - before))
     return np.asarray(np.where(outside < 1, np.cos(np.pi / 2 * np.maximum(outside, 0)) ** 2, 0))
@@ -46,6 +42,12 @@ def pulse_window(trace: Floats, earliest: int = 0, faintest: float = _FAINTEST) 
 
 def _period(trace: Floats, peak: int) -> int:
     """Return the samples in a cycle about the `peak`. A sine is above half its height for a third of one."""
-    low = np.flatnonzero(np.pad(trace / trace[peak] < 0.5, 1, constant_values=True)) - 1
+    before, beyond = _nearest_about(trace / trace[peak] < 0.5, peak)
+    return 3 * (beyond - before)
+
+
+def _nearest_about(is_low: Floats, peak: int) -> tuple[int, int]:
+    """Return the nearest low sample on each side of a `peak`. Those just outside the trace count as low."""
+    low = np.flatnonzero(np.pad(is_low, 1, constant_values=True)) - 1
     after = int(low.searchsorted(peak))
-    return 3 * int(low[after] - low[after - 1])
+    return int(low[after - 1]), int(low[after])

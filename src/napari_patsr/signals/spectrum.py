@@ -20,6 +20,7 @@ _NOISE_MARGIN = 2  # power counts above so many times the noise floor
 _BAND_EDGE = 1e-4  # of the peak power: 40 dB down
 _LOW_BAND = (0.15, 0.45)  # times the mean frequency
 _MIDDLE_BAND = (0.7, 1.3)
+_BAND_PROBES = 32  # frequencies in each of those
 _BROADBAND_RATIO = 2.5  # of the mean frequency to its standard deviation, at most
 # A Gaussian band's full width at half amplitude is 3.3 standard deviations of its power. This is less.
 _WIDTH_IN_DEVIATIONS = 2.8
@@ -80,7 +81,7 @@ def is_broadband(scan: Scan, frame: Floats | None = None) -> bool:
     # Their power over the frequency is the source's own spectrum, which is highest for the longest waves.
     own = power[1:] / frequencies[1:]
     low, high = (
-        np.interp(np.linspace(*span, 32) * middle, frequencies[1:], own).mean()
+        np.interp(np.linspace(*span, _BAND_PROBES) * middle, frequencies[1:], own).mean()
         for span in (_LOW_BAND, _MIDDLE_BAND)
     )
     return bool(low > high and middle < _BROADBAND_RATIO * width)

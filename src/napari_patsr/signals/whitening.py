@@ -16,6 +16,7 @@ _PHASE_RANGE = 1e-4  # of the peak power: weaker frequencies do not add to the m
 # Judgements.
 _SMOOTHING = 0.06  # of the mean frequency: the standard deviation of the spectrum's smoothing
 _NOISE_MARGIN = 1.2  # power counts above so many times the noise floor
+_MEAN_NOISE_MARGIN = 2  # the same for the mean frequency, before the power is smoothed
 
 
 def whitened(frame: Floats) -> tuple[Floats, Floats]:
@@ -26,7 +27,8 @@ def whitened(frame: Floats) -> tuple[Floats, Floats]:
     """
     frequencies = padded_frequencies(frame.shape[1], 1)
     power = (np.abs(CPU.rfft(frame, 2 * len(frequencies) - 2)) ** 2).mean(axis=0, dtype=float)
-    mean_term = np.average(np.arange(len(power)), weights=power_above(power, 2 * noise_floor(power)))
+    rough_sound = power_above(power, _MEAN_NOISE_MARGIN * noise_floor(power))
+    mean_term = np.average(np.arange(len(power)), weights=rough_sound)
     power = scipy.ndimage.gaussian_filter1d(power, _SMOOTHING * mean_term + 1)
     noise = noise_floor(power)
     sound = power_above(power, _NOISE_MARGIN * noise)
