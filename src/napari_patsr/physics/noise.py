@@ -42,7 +42,7 @@ def noisy(signals: Array, options: NoiseOptions) -> Array:
     size = CPU.frames_at_once(math.prod(shape[-2:]))
     energy = 0.0
     for _, batch in batches(signals, size):
-        has_signal(batch)
+        has_signal(batch)  # which refuses NaNs and infinities
         energy += float(home.xp.square(batch, dtype=float).sum())
     level = math.sqrt(energy / math.prod(shape)) * 10 ** (-options.snr / 20)
     result = home.take(

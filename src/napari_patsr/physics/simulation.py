@@ -28,11 +28,12 @@ from ..core.units import SAMPLE_COUNT
 from ..kernels.device import backend_for, home_of, memory_guard
 from .noise import NoiseOptions, noisy
 from .operators.uniform import SHEET, THICKNESS, Operator
-from .wave_solver.propagation import propagate, source_points
+from .wave_solver.propagation import FRAMES_AT_ONCE, propagate, source_points
 
 _operator = lru_cache(maxsize=2)(Operator)  # the next image on the same rig reuses its table
 _DEFAULT = Acquisition(paper.RING, paper.SAMPLING_RATE)
 _SPARE = 1.05  # a record of default length runs this much past the farthest pixel, for its pulse to end
+_SAMPLE_MULTIPLE = 100  # and is rounded up to a multiple of this
 _SLOW_SHARE = 0.05  # of a medium: a path may run at the speed that this much of it is under
 
 
@@ -151,11 +152,10 @@ def simulate(
     rig = replace(rig, waves=rig.waves or 2, phase=None)
     if options.samples is None:
         duration = _SPARE * truth.grid.distances(rig.detectors.positions)[1] / slowest - rig.time_offset
-        options = SimulationOptions.among(
-            vars(options) | {"samples": 100 * max(math.ceil(duration * rig.sampling_rate / 100), 1)}
-        )
+        enough = _SAMPLE_MULTIPLE * max(math.ceil(duration * rig.sampling_rate / _SAMPLE_MULTIPLE), 1)
+        options = SimulationOptions.among(vars(options) | {"samples": enough})
     assert options.samples is not None
-    for _, batch in batches(truth.data, 64):
+    for _, batch in batches(truth.data, FRAMES_AT_ONCE):
         require_finite("source", batch)
     uniform = medium is None or medium.plain
     if uniform and options.solver == "auto" and on_wave is None:

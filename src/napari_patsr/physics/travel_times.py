@@ -51,9 +51,10 @@ def extra_path(
     nodes = _nodes_over(grid, draft)
     require_memory(8 * len(positions) * nodes.size, "The travel times through this medium", "Average shots.")
     fans = _fans(positions, _enclosing_circle(differs, medium.grid), _enclosing_circle(np.True_, nodes))
-    step = max(nodes.pixel_size, float(np.max(fans[:, 6] - fans[:, 5])) / _MOST_STEPS)
-    fans[:, 5] = np.maximum(fans[:, 5] - step, 0)
-    fans[:, 6] += step
+    nearest, farthest = fans[:, -2:].T  # views, so that the fans are lengthened by a step at each end
+    step = max(nodes.pixel_size, float(np.max(farthest - nearest)) / _MOST_STEPS)
+    nearest[:] = np.maximum(nearest - step, 0)
+    farthest += step
     excess, maps = _for_steps(excess, medium.grid, step)
     return ExtraPath(nodes, first_arrivals(excess, maps, fans, step, nodes))
 

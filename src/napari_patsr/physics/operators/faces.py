@@ -26,7 +26,7 @@ SPARE_TAPS = 3  # at each end of a filter, besides the face's own length
 
 # Judgements.
 BAND_POINTS = 48  # wavenumbers at which a directivity is fitted
-_DEAF = -0.25  # the cosine, 14° behind a face, at which its gain has fallen to 0 from 1 at its side
+_CUTOFF_COSINE = -0.25  # 14° behind a face, where its gain has fallen to 0 from 1 at its side
 _ROWS = 1024  # of a directivity
 _LEAST_SPAN = 0.01  # of their cosines, so that rounding in float32 stays far under a row
 _FITTED_ROWS = 32  # of those, one in so many chooses the filters
@@ -226,17 +226,22 @@ def _least_cosine(grid: Grid, points: Floats, normals: Floats) -> float:
     away = corners[:, None, None] - points
     cosines = (away * normals[:, None]).sum(axis=-1) / np.maximum(np.linalg.norm(away, axis=-1), 1e-12)
     least = float(cosines.min())
-    return min(least, 1 - _LEAST_SPAN) if least > 0 else _DEAF  # only in front is it always at a corner
+    # Only in front of a face is the widest angle always at a corner.
+    return min(least, 1 - _LEAST_SPAN) if least > 0 else _CUTOFF_COSINE
 
 
 def _in_front(cosines: Floats) -> Floats:
     """Return the gain that is left at the side of a face and behind it."""
-    return np.asarray(np.cos(np.pi / 2 * np.clip(cosines / _DEAF, 0, 1)) ** 2)
+    return np.asarray(np.cos(np.pi / 2 * np.clip(cosines / _CUTOFF_COSINE, 0, 1)) ** 2)
 
 
 def _directivity(weights: Floats, filters: Floats, cosines: Floats, width: float) -> Directivity:
-    arrays = (np.ascontiguousarray(array, np.float32) for array in (weights, filters))
-    return Directivity(next(arrays), next(arrays), float(1 / (cosines[0] - cosines[1])), float(width))
+    return Directivity(
+        weights=np.ascontiguousarray(weights, np.float32),
+        filters=np.ascontiguousarray(filters, np.float32),
+        rows_per_cosine=float(1 / (cosines[0] - cosines[1])),
+        width=float(width),
+    )
 
 
 def _far_field(

@@ -48,11 +48,9 @@ class PixelResponse:
     @property
     def refinement(self) -> int:
         """Into how many parts a pixel is split along each side."""
-        return (
-            1
-            if self.transducer.is_ideal
-            else math.ceil(self._wavenumber(BAND_EDGE) * self.pixel_size / math.pi)
-        )
+        if self.transducer.is_ideal:
+            return 1
+        return math.ceil(self._wavenumber(BAND_EDGE) * self.pixel_size / math.pi)
 
     @property
     def top(self) -> float:
@@ -64,16 +62,12 @@ class PixelResponse:
         size = self.pixel_size / self.refinement
         x = wavenumbers * size
         if self.transducer.is_ideal:
-            shape = 0.42 + 0.5 * np.cos(x) + 0.08 * np.cos(2 * x)
+            shape = 0.42 + 0.5 * np.cos(x) + 0.08 * np.cos(2 * x)  # Blackman's window
         else:
             # The disc with a square's second moment has its spectrum within 1.5 % up to x = π.
             rim = np.maximum(x, 1e-9) / math.sqrt(3)
-            shape = (
-                2
-                * scipy.special.j1(rim)
-                / rim
-                * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
-            )
+            disc = 2 * scipy.special.j1(rim) / rim
+            shape = disc * self.transducer.response(wavenumbers * self.sound_speed / math.tau)
         result: Floats = size**2 * shape
         return result
 

@@ -104,8 +104,8 @@ class Operator:
             acquisition.waves or 2,
             THICKNESS.check("thickness", thickness),
         )
-        self._split = split = response.refinement
-        source = Grid((grid.shape[0] * split, grid.shape[1] * split), grid.pixel_size / split, grid.center)
+        self._split = response.refinement
+        source = grid.finer(self._split)
         source.require_fit()
         width = response.transducer.width
         nearest, farthest = distances_to_faces(source, self.detectors, width)

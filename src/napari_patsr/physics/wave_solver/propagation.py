@@ -24,6 +24,8 @@ from .domain import LAYER, Domain
 from .solver import Solver
 from .time_step import choose_step
 
+FRAMES_AT_ONCE = 64  # of a stack of sources, which may be lazy; a judgement
+
 # A time-lapse takes 100 MB at most.
 _LAPSE_FRAMES = 100
 _LAPSE_PIXELS = 512  # along a side
@@ -53,14 +55,12 @@ def uniform_medium(points: Floats, grid: Grid, sound_speed: float) -> Medium:
 def source_points(truth: Image) -> Floats:
     """Return the (x, y) of the pixels that are not zero in every frame, or else of the grid's centre."""
     lit = np.zeros(truth.grid.shape, bool)
-    for _, batch in batches(truth.data, 64):
+    for _, batch in batches(truth.data, FRAMES_AT_ONCE):
         lit |= to_numpy(batch.any(axis=0))
     rows, columns = np.nonzero(lit)
-    return (
-        np.column_stack([truth.grid.x[columns], truth.grid.y[rows]])
-        if len(rows)
-        else np.array([truth.grid.center])
-    )
+    if not len(rows):
+        return np.array([truth.grid.center])
+    return np.column_stack([truth.grid.x[columns], truth.grid.y[rows]])
 
 
 def propagate(
@@ -97,7 +97,7 @@ def propagate(
     # The band's ringing, and the interpolation in time, reach a little past the record's end.
     ringing = _RINGING / (transducer.bandwidth * (transducer.center_frequency or math.inf))
     ringing = max(ringing, transducer.extent[0])
-    total = sum(backend.take(batch).sum(axis=0) for _, batch in batches(truth.data, 64))
+    total = sum(backend.take(batch).sum(axis=0) for _, batch in batches(truth.data, FRAMES_AT_ONCE))
     frequency = _frequency(domain, to_numpy(abs(domain.spectrum(total, truth.grid) * shape)), response)
     duration = max(times[-1], 0) + ringing
     step, reference = choose_step(domain, medium, sources, detectors.positions, frequency, duration)
@@ -108,8 +108,8 @@ def propagate(
     sample = domain.sampler(points, shares)
     signals = np.empty((frames, len(points), len(times)), np.float32)
     lapse = []
-    every = -(-steps // _LAPSE_FRAMES)
-    thinned = (slice(LAYER, -LAYER, -(-max(domain.grid.shape) // _LAPSE_PIXELS)),) * 2
+    every = math.ceil(steps / _LAPSE_FRAMES)
+    thinned = slice(LAYER, -LAYER, math.ceil(max(domain.grid.shape) / _LAPSE_PIXELS))
     for place, (plane,) in batches(truth.data, 1):
         report = part_for(progress, place, frames)
         peak = float(abs(plane).max()) or 1
@@ -118,7 +118,7 @@ def propagate(
         for i in range(steps):
             record[i] = sample(solver.pressure)
             if on_wave and i % every == 0:
-                lapse.append(to_numpy(solver.pressure[thinned] * peak))
+                lapse.append(to_numpy(solver.pressure[thinned, thinned] * peak))
             solver.advance()
             if i % CHECK_EVERY == 0:
                 require_stable(solver.pressure, _UNSTABLE_GROWTH)
@@ -126,12 +126,11 @@ def propagate(
         signals[place] = _resampled(times, to_numpy(record).T * peak, step, transducer)
     signals *= acquisition.trace_gains
     if on_wave:
-        y = domain.grid.y[thinned[0]]
-        x = domain.grid.x[thinned[1]]
-        grid = Grid((len(y), len(x)), domain.grid.pixel_size * thinned[0].step, (x.mean(), y.mean()))
-        on_wave(
-            Image(np.array(lapse), grid, axes=(Axis("time", tuple(np.arange(len(lapse)) * every * step)),))
-        )
+        y = domain.grid.y[thinned]
+        x = domain.grid.x[thinned]
+        grid = Grid((len(y), len(x)), domain.grid.pixel_size * thinned.step, (x.mean(), y.mean()))
+        axis = Axis("time", tuple(np.arange(len(lapse)) * every * step))
+        on_wave(Image(np.array(lapse), grid, axes=(axis,)))
     return signals
 
 

@@ -30,9 +30,7 @@ _LAYER_ABSORPTION = 2.0  # nepers a pixel at the layer's outer edge, as k-Wave h
 _LOOSE_BOUND = 1.1  # a bound on the frequency this far above the fastest speed's is worth tightening
 _POWER_STEPS = 16
 _POWER_MARGIN = 1.08  # power iteration approaches the largest eigenvalue from below
-_LARGEST_PHASE_STEP = (
-    1.2  # radians: the estimate of the time derivative is exact up to this, and has a pole at π
-)
+_LARGEST_PHASE_STEP = 1.2  # radians: the time derivative's estimate is exact up to this, with a pole at π
 
 
 class LossTerms(NamedTuple):
@@ -141,7 +139,7 @@ class Solver:
         self._velocity_rate = on_device(for_velocity * step / _staggered(density))
         self._density_decay = on_device(for_density**2)
         self._density_rate = on_device(for_density * step * density)
-        self._bulk_modulus = on_device(speed**2)
+        self._squared_speed = on_device(speed**2)
         self.pressure = xp.zeros(shape, np.float32)
         self._velocity, self._density = xp.zeros((2, 2, *shape), np.float32)
         # Fields that are transformed along their rows only.
@@ -151,7 +149,7 @@ class Solver:
             absorption_map, absorption_spectrum, dispersion_map, dispersion_spectrum, local = loss_terms(
                 domain
             )
-            self._bulk_modulus = on_device(speed**2 * (1 + local))
+            self._squared_speed = on_device(speed**2 * (1 + local))
             if compensation is not None:
                 rate = (
                     absorption_map.max() * absorption_spectrum * (domain.wavenumbers * speed.max()) ** 2 / 2
@@ -170,7 +168,7 @@ class Solver:
     def start(self, pressure: Array) -> None:
         """Begin from rest, with this `pressure`."""
         self.pressure[:] = pressure
-        self._density[:] = pressure / self._bulk_modulus / 2
+        self._density[:] = pressure / self._squared_speed / 2
         self._velocity[:] = 0
         self._row_spectra[0] = self._backend.fft.rfft(pressure)
         if self._lossy:
@@ -183,7 +181,7 @@ class Solver:
     def advance(self, pixels: Array = None, pressures: Array = None) -> None:
         """Take one step, in which the flat `pixels` are given so many more `pressures`."""
         if pixels is not None:
-            self._density.reshape(2, -1)[:, pixels] += pressures / self._bulk_modulus.take(pixels) / 2
+            self._density.reshape(2, -1)[:, pixels] += pressures / self._squared_speed.take(pixels) / 2
         self._columns(self._take_gradient)
         self._rows(self._update_velocity)
         self._columns(self._take_divergence)
@@ -236,7 +234,7 @@ class Solver:
     def _update_density(self, rows: slice) -> None:
         parts = self._update(self._density, self._density_decay, self._density_rate, rows)
         density = parts[0] + parts[1]
-        pressure = self._backend.xp.multiply(density, self._bulk_modulus[rows], out=self.pressure[rows])
+        pressure = self._backend.xp.multiply(density, self._squared_speed[rows], out=self.pressure[rows])
         self._row_spectra[0, rows] = self._backend.fft.rfft(density if self._lossy else pressure)
 
     def _add_losses(self, rows: slice) -> None:
