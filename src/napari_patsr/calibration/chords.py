@@ -143,8 +143,8 @@ class Chords:
             curvature -= _PHASE_FREEDOM * np.outer(with_phase, with_phase)
             factors = scipy.linalg.lu_factor(curvature + np.diag(penalty + _LEAST_PENALTY))
             for _ in range(_STEPS):
-                turn = np.exp(-1j * np.angle((spectra @ gain).sum()))
-                slopes = -((spectra @ (gain * wavenumbers)) * turn).imag.astype(np.float32)
+                to_zero_phase = np.exp(-1j * np.angle((spectra @ gain).sum()))
+                slopes = -((spectra @ (gain * wavenumbers)) * to_zero_phase).imag.astype(np.float32)
                 step = scipy.linalg.lu_solve(factors, design.T @ slopes - penalty * found)
                 found = found + step
                 spectra = self.lengthened(spectra, design @ step.astype(np.float32))
@@ -200,9 +200,9 @@ def _bins() -> _Bins:
     forward = np.flatnonzero((cycles > _CYCLES[0]) & (cycles < _CYCLES[1]) & (down * _PATCH + across > 0))
     backward = -down[forward] % _PATCH * _PATCH + -across[forward] % _PATCH
     cycles = cycles[forward, None]
-    turn = np.abs((np.arctan2(down, across)[forward, None] - _ANGLES + np.pi / 2) % np.pi - np.pi / 2)
+    off_angle = np.abs((np.arctan2(down, across)[forward, None] - _ANGLES + np.pi / 2) % np.pi - np.pi / 2)
     # A slow wave's term spans several directions.
-    directions = (1 - turn / np.maximum(np.pi / _DIRECTIONS, math.sqrt(0.5) / cycles)).clip(0)
+    directions = (1 - off_angle / np.maximum(np.pi / _DIRECTIONS, math.sqrt(0.5) / cycles)).clip(0)
     directions /= directions.sum(axis=1, keepdims=True)
     rings = (1 - np.abs(cycles - np.arange(_PATCH // 2 + 1))).clip(0)
     window, shares, directions = (

@@ -40,10 +40,11 @@ def clean(
     scan
         It is not changed. A lazy stack stays lazy.
     offset
-        Whether to subtract each trace's DC offset. By default, unless the scan is clean.
+        Whether to subtract each trace's DC offset. By default, unless the scan is clean. Removing drift
+        takes the offset too: to keep it, give ``band=(None, None)`` as well.
     spike
-        Whether to look for the laser's spike and, on a ring, other pulses that are common to all channels,
-        and remove them. By default, unless the scan is clean.
+        Whether to look for the laser's spike and other pulses that are common to all channels, and remove
+        them. By default, unless the scan is clean.
     bad_channels
         Whether to look for dead, noisy, loud and inverted channels, and mask them. By default, unless the
         scan is clean. A stack has one mask.

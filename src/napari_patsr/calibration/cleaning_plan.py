@@ -197,7 +197,7 @@ class CleaningPlan:
             result = backend.xp.empty((len(batch), len(self._kept), batch.shape[2]), np.float32)
         batch = backend.take(batch)
         if self.scan.frames > 1:  # a single frame was checked when it was examined
-            has_signal(batch)
+            has_signal(batch)  # which refuses NaNs and infinities
         if pulses := self.examination.common_pulses:
             good = backend.take(self.examination.good_traces)
             batch = batch.copy()

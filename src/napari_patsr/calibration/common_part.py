@@ -63,16 +63,17 @@ class CommonPart:
         self.size = circle.radius if circle else scan.samples * scan.sample_length / 2
         self.travel = scan.times * scan.sound_speed
         self.trace = median(np.ascontiguousarray(traces.T), np)
-        self.fast = self.trace - self._mean(self.trace, _BASELINE)
+        self.fast = self.trace - self._moving_mean(self.trace, _BASELINE)
         self.amplitude = self._level(self.fast**2)
         differences = traces[:: max(len(traces) // _SPREAD_TRACES, 1)] - self.trace
-        self.spread = self._level(((differences - self._mean(differences, _BASELINE)) ** 2).mean(axis=0))
+        fast_differences = differences - self._moving_mean(differences, _BASELINE)
+        self.spread = self._level((fast_differences**2).mean(axis=0))
         is_common = self.amplitude > _COMMON * self.spread
         is_common &= self.travel > scan.sound_speed * spike_period(scan)  # what is earlier is the spike's
         self._is_apart = np.ones(scan.samples, bool)  # from every pulse
         self.pulses: list[Pulse] = []
         while (strong := is_common & self._is_apart & (self.amplitude > self._faintest())).any():
-            self._add(self._about(int(np.argmax(self.amplitude * strong))))
+            self._add(self._pulse_about(int(np.argmax(self.amplitude * strong))))
             self._is_apart[self.pulses[-1].samples] = False
         self.pulses.sort(key=lambda pulse: pulse.peak)
 
@@ -87,13 +88,14 @@ class CommonPart:
         level = max(_NOISE_MARGIN * noise_floor(self.spread).item(), _DYNAMIC_RANGE * self.amplitude.max())
         return bool((self.spread[self._is_apart] > level).any())
 
-    def _about(self, peak: int) -> Pulse:
+    def _pulse_about(self, peak: int) -> Pulse:
         lasting = self.amplitude > np.maximum(_EDGE * self.amplitude[peak], _EDGE_NOISE * self.spread)
         for pulse in self.pulses:
             lasting[pulse.samples] = False
         ends = np.flatnonzero(~np.pad(lasting, 1))
         after = int(ends.searchsorted(peak + 1))
-        start, stop = int(ends[after - 1]), int(ends[after]) - 1
+        start = int(ends[after - 1])
+        stop = int(ends[after]) - 1
         tail = math.ceil(TAIL * (stop - start))
         return Pulse(slice(max(start - tail, 0), min(stop + tail, len(lasting))), peak)
 
@@ -109,12 +111,12 @@ class CommonPart:
         samples = slice(min(one.samples.start for one in joined), max(one.samples.stop for one in joined))
         self.pulses.append(Pulse(samples, max((one.peak for one in joined), key=self.amplitude.item)))
 
-    def _mean(self, values: Floats, share: float) -> Floats:
+    def _moving_mean(self, values: Floats, share: float) -> Floats:
         size = min(int(share * self.size / self._sample_length), len(self.travel)) | 1
         return np.asarray(scipy.ndimage.uniform_filter1d(values, max(size, 3)))
 
     def _level(self, power: Floats) -> Floats:
-        return np.asarray(np.sqrt(np.maximum(self._mean(power, _SMOOTHING), 0)))
+        return np.asarray(np.sqrt(np.maximum(self._moving_mean(power, _SMOOTHING), 0)))
 
     def middle(self, pulse: Pulse) -> float:
         """Return how far sound has travelled at the centroid of a pulse's energy."""

@@ -1,6 +1,6 @@
 """Pulses that are in every channel at once, and are not sound: pickup, or a laser spike after a pre-trigger.
 
-A round object about the ring's centre is in every channel at once too. But each detector hears its near
+A round object about the ring's centre is in every channel at once too. But each detector records its near
 side and its far side, mirrored in time about the centre's echo, and a point at the centre is its own mirror
 image. So on a ring, a common pulse with no mirror image is no object. limited_view_pulses.py has the rule for
 lines and short arcs.
@@ -21,7 +21,7 @@ from ..kernels.device import Backend
 from ..signals.artefacts import few_traces, gate_gain
 from .common_part import MIRRORED, TAIL, CommonPart, Pulse
 from .focus_search import PLAUSIBLE, find_focus
-from .limited_view_pulses import sorted_out
+from .limited_view_pulses import classify_pulses
 
 _FADING = 2 * TAIL / (1 + 2 * TAIL)  # the share of a pulse that its tails are
 _FEWEST_CHANNELS = 8  # a judgement: fewer have no median to speak of
@@ -142,7 +142,7 @@ def find_common_pulses(few: Floats, whole: Callable[[], Floats], scan: Scan) -> 
     remote: list[Pulse] = []
     unpaired: list[Pulse] = []
     if not detectors.has_opposing_views:
-        strays, doubtful = sorted_out(common, frame, scan)
+        strays, doubtful = classify_pulses(common, frame, scan)
     elif (path := _focus_of_differences(common, frame, scan)) is None:
         strays, doubtful = _unexplained(common)
         remote = [pulse for pulse in strays if common.is_remote(pulse, common.size)]

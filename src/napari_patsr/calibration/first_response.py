@@ -55,7 +55,7 @@ def first_amplitude(frame: Floats, scan: Scan) -> tuple[Floats, Floats]:
     longest = cycles.searchsorted(_LONGEST_WAVE * middle)
     without_drift = power.copy()
     without_drift[:longest] = np.minimum(power[:longest], power[longest : 2 * longest + 1].mean())
-    with_drift, total, floor = smoothed(np.array([power, without_drift, noise]), cycles, own, middle)
+    with_drift, total, floor = _smoothed(np.array([power, without_drift, noise]), cycles, own, middle)
     is_clear = with_drift > _CLEAR_OF_NOISE * floor
     amplitude = np.sqrt(np.maximum(total - _NOISE_MARGIN * floor, _UNDER_NOISE * total))
     amplitude *= scipy.ndimage.gaussian_filter1d(1.0 * (is_clear | (own < middle)), 1)
@@ -66,7 +66,7 @@ def first_amplitude(frame: Floats, scan: Scan) -> tuple[Floats, Floats]:
     return own * scan.sampling_rate, np.maximum(amplitude / amplitude.max(), LEAST_GAIN)
 
 
-def smoothed(spectra: Floats, frequencies: Floats, centres: Floats, middle: float) -> Floats:
+def _smoothed(spectra: Floats, frequencies: Floats, centres: Floats, middle: float) -> Floats:
     """Return the averages of `spectra` about some `centres`, over more frequencies the higher they are."""
 
     def about(centres: Floats) -> Floats:
@@ -104,7 +104,7 @@ def first_responses(amplitude: Floats) -> Floats:
     """Return responses with this `amplitude`, of which one has about the right phase.
 
     A real transducer has about the minimum phase, and a simulated one often none. Either may be inverted, and
-    an error in the amplitude's slope turns the minimum phase by a constant.
+    an error in the amplitude's slope shifts the minimum phase by a constant.
     """
     causal = minimum_phase(amplitude)
     return np.array([causal, 1j * causal, -causal, -1j * causal, amplitude, -amplitude])

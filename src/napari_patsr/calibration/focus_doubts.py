@@ -2,8 +2,7 @@
 
 from ..core.arrays import Floats
 from ..core.scan import Scan
-from ..signals.analytic import AnalyticSignals
-from .focus_search import LONGEST_WAVE, FoundFocus
+from .focus_search import FoundFocus, ring_signals
 from .half_ring_coherence import HalfRings
 
 # Of the coherence that the noise, the number of detectors and an arc's overlap allow. The rings of
@@ -19,7 +18,7 @@ def coherence_doubts(found: FoundFocus, frame: Floats, focused: Scan) -> tuple[s
         return ()
     rings = HalfRings.of(frame, focused, shift_record=False)
     radius = focused.detectors.require_circle().radius
-    signals = AnalyticSignals.of(rings.frame, focused.reach[0], focused.sample_length, radius * LONGEST_WAVE)
+    signals = ring_signals(rings.frame, focused, radius)
     noise = rings.noise_share(signals, radius, rings.compare(signals, radius, found.field))
     # That share has the streaks of half as many detectors. Its square suits the simulated rings.
     if coherence >= _LEAST_SHARE * rings.overlap * (1 - noise**2):

@@ -89,6 +89,12 @@ class _Candidate(NamedTuple):
     height: float
 
 
+def ring_signals(traces: Floats, scan: Scan, radius: float, *, sharp: bool = False) -> AnalyticSignals:
+    """Return the analytic signals of a `scan`'s `traces`, less what is drift in a ring of this `radius`."""
+    start, _ = scan.reach
+    return AnalyticSignals.of(traces, start, scan.sample_length, radius * LONGEST_WAVE, sharp=sharp)
+
+
 def find_focus(frame: Floats, scan: Scan) -> FoundFocus:
     """Find the one path at which a `frame` of `scan` is in focus in water, or refuse."""
     found = best_path(frame, scan)
@@ -99,15 +105,14 @@ def find_focus(frame: Floats, scan: Scan) -> FoundFocus:
 def best_path(
     frame: Floats, scan: Scan, *, shift_record: bool = False, spell: Callable[[float], str] = str
 ) -> FoundFocus:
-    """Do the same, but return the better of two equal paths.
+    """Do what `find_focus` does, but return the better of two equal paths.
 
     With `shift_record` the radius is held and the record is moved. `spell` words a path for a refusal.
     """
     rings = HalfRings.of(frame, scan.restated(medium=None), shift_record=shift_record)
     guess = scan.detectors.require_circle().radius
     low, high = _searched_range(scan, guess)
-    start, _ = scan.reach
-    signals = AnalyticSignals.of(rings.frame, start, scan.sample_length, guess * LONGEST_WAVE)
+    signals = ring_signals(rings.frame, scan, guess)
     paths, sums = symmetry_curve(signals, rings.angles, low, high, rings.fixed_radius)
     heights = np.abs(sums)
     plausible = (paths > PLAUSIBLE[0] * guess) & (paths < PLAUSIBLE[1] * guess)
@@ -129,7 +134,7 @@ def best_path(
 
     field = best.halves.field
     path = _refine(rings, signals, best.path, field)
-    sharp = AnalyticSignals.of(rings.frame, start, scan.sample_length, path * LONGEST_WAVE, sharp=True)
+    sharp = ring_signals(rings.frame, scan, path, sharp=True)
     if abs(rings.compare(sharp, path, field).coherence) > _SHARP_COHERENCE * abs(best.halves.coherence):
         path = _refine(rings, sharp, path, field)
     return FoundFocus(
@@ -146,7 +151,7 @@ def stated_focus(frame: Floats, scan: Scan) -> FoundFocus | None:
     """Return the focus, with no curve, at the scan's own radius and medium, if the half-rings agree."""
     rings = HalfRings.of(frame, scan, shift_record=False)
     radius = scan.detectors.require_circle().radius
-    signals = AnalyticSignals.of(rings.frame, scan.reach[0], scan.sample_length, radius * LONGEST_WAVE)
+    signals = ring_signals(rings.frame, scan, radius)
     halves = rings.compare(signals, radius)
     if rings.significance(signals, radius, halves) < _STATED_SIGNIFICANCE:
         return None
@@ -196,17 +201,17 @@ def _is_caustic(
     """Tell whether a candidate is only where one side of a round object collapses to a point.
 
     That happens twice, the object's radius before the true focus and after it. Passing through a point
-    turns a wave's phase by a quarter of a cycle.
+    shifts a wave's phase by a quarter of a cycle.
     """
 
     def is_true_focus(middle: _Candidate) -> bool:
-        turn = abs(cmath.phase(one.halves.coherence * middle.halves.coherence.conjugate()))
+        phase_gap = abs(cmath.phase(one.halves.coherence * middle.halves.coherence.conjugate()))
         twin = np.abs(paths - (2 * middle.path - one.path)) < wavelength / 2
         return bool(
             abs(middle.path - one.path) > wavelength
             and middle.height > one.height
             and middle.score > _TRUE_FOCUS_SCORE * one.score
-            and _CAUSTIC_PHASE[0] < turn < _CAUSTIC_PHASE[1]
+            and _CAUSTIC_PHASE[0] < phase_gap < _CAUSTIC_PHASE[1]
             and heights[twin].max(initial=0) > _TWIN_HEIGHT * one.height
         )
 

@@ -29,9 +29,7 @@ _PIXELS_PER_WAVELENGTH = 2.5
 _CHANCE_TRIALS = 10
 
 # These were set by trial, with those of focus_search.py.
-_ARC_OVERLAP = (
-    0.2  # radians: only an arc's two ends have opposites, and a little more serves off-centre sources
-)
+_ARC_OVERLAP = 0.2  # radians: only an arc's ends have opposites, and a little more serves off-centre sources
 _FIELDS = (0.3, 0.55, 0.85)  # of the radius: the discs in which the halves are compared
 _NOISE_MARGIN = 1.3  # energy counts above so many times the noise floor
 _HELD_ENERGY = 0.98  # The field holds this share of that energy,

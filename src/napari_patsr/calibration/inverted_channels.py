@@ -33,6 +33,7 @@ _DEVIATIONS = 4  # if it deviates in size by no more than so many times that med
 _LEAST_DEVIATION = 0.15  # and this share more,
 _AGREEING = 0.1  # and if the pairs beside it have this share or are reversed too,
 _GUARD_PAIRS = 3  # so many on each side
+_MOST_REVERSALS = 2  # among all those pairs: one at each end of a run
 _CONFIRMING = -0.4  # times their usual agreement, that of the second neighbours across a run's ends
 
 
@@ -71,7 +72,8 @@ def _signs(agreement: Floats, mode: str) -> Floats:
     unclear = scipy.ndimage.convolve1d(1 * (~is_reversed & (relative < _AGREEING)), guard, mode=mode)
     # A row of reversals is what a narrow band gives, where neighbours are half a wave apart.
     reversals = scipy.ndimage.convolve1d(1 * is_reversed, guard, mode="wrap")
-    return np.where(is_legible & is_reversed & (unclear == 0) & (reversals <= 2), -1, agreement > 0)
+    is_sure = is_legible & is_reversed & (unclear == 0) & (reversals <= _MOST_REVERSALS)
+    return np.where(is_sure, -1, agreement > 0)
 
 
 def _whitened(traces: Floats, sampling_rate: float) -> Floats:

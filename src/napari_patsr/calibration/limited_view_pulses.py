@@ -24,7 +24,7 @@ _EDGE_SIGNIFICANCE = 3  # and so many times what other sound gives by chance
 _MOST_EDGES = 400  # places at which one is looked for, on each side
 
 
-def sorted_out(common: CommonPart, frame: Floats, scan: Scan) -> tuple[list[Pulse], list[Pulse]]:
+def classify_pulses(common: CommonPart, frame: Floats, scan: Scan) -> tuple[list[Pulse], list[Pulse]]:
     """Return the pulses of a `frame` that are no sound, and those that may be either."""
     detectors = scan.detectors
     if circle := detectors.circle:

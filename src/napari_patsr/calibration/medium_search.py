@@ -21,7 +21,7 @@ from ..physics.travel_times import extra_path
 from ..signals.analytic import AnalyticSignals
 from ..signals.peaks import vertex
 from .chords import Chords, Patches, agreement, patches_of
-from .focus_search import LONGEST_WAVE
+from .focus_search import ring_signals
 from .half_ring_coherence import HalfRings
 from .outline import coverage, depth_in_ring, depth_inside, first_arrivals, with_hollows
 
@@ -121,7 +121,7 @@ def find_body(frame: Floats, scan: Scan, path: float, *, speed_map: bool, thorou
     rough = check.trial(path)
     radii, _ = check.focus_curve(rough, free=True)
     in_water = radii[np.abs(_EXCESSES).argmin()]
-    if not thorough and check.promise(rough, in_water) < _PROMISING_GAIN:
+    if not thorough and check.predicted_gain(rough, in_water) < _PROMISING_GAIN:
         return None
 
     water = check.trial(check.best_radius(check.trial(in_water)))
@@ -219,18 +219,17 @@ class _Search:
             if rings.medium:
                 return depth_inside(rings.medium.is_body(grid.points, scan.sound_speed), grid.pixel_size)
             arrivals = first_arrivals(signals, max((1 - _FIELD) * path, start), (1 + _FIELD) * path)
-            return (
-                np.full(grid.shape, -path)
-                if arrivals is None
-                else depth_in_ring(rings.angles, arrivals, path, grid)
-            )
+            if arrivals is None:
+                return np.full(grid.shape, -path)
+            return depth_in_ring(rings.angles, arrivals, path, grid)
 
         whole = Grid((_MAP_PIXELS, _MAP_PIXELS), 2 * path / _MAP_PIXELS)
-        sharp = AnalyticSignals.of(rings.frame, start, scan.sample_length, path * LONGEST_WAVE, sharp=True)
+        sharp = ring_signals(rings.frame, scan, path, sharp=True)
         rows, columns = np.nonzero(depth_on(whole, sharp) > 0)
         if not len(rows):
             return None
-        x, y = whole.x[columns], whole.y[rows]
+        x = whole.x[columns]
+        y = whole.y[rows]
         width = max(np.ptp(x), np.ptp(y)) + 2 * whole.pixel_size
         center = ((x.min() + x.max()) / 2, (y.min() + y.max()) / 2)
         spacing = float(np.median(np.diff(rings.angles)))
@@ -241,16 +240,7 @@ class _Search:
         if not ((depth := depth_on(maps, signals)) > 0).any():
             return None
         integrals = chords.integrals(maps)
-        return cls(
-            signals,
-            rings.directions,
-            scan.sound_speed,
-            chords,
-            maps,
-            integrals,
-            depth,
-            path,
-        )
+        return cls(signals, rings.directions, scan.sound_speed, chords, maps, integrals, depth, path)
 
     @property
     def width(self) -> float:
@@ -285,7 +275,7 @@ class _Search:
         spectra = self.chords.cross_spectra(patches, patches)
         return _Trial(radius, excess, image, spectra, (patches, judges), agreement(patches, judges))
 
-    def promise(self, trial: _Trial, radius: float) -> float:
+    def predicted_gain(self, trial: _Trial, radius: float) -> float:
         """Return by how much a map would raise the coherence at a `radius`, with no new image."""
         plain = self._in_water(trial, radius)
         design = np.column_stack([self.integrals @ self._basis(radius), self.chords.growth(radius)])
@@ -357,19 +347,15 @@ class _Search:
         depth = self.depth_at(radius)
         spacing = self.width / _NODES_ACROSS
         nodes = np.arange(0, _MAP_PIXELS - 1, spacing / maps.pixel_size)
-        profiles = np.exp(
-            -0.5
-            * ((np.arange(_MAP_PIXELS)[:, None] - nodes) * maps.pixel_size / (_SMOOTHNESS * self.width)) ** 2
-        )
+        from_nodes = (np.arange(_MAP_PIXELS)[:, None] - nodes) * maps.pixel_size
+        profiles = np.exp(-0.5 * (from_nodes / (_SMOOTHNESS * self.width)) ** 2)
         profiles = (profiles / np.linalg.norm(profiles, axis=1, keepdims=True)).astype(np.float32)
         nearest = np.rint(nodes).astype(int)
         rows, columns = np.nonzero(depth[np.ix_(nearest, nearest)] > -spacing)
         bumps = profiles[:, None, rows] * profiles[None, :, columns]
         turns = np.arctan2(maps.y[:, None] - maps.center[1], maps.x - maps.center[0]) / math.tau
-        away = np.abs(
-            (turns[..., None] * _RIM_NODES - np.arange(_RIM_NODES) + _RIM_NODES / 2) % _RIM_NODES
-            - _RIM_NODES / 2
-        )
+        from_rim_nodes = turns[..., None] * _RIM_NODES - np.arange(_RIM_NODES)
+        away = np.abs((from_rim_nodes + _RIM_NODES / 2) % _RIM_NODES - _RIM_NODES / 2)  # the shorter way
         rim = _RIM_FREEDOM * (1 - away / 2).clip(0) * np.exp(-depth.clip(0) / (_RIM * self.width))[..., None]
         shapes = np.concatenate([np.ones((*maps.shape, 1)), bumps, rim], axis=-1, dtype=np.float32)
         return np.asarray(shapes * self.inside(radius)[..., None]).reshape(maps.size, -1)

@@ -56,7 +56,7 @@ def depth_beyond(positions: Floats, arrivals: Floats, grid: Grid) -> Floats:
 
 
 def depth_in_ring(angles: Floats, arrivals: Floats, radius: float, grid: Grid) -> Floats:
-    """Do the same inside a ring about the origin. Across the gap in an arc, the arrivals are interpolated."""
+    """Return `depth_beyond` for a ring about the origin. Across an arc's gap, arrivals are interpolated."""
     around = np.linspace(0, math.tau, _MOST_CIRCLES, endpoint=False)
     positions = radius * np.column_stack([np.cos(around), np.sin(around)])
     depth = depth_beyond(positions, np.interp(around, angles, arrivals, period=math.tau), grid)

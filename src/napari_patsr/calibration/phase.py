@@ -21,9 +21,8 @@ from .polarity import bright_phase
 _NEAR_IDEAL = 8  # degrees: a phase this near that of ideal waves is taken for it
 _IDEAL_COHERENCE = 0.6  # a less coherent focus is no sign of a simulation
 
-_COHERENCE_WEIGHT = (
-    8  # a judgement: the half-rings settle the angle unless their coherence is under about 0.4
-)
+_COHERENCE_WEIGHT = 8  # a judgement: the half-rings settle the angle unless their coherence is under 0.4
+_MOST_AGREEMENT = 0.999  # of the squared coherence, so that its odds stay finite
 # For a phase without any focus. Sparse rings gave 1.1 to 5, but noise can give 3, so there must be sound too.
 _LEAST_EVIDENCE = 1.5
 _LEAST_SOUND = 0.5  # of the power; a judgement
@@ -98,7 +97,7 @@ def _degrees_at(focus: FoundFocus, frame: Floats, focused: Scan) -> float:
     """Return the likeliest phase, given the half-rings' coherence and the signs of a positive object."""
     evidence = bright_phase(frame, focused, focus.field)
     angles = cmath.phase(focus.coherence) / 2 + np.radians(np.arange(360))
-    agreed = min(abs(focus.coherence) ** 2, 0.999)
+    agreed = min(abs(focus.coherence) ** 2, _MOST_AGREEMENT)
     log_likelihoods = (evidence * np.exp(-1j * angles)).real
     log_likelihoods += _COHERENCE_WEIGHT * agreed / (1 - agreed) * np.cos(2 * np.radians(np.arange(360)))
     return math.degrees(angles[log_likelihoods.argmax()])
@@ -126,7 +125,7 @@ def _shift_off_focus(focus: FoundFocus, frame: Floats, scan: Scan) -> float:
 
 def _limited_view_phase(frame: Floats, scan: Scan) -> Phase:
     if scan.waves != 3 and abs(sign := _sign_of_means(frame)) > _ONE_SIGNED:
-        return Phase(180.0 * (sign < 0), 2)
+        return Phase(180.0 if sign < 0 else 0.0, 2)
     return _beyond_waves(math.degrees(cmath.phase(bright_phase(frame, scan))), scan.waves)
 
 

@@ -8,7 +8,7 @@ import scipy
 from ..core.arrays import Array, Floats, to_numpy
 from ..core.transducer import Transducer
 from ..reconstruction.iterative.least_squares import LeastSquares
-from .spline import Spline
+from .spline import OCTAVE_KNEE, Spline
 
 # A fit moves the less, the more of the data is unexplained: the residual's power is added to the curvature,
 # times the caution. The response's numbers were chosen on the simulated rigs of tests/rigs.py, with the seeds
@@ -17,10 +17,9 @@ from .spline import Spline
 _RESPONSE_CAUTION = 3
 _KNOT_SPACING = 0.06  # in the logarithm of the frequency
 _MOST_SPANS = 64
-_OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
 _PENALTIES = (1e-4, 0, 1.5e-4)  # on the spline, its slope and its curvature, over the weighted power
 _GAIN_CAUTION = 5
-_LEAST_POWER = 0.05  # of the mean detector's, so that one that hears little keeps its gain
+_LEAST_POWER = 0.05  # of the mean detector's, so that one with little signal keeps its gain
 _GAINS = (0.5, 2)
 _TAPER = 0.2  # of an impulse response, so that its ends stay at zero
 
@@ -48,7 +47,7 @@ class Refit:
         self.response = np.ones(len(frequencies), complex)
 
     def _octaves(self, frequencies: Floats) -> Floats:
-        return np.asarray(np.log(np.minimum(frequencies, self._top) / self._middle + _OCTAVE_KNEE))
+        return np.asarray(np.log(np.minimum(frequencies, self._top) / self._middle + OCTAVE_KNEE))
 
     def applied_to(self, transducer: Transducer) -> Transducer:
         """Return the operator's `transducer` with its `response`, which stays level beyond the operator's."""
@@ -57,12 +56,8 @@ class Refit:
         count = len(pulse.values)
         amplitude, phase = self._spline.at(self._octaves(np.fft.rfftfreq(count, 1 / pulse.sampling_rate)))
         values = np.fft.irfft(np.fft.rfft(pulse.values) * np.exp(amplitude + 1j * phase), count)
-        return replace(
-            transducer,
-            impulse_response=replace(
-                pulse, values=values * scipy.signal.windows.tukey(count, _TAPER, sym=False)
-            ),
-        )
+        tapered = values * scipy.signal.windows.tukey(count, _TAPER, sym=False)
+        return replace(transducer, impulse_response=replace(pulse, values=tapered))
 
     def undone(self, problem: LeastSquares, data: Array) -> Array:
         """Return the `data` of a `problem`'s detectors as the operator's own rig would have recorded them."""
@@ -75,21 +70,24 @@ class Refit:
         model = to_numpy(simulated)[0].view(np.complex64)
         residual = to_numpy(self.undone(problem, data))[0].view(np.complex64) - model
         cross = self._weights * residual * model.conj()
-        power, left = (self._weights * (terms.real**2 + terms.imag**2) for terms in (model, residual))
+        power = self._weights * (model.real**2 + model.imag**2)
+        unexplained = self._weights * (residual.real**2 + residual.imag**2)
         if not (total := float(power.sum())) > 0:
             return
-        self._update_gains(problem.detectors, cross.real.sum(axis=1), power.sum(axis=1), left.sum(axis=1))
+        self._update_gains(
+            problem.detectors, cross.real.sum(axis=1), power.sum(axis=1), unexplained.sum(axis=1)
+        )
         if with_response:
-            self._update_response(*(part.sum(axis=0) / total for part in (cross, power, left)))
+            self._update_response(*(part.sum(axis=0) / total for part in (cross, power, unexplained)))
 
-    def _update_gains(self, detectors: Floats, cross: Floats, power: Floats, left: Floats) -> None:
-        ridge = _GAIN_CAUTION * left + _LEAST_POWER * power.mean()
+    def _update_gains(self, detectors: Floats, cross: Floats, power: Floats, unexplained: Floats) -> None:
+        ridge = _GAIN_CAUTION * unexplained + _LEAST_POWER * power.mean()
         cross = cross - power * cross.sum() / power.sum()
         gains = (self.gains[detectors] * (power + cross) + ridge) / (power + ridge)
         self.gains[detectors] = np.clip(gains / np.average(gains, weights=power), *_GAINS)
 
-    def _update_response(self, cross: Floats, power: Floats, left: Floats) -> None:
-        pull = np.array([cross.real - power * cross.real.sum(), cross.imag])
-        self._spline.descend(pull, np.array([power + _RESPONSE_CAUTION * left] * 2))
+    def _update_response(self, cross: Floats, power: Floats, unexplained: Floats) -> None:
+        descent = np.array([cross.real - power * cross.real.sum(), cross.imag])
+        self._spline.descend(descent, np.array([power + _RESPONSE_CAUTION * unexplained] * 2))
         amplitude, phase = self._spline.values
         self.response = np.exp(amplitude - power @ amplitude + 1j * phase)

@@ -89,7 +89,7 @@ def leave_out_breathing(scan: Scan, *, progress: Progress | None = None) -> Scan
         axes[axis] = replace(axes[axis], values=tuple(np.take(values, kept)))
     shots = scan.shots.rearranged(lambda values: values.take(kept, axis))
     still = replace(scan, signals=scan.signals[(*[slice(None)] * axis, kept)], axes=tuple(axes), shots=shots)
-    return with_settings(still, _noting(breathing, scan.settings.then("leave_out_breathing")))
+    return with_settings(still, _with_breathing(breathing, scan.settings.then("leave_out_breathing")))
 
 
 def average_repeats(
@@ -150,7 +150,7 @@ def average_repeats(
         "average_repeats", repeats=options.repeats, without_breathing=options.leave_out_breathing or None
     )
     averaged = replace(scan, signals=signals, axes=tuple(axes), shots=shots)
-    return with_settings(averaged, _noting(_frames_with(moved, axis), record))
+    return with_settings(averaged, _with_breathing(_frames_with(moved, axis), record))
 
 
 def _frames_with(moved: Floats, axis: int) -> list[int]:
@@ -158,12 +158,10 @@ def _frames_with(moved: Floats, axis: int) -> list[int]:
     return sorted(set(moved.nonzero()[axis].tolist()))
 
 
-def _noting(breathing: list[int], record: Settings) -> Settings:
-    return (
-        replace(record, findings=replace(record.findings, breathing=tuple(breathing)))
-        if breathing
-        else record
-    )
+def _with_breathing(breathing: list[int], record: Settings) -> Settings:
+    if not breathing:
+        return record
+    return replace(record, findings=replace(record.findings, breathing=tuple(breathing)))
 
 
 def _axis_of(shots: Shots) -> Axis:

@@ -20,7 +20,7 @@ from ..reconstruction.iterative.data_fidelity import DataFidelity
 from ..reconstruction.iterative.least_squares import LeastSquares
 from ..reconstruction.iterative.priors import TotalVariation, total_variation
 from ..reconstruction.iterative.solvers import Fista
-from .spline import Spline
+from .spline import OCTAVE_KNEE, Spline
 
 # These were chosen on the simulated rigs of tests/rigs.py, with seed 0. The penalties on the spline are over
 # the weighted power of the data.
@@ -30,7 +30,6 @@ _LOG_KNOT_SPACING = 0.25  # of the amplitude's, which is a spline in the logarit
 _SLOPE_PENALTY = 0.02  # on the phase, over that on its curvature
 _AMPLITUDE_STIFFNESS = 2e-3
 _AMPLITUDE_RIDGE = 1e-3
-_OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
 _PHASE_ONLY_STEPS = 8  # a first image is too rough to tell amplitudes
 # Of the amplitude, beside its mean. Raising it hides what the penalty dislikes, such as the smooth bulk of
 # the measured mouse, which then comes out hollow. The simulated rigs need no more than this.
@@ -102,11 +101,11 @@ class ResponseFit:
 
         self._band = band = assumed**2 / (assumed**2).sum()
         ratios = own / (band @ own)
-        self._octaves = 1 / (ratios + _OCTAVE_KNEE)
+        self._octaves = 1 / (ratios + OCTAVE_KNEE)
         self._ratios = np.minimum(frequencies, own[-1]) / (band @ own)
         # A delay is a straight line in the phase, and a filter's flank one in the logarithms.
         self._phase = Spline(ratios, _KNOT_SPACING, len(starts))
-        self._amplitude = Spline(np.log(ratios + _OCTAVE_KNEE), _LOG_KNOT_SPACING, len(starts))
+        self._amplitude = Spline(np.log(ratios + OCTAVE_KNEE), _LOG_KNOT_SPACING, len(starts))
         delay = band @ np.gradient(self._phase.basis, ratios, axis=0)
         self._phase.penalty = schedule.delay_penalty * np.outer(delay, delay) + self._phase.roughness(
             1e-9, _SLOPE_PENALTY * schedule.stiffness, schedule.stiffness
@@ -131,7 +130,7 @@ class ResponseFit:
         residuals = to_numpy(fidelity.relative_residual(solver.images))
         costs = residuals + to_numpy(penalty).ravel() / fidelity.operator.grid.size
         trust = 1 / (1 + (residuals[:, None] / TRUSTED_RESIDUAL) ** 4)
-        amplitude = trust * self._amplitude.at(np.log(self._ratios + _OCTAVE_KNEE))
+        amplitude = trust * self._amplitude.at(np.log(self._ratios + OCTAVE_KNEE))
         change = np.exp(amplitude + 1j * self._phase.at(self._ratios))
         return Fitted(self._starts * change, costs, residuals, to_numpy(solver.images))
 

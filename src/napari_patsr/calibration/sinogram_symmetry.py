@@ -19,9 +19,7 @@ _FIELD = 0.8  # of the radius: an order n comes from sources at least n / k from
 _OVERSAMPLING = 8  # points of the curve for each wavenumber
 _CURVATURES = 6  # for each factor of e in the radius; the curve is interpolated between them
 _LAG_OVERSAMPLING = 4  # the same as above, where only the sum's size is wanted
-_LAG_MARGIN = (
-    1.0  # radians of padding beyond the lags, as sources off the centre are not seen from just opposite
-)
+_LAG_MARGIN = 1.0  # radians of padding beyond the lags: off-centre sources are not seen from just opposite
 
 
 def symmetry_curve(

@@ -30,6 +30,7 @@ _MOST_STEPS = 7
 _TRIAL_ITERATIONS = 30  # of each trial's fit
 _KEPT_BAND = 0.6  # of the Nyquist limit
 _FEWEST_SAMPLES = 16
+_FRAMES_AT_ONCE = 8
 _SPLINE_DEGREE = 5  # for resampling the traces
 
 
@@ -76,7 +77,7 @@ def retimed(scan: Scan, error: float) -> Scan:
     if not error:
         return scan
     signals = np.empty(scan.signals.shape, np.float32)
-    for place, batch in batches(scan.signals, 8):
+    for place, batch in batches(scan.signals, _FRAMES_AT_ONCE):
         curve = scipy.interpolate.make_interp_spline(scan.times, to_numpy(batch), _SPLINE_DEGREE, axis=2)
         signals.reshape(-1, *batch.shape[1:])[place] = _resampled(curve, scan, error)
     return with_settings(replace(scan, signals=home_of(scan.signals).take(signals)), scan.settings)

@@ -17,7 +17,7 @@ from ..core.scan import Scan
 from ..core.units import ANGLE
 from ..signals.analytic import AnalyticSignals
 from ..signals.peaks import peaks, vertex
-from .focus_search import LONGEST_WAVE, PLAUSIBLE
+from .focus_search import PLAUSIBLE, ring_signals
 from .half_ring_coherence import MOST_DETECTORS
 from .medium_search import FEWEST_DETECTORS
 from .sinogram_symmetry import symmetry_by_lag
@@ -56,6 +56,8 @@ class Proposal(NamedTuple):
         Its symmetry over the stated span's.
     is_usual
         Whether it is a whole turn, or what a stated span becomes that reaches only to the last angle.
+    is_sparse
+        Whether the ring has fewer detectors than the search for a body needs.
     may_mend
         Not for a scanner's fixed array. A sparse ring tells its span so roughly that it must be usual.
     is_certain
@@ -132,16 +134,11 @@ def _repeats_first_trace(frame: Floats, scan: Scan) -> bool:
     ends = [0, 1, -2, -1]
     if not scan.detectors.mask[ends].all():
         return False
-    spectra = _analytic(frame[ends], scan).spectra
+    spectra = ring_signals(frame[ends], scan, scan.detectors.require_circle().radius).spectra
     first, second, before_last, last = spectra / (np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-30)
     differences = [last - first, second - first, last - before_last, second - before_last]
     across, *others = np.linalg.norm(differences, axis=1) ** 2
     return bool(min(others) > _LEAST_DIFFERENCE and across < _REPEATED * min(others))
-
-
-def _analytic(traces: Floats, scan: Scan) -> AnalyticSignals:
-    radius = scan.detectors.require_circle().radius
-    return AnalyticSignals.of(traces, scan.reach[0], scan.sample_length, radius * LONGEST_WAVE)
 
 
 class _Curve(NamedTuple):
@@ -172,8 +169,9 @@ class _Sinogram:
         traces[mask] = frame
         group = math.ceil(len(mask) / MOST_DETECTORS)
         traces = traces[: len(mask) // group * group].reshape(-1, group, frame.shape[1]).mean(axis=1)
-        low, high = np.clip(np.multiply(PLAUSIBLE, scan.detectors.require_circle().radius), *scan.reach)
-        return cls(_analytic(traces, scan), group / len(mask), low, high)
+        radius = scan.detectors.require_circle().radius
+        low, high = np.clip(np.multiply(PLAUSIBLE, radius), *scan.reach)
+        return cls(ring_signals(traces, scan, radius), group / len(mask), low, high)
 
     def curve(self, span: float, radius: float) -> _Curve | None:
         """Return the symmetry about a `span`, with the curvature of a `radius`, if it has a peak."""

@@ -53,6 +53,8 @@ _MARGIN = (0.12, 2)  # round the field: a share of its side, and wavelengths
 _FEW_DETECTORS = 32  # tell how far a pixel is from the array
 _MAP_PIXELS = 96  # of a medium, along its longer side
 
+_PLACES_PER_STEP = 20  # at which a kink is tried; a judgement
+
 # When a speed is refused.
 _LEAST_SENSITIVITY = 1  # flat layers have under 0.1, and vessels under a line 2 or more
 _LEAST_KINK = 0.01  # of the mean logarithm, over the reach,
@@ -123,9 +125,11 @@ def find_tissue(frame: Floats, scan: Scan) -> tuple[FoundSpeed, Medium | None]:
 def _strongest_kink(sparsity_at: Callable[[float], float], view: "_View", step: float) -> FoundSpeed:
     """Return the rough speed of the strongest kink, or refuse one in doubt."""
     stated = view.sound_speed
-    low, high = stated * (1 - _ABOUT_STATED), stated * (1 + _ABOUT_STATED)
+    low = stated * (1 - _ABOUT_STATED)
+    high = stated * (1 + _ABOUT_STATED)
     if _PLAUSIBLE[0] * (1 - _FAR_FROM_PLAUSIBLE) < stated < _PLAUSIBLE[1] * (1 + _FAR_FROM_PLAUSIBLE):
-        low, high = min(low, _PLAUSIBLE[0]), max(high, _PLAUSIBLE[1])
+        low = min(low, _PLAUSIBLE[0])
+        high = max(high, _PLAUSIBLE[1])
     first, last = (round(math.log(end / stated) / (2 * step)) for end in (low, high))
     reach = _REACH // 2
     speeds = stated * np.exp(2 * step * np.arange(first - reach, last + reach + 1))
@@ -161,7 +165,7 @@ def _refined(sparsity_at: Callable[[float], float], rough: FoundSpeed, step: flo
         shapes = np.column_stack([np.hypot(steps - place, _ROUNDING), steps, np.ones(len(steps))])
         return float(np.linalg.lstsq(shapes, curve)[1][0])
 
-    places = np.linspace(-_REACH / 2, _REACH / 2, 20 * _REACH + 1)
+    places = np.linspace(-_REACH / 2, _REACH / 2, _PLACES_PER_STEP * _REACH + 1)
     return rough._replace(speed=round(rough.speed * math.exp(step * min(places, key=misfit)), 1))
 
 
@@ -184,9 +188,8 @@ class _View:
         longest = _LONGEST_WAVE * max(region.shape) * region.pixel_size
         plain = AnalyticSignals.of(frame, start, scan.sample_length, longest)
         segments = scan.detectors.segments
-        energy = np.abs(plain.image(region, positions, segments=segments)) ** 2 * _distances(
-            positions, region
-        )
+        image = plain.image(region, positions, segments=segments)
+        energy = np.abs(image) ** 2 * _distances(positions, region)
         center, sides = _bright_part(energy, region, plain.wavelength)
 
         x, y = (positions - center).T

@@ -11,6 +11,9 @@ from ..core.arrays import Floats
 _LONGEST_STEP = 0.3  # of a coefficient, in radians or nepers
 _FEWEST_SPANS = 6
 
+# Chosen on the simulated rigs of tests/rigs.py, with the other numbers of response_fit.py.
+OCTAVE_KNEE = 0.15  # of the mean frequency: below it, hertz count alike and not octaves
+
 
 class Spline:
     """So many cubic splines over ascending `places`, with knots about `spacing` apart, at first zero."""
@@ -38,10 +41,10 @@ class Spline:
         """Return the values at other `places`."""
         return np.asarray(self._coefficients @ self._basis_at(places).T)
 
-    def descend(self, pull: Floats, curvature: Floats) -> None:
-        """Take Newton's step, for a cost with this downhill slope and `curvature` at each place."""
+    def descend(self, descent: Floats, curvature: Floats) -> None:
+        """Take Newton's step, given a cost's `descent` (minus its gradient) and `curvature` at each place."""
         hessian = self.basis.T @ (curvature[..., None] * self.basis) + self.penalty
-        downhill = pull @ self.basis - self._coefficients @ self.penalty
+        downhill = descent @ self.basis - self._coefficients @ self.penalty
         step = np.linalg.solve(hessian, downhill[..., None])[..., 0]
         self._coefficients += step.clip(-_LONGEST_STEP, _LONGEST_STEP)
 

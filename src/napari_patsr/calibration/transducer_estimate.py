@@ -71,7 +71,7 @@ _POINT_AREA = 5
 # Judgements. A data sheet's Gaussian falls far faster than a real response: by more than this, where the
 # signals still have that share of their peak.
 _BEYOND_BAND = 5
-_HEARD = 0.05
+_IN_SIGNAL_BAND = 0.05
 _LEAST_BAND = 1.2  # times the mean frequency: what a trial's pixels must resolve
 _MOST_PIXELS = 384  # squared, to which a trial grows for that
 _PROGRESS = 0.2, 0.65  # after the first two fits
@@ -157,8 +157,8 @@ class Estimation:
         if not self._stated.width and (line := scan.detectors.line) and scan.waves != 2:
             self._stated = replace(self._stated, width=min(_FILL * line.pitch, self._wavelength))
         band = np.maximum(np.abs(self._stated.response(self._frequencies)), LEAST_GAIN)
-        heard = self._amplitude > _HEARD
-        is_within = bool((self._amplitude < _BEYOND_BAND * band)[heard].all())
+        in_band = self._amplitude > _IN_SIGNAL_BAND
+        is_within = bool((self._amplitude < _BEYOND_BAND * band)[in_band].all())
         self._keeps_band = is_within and not self._stated.is_ideal
         if self._keeps_band:
             self._amplitude = band
@@ -211,10 +211,10 @@ class Estimation:
         """Whether a first fit explains the scan well enough for its cost to tell responses apart."""
         return bool(self._first_look.residuals.min() < TRUSTED_RESIDUAL)
 
-    def _problem(self, trial: _Trial, detectors: int) -> LeastSquares:
+    def _problem(self, trial: _Trial) -> LeastSquares:
         acquisition = replace(self._scan.acquisition, transducer=self._transducer(self._amplitude))
         problem = LeastSquares.of(self._frame, acquisition, self._grid(trial), self._device, _LEAST_DAMPING)
-        return problem.of_detectors(spread_over(len(self._frame), detectors))
+        return problem.of_detectors(spread_over(len(self._frame), trial.detectors))
 
     def _fit(self, trial: _Trial, starts: Floats, progress: Progress, *, is_timed: bool = False) -> Fitted:
         """Fit from the phases of some `starts`, and the first amplitude."""
@@ -223,7 +223,7 @@ class Estimation:
             delay_penalty=0 if is_timed or self._scan.detectors.has_opposing_views else _DELAY_PENALTY,
             fits_amplitude=trial.schedule.fits_amplitude and not self._keeps_band,
         )
-        problem = self._problem(trial, trial.detectors)
+        problem = self._problem(trial)
         starts = self._amplitude * np.exp(1j * np.angle(starts))
         fit = ResponseFit(problem, self._frame, self._frequencies, self._amplitude, starts, schedule)
         return fit.run(progress)
@@ -233,11 +233,10 @@ class Estimation:
         labels, count = scipy.ndimage.label(image > _BRIGHT * image.max(), np.ones((3, 3)))
         if not count:
             return False
-        areas, energies = (np.bincount(labels.ravel(), weights)[1:] for weights in (None, image.ravel() ** 2))
-        typical = (
-            math.exp(np.average(np.log(areas), weights=energies)) * self._grid(_FIRST_LOOK).pixel_size ** 2
-        )
-        return typical < _POINT_AREA * self._wavelength**2
+        areas = np.bincount(labels.ravel())[1:]
+        energies = np.bincount(labels.ravel(), image.ravel() ** 2)[1:]
+        typical_pixels = math.exp(np.average(np.log(areas), weights=energies))
+        return typical_pixels * self._grid(_FIRST_LOOK).pixel_size ** 2 < _POINT_AREA * self._wavelength**2
 
     @property
     def _wavelength(self) -> float:

@@ -65,16 +65,17 @@ def radial_offsets(frame: Floats, scan: Scan, transducers: int) -> tuple[float, 
     closed = detectors.is_closed
     widest = _WIDEST * radius
     trials = np.arange(-1, 1, signals.wavelength / _TRIALS_PER_WAVELENGTH / widest) * widest
-    scores = (
-        cross_spectra[: transducers - (not closed)] @ np.exp(1j * signals.wavenumbers[:, None] * trials)
-    ).real
+    joins = transducers if closed else transducers - 1
+    scores = (cross_spectra[:joins] @ np.exp(1j * signals.wavenumbers[:, None] * trials)).real
     steps = trials[scores.argmax(axis=1)]
     if closed and abs(steps.sum()) > _CLOSURE * signals.wavelength:
         raise PatsrError(
             "The transducers' parts of the sinogram do not join up, so nothing was changed. Check their "
             "number and order; with few angles, neighbouring traces may be too unlike."
         )
-    offsets = np.concatenate([[0], np.cumsum(steps - closed * steps.mean())])[:transducers]
+    if closed:
+        steps -= steps.mean()
+    offsets = np.concatenate([[0], np.cumsum(steps)])[:transducers]
     return tuple((offsets - offsets.mean()).round(7).tolist())
 
 
