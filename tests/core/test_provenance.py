@@ -21,6 +21,14 @@ def test_the_script_repeats_a_result_even_with_unseeded_noise(image):
     assert np.allclose(run_script(image.settings.to_python())["image"].data, image.data, atol=1e-4)
 
 
+def test_the_record_of_gains_does_not_follow_the_callers_array():
+    gains = np.array([1.0, 0.9, 1.1])
+    scan = pat.calibrate(pat.Scan(np.zeros((3, 50)), pat.Ring(10e-3), 20e6), gains=gains)
+    gains *= 2
+    assert "gains=(1.0, 0.9, 1.1)" in scan.settings.to_python()
+    assert pat.Settings.from_json(scan.settings.to_json()) == scan.settings
+
+
 def test_json_round_trip(image):
     assert pat.Settings.from_json(image.settings.to_json()) == image.settings
 

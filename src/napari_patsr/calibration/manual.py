@@ -77,6 +77,8 @@ def calibrate(
     if radius is not None:
         detectors = detectors.with_radius(radius)
     acquisition = replace(acquisition, detectors=detectors)
+    if gains is not None:  # the record keeps a copy, as the caller may change an array later
+        stated["gains"] = acquisition.gains
     return derived(
         scan,
         "calibrate",
