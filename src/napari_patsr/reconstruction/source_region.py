@@ -36,7 +36,7 @@ _SILENCE = 1e-3  # of the median energy over time
 _FAINTEST_PULSE = 1e-4  # of a typical trace's peak energy,
 _FAINTEST_LIMITED = 1e-3  # and in a limited view, where every echo widens the region
 _AGREEMENT = 0.85  # the share of the detectors that must allow a place; the others may face away from it
-_FACING = 0.85  # the cosine of the angle within which a probe's element surely hears a source
+_FACING = 0.85  # the cosine of the angle within which a probe's element surely records a source
 # A focus's gain is the squared sum over the sum of local energies: on average 1 for noise.
 _FOCUS_GAIN = 25  # of the early and the late sound together; the mouse's stray sound stays under 20
 _EARLY_GAIN = 6  # of the early sound alone
@@ -116,8 +116,8 @@ class _Search:
     @cached_property
     def _noise(self) -> Floats:
         # A gate leaves silence, which is no measure of the noise.
-        heard = self.signals.energy >= _SILENCE * np.median(self.signals.energy)
-        return noise_floor((self.signals.traces[..., heard] ** 2).sum(axis=0))
+        is_ungated = self.signals.energy >= _SILENCE * np.median(self.signals.energy)
+        return noise_floor((self.signals.traces[..., is_ungated] ** 2).sum(axis=0))
 
     @cached_property
     def _voters(self) -> Floats:
@@ -134,9 +134,9 @@ class _Search:
 
     def arrivals(self, level: float) -> tuple[Floats, Floats]:
         """Return each trace's travel at its first and last pulse over `level`, or else at its two ends."""
-        loud = self._energy > np.maximum(_NOISE_MARGIN * self._noise, level * self._peak)
+        is_pulse = self._energy > np.maximum(_NOISE_MARGIN * self._noise, level * self._peak)
         travel = self.signals.travel.astype(np.float32)
-        return travel[loud.argmax(axis=1)], travel[::-1][loud[:, ::-1].argmax(axis=1)]
+        return travel[is_pulse.argmax(axis=1)], travel[::-1][is_pulse[:, ::-1].argmax(axis=1)]
 
     def allowed(self, first: Floats, last: Floats, region: SeenRegion) -> Floats:
         """Return the places that are between the `first` and the `last` arrival of nearly every detector."""
@@ -148,7 +148,7 @@ class _Search:
         found = np.asarray(votes >= _AGREEMENT * votes.max())
         if region.is_surrounded:
             return found
-        # A probe's elements hear little from the side, so in front of it those that face a place may decide.
+        # A probe's elements are directive, so in front of it those that face a place may decide.
         x = grid.x - region.origin[0]
         y = grid.y[:, None] - region.origin[1]
         facing_x, facing_y = region.facing

@@ -77,6 +77,8 @@ class CrossValidatedSolver:
 
     Attributes
     ----------
+    data
+        Of that frame, for all the detectors.
     few
         The problem of the detectors that the strength is chosen with.
     judge

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from ...core.arrays import Array, Floats, to_numpy
-from .least_squares import LeastSquares, spread_over
+from .least_squares import LeastSquares, fourier_terms, spread_over
 
 # Judgements of accuracy against time.
 _MOST_USED = 64  # so many record all of the long waves, which converge last
@@ -45,15 +45,15 @@ class HeldOut:
         problem = self._problem
         signal_share = np.maximum(1 - problem.noise / (problem.power + np.finfo(float).tiny), 0)
         weights = np.sqrt(to_numpy(problem.gains)[::2]) * signal_share
-        measured, simulated = (
-            to_numpy(data)[0].view(np.complex64) * weights.astype(float)
-            for data in (self._data, self._problem.operator.forward(image))
-        )
-        cross, power = (
-            scipy.ndimage.gaussian_filter1d(
-                (terms * simulated.conj()).sum(axis=0), _FILTER_SMOOTHING * len(weights)
-            )
-            for terms in (measured, simulated)
-        )
-        left = measured - simulated * cross / (power.real + np.finfo(float).tiny)
-        return float(np.vdot(left, left).real / (np.vdot(measured, measured).real or 1))
+        measured = fourier_terms(self._data) * weights.astype(float)
+        simulated = fourier_terms(problem.operator.forward(image)) * weights.astype(float)
+        cross = _smooth_cross_spectrum(measured, simulated)
+        power = _smooth_cross_spectrum(simulated, simulated).real
+        residual = measured - simulated * cross / (power + np.finfo(float).tiny)
+        return float(np.vdot(residual, residual).real / (np.vdot(measured, measured).real or 1))
+
+
+def _smooth_cross_spectrum(first: Floats, second: Floats) -> Floats:
+    """Return the cross-spectrum of two sets of terms, ``(detector, frequency)``, summed and smoothed."""
+    cross = (first * second.conj()).sum(axis=0)
+    return np.asarray(scipy.ndimage.gaussian_filter1d(cross, _FILTER_SMOOTHING * len(cross)))

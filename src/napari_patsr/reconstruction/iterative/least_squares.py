@@ -124,6 +124,11 @@ class LeastSquares:
         return self.operator.backend.take(np.repeat(gains, 2, axis=-1).astype(np.float32))
 
 
+def fourier_terms(data: Array) -> Floats:
+    """Return the `data` of one frame as complex terms, ``(detector, frequency)``, on the host."""
+    return np.asarray(to_numpy(data)[0].view(np.complex64))
+
+
 def spread_over(count: int, chosen: int) -> Floats:
     """Return so many `chosen` numbers under `count`, one from each equal run, or all if there are no more.
 

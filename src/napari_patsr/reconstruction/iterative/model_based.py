@@ -27,9 +27,9 @@ from .least_squares import LEAST_DAMPING, LeastSquares
 from .working_grid import calibrated_grid, ideal_grid, with_pixel_window
 
 _FRAMES_AT_ONCE = 8  # as many as the kernels take together
-# Where the gain is under about 2 %, the amplified noise of each wavelength would
-# outweigh a faint vessel's spectrum. Chosen on simulated phantoms and vessels.
-_CAUTIOUS_DAMPING = 4e-4
+# The least damping for wavelengths that are solved together. Where the gain is under about 2 %, the amplified
+# noise of each would outweigh a faint vessel's spectrum. Chosen on simulated phantoms and vessels.
+_JOINT_DAMPING = 4e-4
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Iterative(Method[OwnOptions]):
             return IdealSolver(scan.acquisition, grid, self.device, self.options.strength, self.options.steps)
         _, frame = median_frame(scan)
         is_joint = self.joint_axis is not None
-        damping = _CAUTIOUS_DAMPING if is_joint else LEAST_DAMPING
+        damping = _JOINT_DAMPING if is_joint else LEAST_DAMPING
         problem = LeastSquares.of(frame, self.acquisition, self._working_grid(), self.device, damping)
         penalty = Penalty(self.regulariser, is_joint)
         steps = self.options.steps or STEPS

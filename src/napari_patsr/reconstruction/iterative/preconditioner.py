@@ -24,7 +24,7 @@ _POWER_MARGIN = 1.05  # power iteration approaches the largest eigenvalue from b
 _NEIGHBOURHOOD = 1 / 10  # of the grid's side
 _LOCAL_MARGIN = 1.5  # the largest eigenvalue there, over the growth of noise
 _LONGEST_STEP = 3  # over the typical one
-_UNHEARD = 1e-8  # of the peak power; beyond the record's reach, say
+_UNMEASURED = 1e-8  # of the peak power; beyond the record's reach, say
 
 
 class SpectralWeights(NamedTuple):
@@ -59,11 +59,13 @@ class SpectralWeights(NamedTuple):
             image = operator.adjoint(operator.forward(image) * gains)
             power = to_numpy(image[0]).astype(float) ** 2
             powers.append(scipy.ndimage.uniform_filter(scipy.ndimage.uniform_filter(power, size), size))
-        heard = powers[0] > _UNHEARD * powers[0].max()
-        if not heard.any():
+        once, twice = powers
+        floor = _UNMEASURED * once.max()
+        is_measured = once > floor
+        if not is_measured.any():
             return cls(gains, 1.0, 1.0)
-        growth = np.sqrt(np.abs(powers[1]) / np.maximum(powers[0], _UNHEARD * powers[0].max()))
-        typical = float(np.median(growth[heard]))
+        growth = np.sqrt(np.abs(twice) / np.maximum(once, floor))
+        typical = float(np.median(growth[is_measured]))
         steps = typical / np.maximum(growth, typical / _LONGEST_STEP)
         return cls(gains, 1 / (_LOCAL_MARGIN * typical), operator.backend.take(steps.astype(np.float32)))
 

@@ -89,12 +89,14 @@ class InverseProblem:
     def unexplained(self, images: Floats) -> tuple[Floats, bool]:
         """Return images of what some `images` leave of the data, and whether that is only the noise.
 
-        Both are in the signals' units.
+        The images, given and returned, are in the signals' units and not in `unit`.
         """
         unit = np.float32(self.unit)
         fidelity = self.fidelity
         simulated = fidelity.operator.forward(self.backend.take(images / unit))
-        left, power = (float((part * part).sum()) for part in (fidelity.data - simulated, fidelity.data))
+        residual = fidelity.data - simulated
+        left = float((residual * residual).sum())
+        power = float((fidelity.data * fidelity.data).sum())
         is_noise = left <= (_NOISE_TOLERANCE * self.noise + _MODEL_ERROR) * power
         return to_numpy(fidelity.unexplained(simulated)) * unit, is_noise
 
