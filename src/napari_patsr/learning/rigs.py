@@ -20,6 +20,7 @@ from ..core.serialisation import storable
 from ..core.transducer import Transducer
 from ..core.units import FREQUENCY, RADIUS, SAMPLE_COUNT, check_count
 from ..phantoms.random_objects import SIDE
+from ..phantoms.scenes import log_uniform
 from ..reconstruction.seen_region import seen_square
 from ..signals.spectrum import assumed_transducer, band_of
 
@@ -220,9 +221,9 @@ class Rig(HasAcquisition):
 
     def _with_random_ring(self, rng: np.random.Generator) -> "Rig":
         radius = rng.uniform(*_RADII)
-        count = round(_log_uniform(rng, *_COUNTS))
+        count = round(log_uniform(rng, *_COUNTS))
         span = rng.uniform(*_SPANS) if rng.random() < _ARC_SHARE else 360
-        frequency = None if rng.random() < _IDEAL_SHARE else _log_uniform(rng, *_FREQUENCIES)
+        frequency = None if rng.random() < _IDEAL_SHARE else log_uniform(rng, *_FREQUENCIES)
         sampling_rate = float(rng.choice(_SAMPLING_RATES))
         ring = Ring(radius, count, rng.uniform(0, 360), span)
         duration = (radius + rng.uniform(*_PAST_CENTRE)) / self.sound_speed
@@ -317,10 +318,6 @@ def _field_for(scan: Scan, transducer: Transducer) -> Grid:
 
 def _random_waves(rng: np.random.Generator) -> Waves:
     return 2 if rng.choice((2, 3)) == 2 else 3
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
 def _layout(detectors: Geometry) -> str:

@@ -36,7 +36,7 @@ def random_scene(side: int, rng: np.random.Generator, masks: Sequence[Floats] = 
     painter = _Painter(side, rng, masks)
     scene = getattr(painter, rng.choice(list(_KINDS), p=list(_KINDS.values())))()
     if painter.chance(0.15):
-        scene = scipy.ndimage.gaussian_filter(scene, painter.between(0.002, 0.012) * side)
+        scene = scipy.ndimage.gaussian_filter(scene, painter.log_uniform(0.002, 0.012) * side)
     scene = np.maximum(scene, 0, dtype=np.float32)
     is_visible = scene.mean() > _LEAST_MEAN * scene.max()
     return scene / scene.max() if is_visible else random_scene(side, rng, masks)
@@ -48,7 +48,7 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 class _Painter:
-    """The kinds of scene, and what they are made of."""
+    """Each of `_KINDS` as a method of that name, and what those scenes are made of."""
 
     def __init__(self, side: int, rng: np.random.Generator, masks: Sequence[Floats]) -> None:
         self._side = side
@@ -60,13 +60,13 @@ class _Painter:
     def chance(self, share: float) -> bool:
         return bool(self._rng.random() < share)
 
-    def between(self, low: float, high: float) -> float:
+    def log_uniform(self, low: float, high: float) -> float:
         return log_uniform(self._rng, low, high)
 
     def vessels(self) -> Floats:
         scene = self._tree()
         if self.chance(0.3):
-            scene = np.maximum(scene, self.between(3 * _FAINTEST, 1) * self._tree())
+            scene = np.maximum(scene, self.log_uniform(3 * _FAINTEST, 1) * self._tree())
         if self.chance(0.55):
             depth = self._depth()
             scene = scene * (depth > 0) * (self._fluence(depth) if self.chance(0.4) else 1)
@@ -78,22 +78,22 @@ class _Painter:
         tissue = np.ones_like(depth)
         for _ in range(self._rng.integers(4)):
             organs = self._smooth(0.025, 0.2) > self._rng.uniform(0, 1.5)
-            tissue = np.where(organs, self.between(0.3, 3), tissue)
+            tissue = np.where(organs, self.log_uniform(0.3, 3), tissue)
         if self.chance(0.3):
-            tissue = tissue + self.between(0.3, 3) * self._figures()
+            tissue = tissue + self.log_uniform(0.3, 3) * self._figures()
         if self.chance(0.2):
-            tissue = tissue * (self.between(0.05, 1) + self._picture())
+            tissue = tissue * (self.log_uniform(0.05, 1) + self._picture())
         for sizes in ((0.003, 0.02), (0.02, 0.2)):
             if self.chance(0.5):
-                tissue = tissue * np.exp(self.between(0.03, 0.4) * self._smooth(*sizes))
-        scene = self.between(0.03, 0.6) * tissue
+                tissue = tissue * np.exp(self.log_uniform(0.03, 0.4) * self._smooth(*sizes))
+        scene = self.log_uniform(0.03, 0.6) * tissue
         if self.chance(0.65):
-            scene = scene + self.between(0.15, 1.5) * (depth < self.between(0.004, 0.03))
+            scene = scene + self.log_uniform(0.15, 1.5) * (depth < self.log_uniform(0.004, 0.03))
         if self.chance(0.85):
-            tree = self.between(0.3, 1.5) * self._tree()
+            tree = self.log_uniform(0.3, 1.5) * self._tree()
             scene = scene + tree if self.chance(0.6) else np.maximum(scene, tree)
         if self.chance(0.25):
-            scene = scene + self.between(0.3, 1.5) * self._dots()
+            scene = scene + self.log_uniform(0.3, 1.5) * self._dots()
         return np.asarray(scene * (depth > 0) * self._fluence(depth))
 
     def shapes(self) -> Floats:
@@ -108,28 +108,28 @@ class _Painter:
         strong, faint = (layers[number]() for number in self._rng.choice(len(layers), 2, replace=False))
         if self.chance(0.5):
             strong = strong * (self._smooth(0.2, 0.4) > 0)
-        return np.asarray(strong + self.between(_FAINTEST, 0.5) * faint)
+        return np.asarray(strong + self.log_uniform(_FAINTEST, 0.5) * faint)
 
     def photograph(self) -> Floats:
-        picture = np.maximum(self._picture() - self._rng.uniform(0, 0.3), 0) ** self.between(1, 3)
+        picture = np.maximum(self._picture() - self._rng.uniform(0, 0.3), 0) ** self.log_uniform(1, 3)
         depth = self._depth()
         return np.asarray(picture * (depth > 0) * self._fluence(depth))
 
     def _smooth(self, finest: float, coarsest: float) -> Floats:
         """Return Gaussian noise of unit power, blurred over a random length."""
-        length = self.between(finest, coarsest)
+        length = self.log_uniform(finest, coarsest)
         knots = np.arange(-0.5 - 2 * length, 0.5 + 3 * length, length, dtype=np.float32)
         basis = np.exp(-0.5 * np.minimum(((self._y - knots) / length) ** 2, 30))
         basis /= np.linalg.norm(basis, axis=1, keepdims=True)
         return np.asarray(basis @ self._rng.standard_normal((len(knots),) * 2, np.float32) @ basis.T)
 
     def _shading(self) -> Floats:
-        return np.asarray(np.exp(self.between(0.1, 1) * (self._smooth(0.1, 0.4) - 1)))
+        return np.asarray(np.exp(self.log_uniform(0.1, 1) * (self._smooth(0.1, 0.4) - 1)))
 
     def _depth(self) -> Floats:
         """Return the distance under a body's skin, which is negative outside. Some bodies fill the scene."""
         rng = self._rng
-        ripple = self.between(0.003, 0.04) * self._smooth(0.1, 0.3)
+        ripple = self.log_uniform(0.003, 0.04) * self._smooth(0.1, 0.3)
         if self.chance(0.3):
             slope, bend = rng.normal(0, (0.1, 0.2)).tolist()
             return np.asarray(self._y + rng.uniform(0.2, 0.48) + slope * self._x + bend * self._x**2 + ripple)
@@ -139,7 +139,7 @@ class _Painter:
         return np.asarray(radius - np.hypot(across * (self._x - x), down * (self._y - y)) + ripple)
 
     def _fluence(self, depth: Floats) -> Floats:
-        return np.asarray(np.exp(-np.maximum(depth, 0) / self.between(0.1, 2)))
+        return np.asarray(np.exp(-np.maximum(depth, 0) / self.log_uniform(0.1, 2)))
 
     def _tree(self) -> Floats:
         if self._masks and self.chance(0.75):
@@ -147,20 +147,20 @@ class _Painter:
             tree = np.clip(3 * tree - 1, 0, 1) if self.chance(0.6) else tree
         elif self.chance(0.7):
             shapes = outline("vasculature", self._rng)
-            shapes[:, 2:4] *= self.between(0.4, 1.3)
-            tree = self._drawn(shapes, self.between(0.8, 1.6))
+            shapes[:, 2:4] *= self.log_uniform(0.4, 1.3)
+            tree = self._drawn(shapes, self.log_uniform(0.8, 1.6))
         else:
-            is_near_zero = np.abs(self._smooth(0.05, 0.15)) < self.between(0.03, 0.15)
+            is_near_zero = np.abs(self._smooth(0.05, 0.15)) < self.log_uniform(0.03, 0.15)
             tree = (is_near_zero & (self._smooth(0.08, 0.2) > 0)).astype(np.float32)
         return tree * self._shading() if self.chance(0.6) else tree
 
     def _figures(self) -> Floats:
         shapes = jumble(self._rng) if self.chance(0.6) else self._discs(8, (0.015, 0.35))
-        return self._drawn(shapes, self.between(0.7, 1.2))
+        return self._drawn(shapes, self.log_uniform(0.7, 1.2))
 
     def _dots(self) -> Floats:
-        largest = self.between(0.006, 0.03)
-        return self._drawn(self._discs(round(self.between(2, 60)), (0.004, largest)), 1)
+        largest = self.log_uniform(0.006, 0.03)
+        return self._drawn(self._discs(round(self.log_uniform(2, 60)), (0.004, largest)), 1)
 
     def _discs(self, most: int, radii: tuple[float, float]) -> Floats:
         """Return discs or ellipses, the largest lowest, as `draw` takes them."""
@@ -169,7 +169,7 @@ class _Painter:
         long = -np.sort(-np.exp(rng.uniform(math.log(radii[0]), math.log(radii[1]), count)))
         short = long * rng.uniform(0.4 if self.chance(0.4) else 1, 1, count)
         places = rng.uniform(-1, 1, (count, 2)) * (0.45 - long[:, None])
-        brightness = self.between(_FAINTEST, 1) ** rng.random(count)
+        brightness = self.log_uniform(_FAINTEST, 1) ** rng.random(count)
         lengths = np.column_stack([places, long, short]) * _FIELD * 1e3
         return np.column_stack([lengths, rng.uniform(0, math.pi, count), brightness, np.zeros(count)])
 
@@ -182,7 +182,7 @@ class _Painter:
     def _cut(self, picture: Floats, crops: tuple[float, float]) -> Floats:
         """Return a random square of a `picture` of bytes, at any angle, with a peak of 1 unless blank."""
         angle = self._rng.uniform(0, math.tau)
-        step = self.between(*crops) * len(picture) / self._side
+        step = self.log_uniform(*crops) * len(picture) / self._side
         turn = step * np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
         corner = self._rng.uniform(0.2, 0.8, 2) * picture.shape - turn.sum(axis=1) * self._side / 2
         square = scipy.ndimage.affine_transform(

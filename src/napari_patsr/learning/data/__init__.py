@@ -1,1 +1,1 @@
-"""Training examples, and what a network is given of a scan."""
+"""Training examples: simulated scans, and the user's own pictures, pairs and scans."""

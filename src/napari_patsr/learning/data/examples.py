@@ -82,6 +82,9 @@ class _Job(NamedTuple):
     first: int
     last: int
 
+    def generator(self, seed: int) -> np.random.Generator:
+        return np.random.default_rng([self.stream, seed, self.round_number, self.first])
+
 
 class _Group(NamedTuple):
     """Examples of one rig, as a worker can send them. An unrolled network needs their scan and its grid."""
@@ -198,7 +201,7 @@ class ExampleSource:
         recipe = self._recipe
         assert recipe.rig
         validation = job.stream == _VALIDATION
-        rng = np.random.default_rng([job.stream, recipe.seed, job.round_number, job.first])
+        rng = job.generator(recipe.seed)
         rig = random_rig(rng, recipe.rig.snr) if recipe.rig.varied else patch_rig(recipe.rig, rng)
         if self._masks and recipe.families[job.first % len(recipe.families)] == MASKS:
             patch = self._masks.patch(rng, validation=validation, varied=False)
@@ -231,7 +234,7 @@ class ExampleSource:
         self._stop_if_abandoned()
         recipe = self._recipe
         validation = job.stream == _VALIDATION
-        rng = np.random.default_rng([job.stream, recipe.seed, job.round_number, job.first])
+        rng = job.generator(recipe.seed)
         classes = np.arange(job.first, job.last, dtype=np.int32) % len(recipe.families)
         if recipe.rig is None:
             assert self._pairs is not None

@@ -7,14 +7,14 @@ import numpy as np
 
 from ...calibration.refit import Refit
 from ...core.acquisition import Acquisition
-from ...core.arrays import Array, Floats, to_numpy
+from ...core.arrays import Array, Floats
 from ...core.grid import Grid
 from ...core.medium import Medium
 from ...core.progress import Progress
 from ...core.scan import Scan
 from ...phantoms.random_objects import SIDE
 from ...reconstruction.iterative.cross_validated import Penalty, stages
-from ...reconstruction.iterative.least_squares import LeastSquares, spread_over
+from ...reconstruction.iterative.least_squares import LeastSquares, fourier_terms, spread_over
 from ..inference.refinement import Refinement, Subset
 from ..rigs import Rig
 from .faults import FINER, faulty_scan
@@ -78,13 +78,12 @@ class RefiningExample(NamedTuple):
     def gain(self, refinement: Refinement) -> float:
         """Return what takes the truth to the units of a `refinement`, whose calibration sets them."""
         problem = self.all.problem
-        measured, simulated = (
-            to_numpy(data)[0].view(np.complex64)
-            for data in (refinement.fidelity(problem).data, self.simulated)
-        )
+        measured = fourier_terms(refinement.fidelity(problem).data)
+        simulated = fourier_terms(self.simulated)
         weights = problem.band_gains
         cross = np.abs((measured * simulated.conj()).sum(axis=0)) @ weights
-        return float(cross / ((np.abs(simulated) ** 2).sum(axis=0) @ weights or 1)) or 1.0
+        power = (np.abs(simulated) ** 2).sum(axis=0) @ weights
+        return float(cross / (power or 1)) or 1.0
 
 
 def first_detectors(whole: Subset, acquisition: Acquisition, rng: np.random.Generator) -> Subset:
@@ -101,7 +100,8 @@ def random_start(problem: LeastSquares, data: Array, rng: np.random.Generator) -
     fidelity = problem.fidelity(problem.own(data))
     if rng.random() <= _BLANK_SHARE:
         return fidelity.zeros()
-    count, steps = (int(rng.integers(*limits, endpoint=True)) for limits in (_STAGES, _STAGE_STEPS))
+    count = int(rng.integers(*_STAGES, endpoint=True))
+    steps = int(rng.integers(*_STAGE_STEPS, endpoint=True))
     return deque(stages(Penalty(), fidelity, count, steps), 1).pop()
 
 

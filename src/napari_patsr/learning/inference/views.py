@@ -14,7 +14,7 @@ from ...reconstruction.iterative.least_squares import LeastSquares
 _PLACES = 12  # along each side of the grid, between which the views are interpolated
 _DIRECTIONS = 36  # in half a turn, since opposite detectors record the same waves
 _REACH = math.radians(6)  # of a detector, to either side of its own direction
-_USUAL = np.array([0.6, 0, 0])[:, None, None]
+_USUAL = np.array([0.6, 0, 0])[:, None, None]  # these two shift and scale the moments to be of order 1
 _GAINS = np.array([2.5, 3, 3])[:, None, None]
 
 
@@ -39,15 +39,17 @@ class Views(NamedTuple):
         """Return the views of a `problem`'s detectors, allowing for the directivity of their faces."""
         grid = problem.operator.grid
         detectors = acquisition.detectors
-        positions, tangents = (
-            vectors[problem.detectors] @ (1, 1j) for vectors in (detectors.positions, detectors.tangents)
-        )
-        x, y = (np.linspace(places[0], places[-1], _PLACES) for places in (grid.x, grid.y))
+        # Vectors are complex numbers, x + iy.
+        positions = detectors.positions[problem.detectors] @ (1, 1j)
+        tangents = detectors.tangents[problem.detectors] @ (1, 1j)
+        x = np.linspace(grid.x[0], grid.x[-1], _PLACES)
+        y = np.linspace(grid.y[0], grid.y[-1], _PLACES)
         toward = np.exp(1j * np.angle(positions - (x + 1j * y[:, None])[..., None]))
         frequency = np.average(problem.operator.frequencies, weights=problem.gram + np.finfo(float).tiny)
         width = (acquisition.transducer or Transducer()).width * frequency / acquisition.sound_speed
         gains = np.abs(np.sinc(width * (toward * tangents.conj()).real)).astype(np.float32)
 
+        # Angles are doubled, so that opposite directions are one.
         doubled = np.exp(1j * math.tau * np.arange(_DIRECTIONS) / _DIRECTIONS)
         cosines = ((toward**2).astype(np.complex64)[..., None] * doubled.conj().astype(np.complex64)).real
         nearness = np.maximum(1 - (1 - cosines) / (1 - math.cos(2 * _REACH)), 0)

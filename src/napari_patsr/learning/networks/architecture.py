@@ -25,6 +25,7 @@ class Architecture:
         "dunet" is the radius paper's dense U-Net, "unetc" its classifier, and "unet" Davoudi's U-Net.
         "dudounet" is the limited-view paper's network, "autoencoder" its auxiliary, and "plain-unet", "ynet"
         and "deunet" its comparisons. "recurrent" is unrolled: it iterates around the forward operator.
+        "refiner" does that for any rig, and is the network of the model "universal".
     widths
         The features that enter each level, from the finest to the bridge.
     fold
@@ -35,7 +36,7 @@ class Architecture:
         The network input. For a ring, "das", as in the radius paper, or "equalised". For a line, its
         delay-and-sum image alone ("line") or with its k-space image ("dual"), or both after a real probe's
         response is undone ("deconvolved"). "truth" is the autoencoder's, and "misfit" the unrolled network's:
-        its last image, and what that leaves of the data.
+        its last image, and what that leaves of the data. "refinement" is the like for "refiner".
 
     References
     ----------

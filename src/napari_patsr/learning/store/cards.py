@@ -32,7 +32,7 @@ class Card:
     device
         That it was trained on.
     images_seen
-        In training, repeats included.
+        In training, repeats included. 0 for a fine-tuned model that still has the weights of its start.
     scores
         Pairs of a name and a value, measured on its validation examples.
     """

@@ -124,7 +124,8 @@ def _calibrated(scan: Scan, grid: Grid | None, progress: Progress, *, refocus: b
     if has_signal(scan.signals):
         scan = _in_focus(scan) if refocus else ensure_clean(scan)
         grid = grid or default_grid(scan)
-        if is_estimated := needs_estimate(scan):
+        is_estimated = needs_estimate(scan)
+        if is_estimated:
             scan = scan.restated(transducer=Estimation(scan, "auto", progress).blind())
     else:
         grid = grid or default_grid(scan)

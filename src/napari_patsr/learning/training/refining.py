@@ -47,6 +47,7 @@ class _State(NamedTuple):
     target: Floats
 
     def varied(self, rng: np.random.Generator) -> "_State":
+        """Return it moved by up to a pixel, and perhaps mirrored."""
         shift = tuple(rng.integers(2, size=2))
         features, target = (np.roll(planes, shift, (1, 2)) for planes in (self.features, self.target))
         if rng.random() < 2 / _USES:
@@ -92,11 +93,13 @@ class RefiningTask(Task):
         outputs: list[Floats] = [None] * len(pool)  # type: ignore[list-item]  # a generator starts on None
         kept: deque[_State] = deque(maxlen=_KEPT_STATES)
         for _ in range(self.recipe.steps_a_round):
+            # One state in `_USES` is new, and more while too few are kept.
             count = max(size // _USES, 1, size - len(kept) // _USES)
             chosen = rng.choice(len(pool), count, replace=False)
             fresh = [pool[i].send(outputs[i]) for i in chosen]
             old = [kept[i].varied(rng) for i in rng.choice(len(kept), size - count, replace=False)]
-            *inputs, targets = map(np.concatenate, zip(*fresh, *old, *islice(own, own_size), strict=True))
+            batch = [*fresh, *old, *islice(own, own_size)]
+            *inputs, targets = map(np.concatenate, zip(*batch, strict=True))
             (images,) = step(inputs, targets)
             for i, image in zip(chosen, images, strict=False):
                 outputs[i] = image[None]
@@ -179,6 +182,5 @@ def _trajectories(
         for subset in _subsets(example, rng):
             features, conditions = refinement.inputs(subset, example.gradient_steps)
             target = example.truth[None] * np.float32(example.gain(refinement) / refinement.level)
-            refinement.update(
-                subset, (yield _State(features, conditions, subset.views.upright(target)[..., None]))
-            )
+            output = yield _State(features, conditions, subset.views.upright(target)[..., None])
+            refinement.update(subset, output)

@@ -36,7 +36,9 @@ def errors_in(scores: Scores) -> dict[str, float]:
 
 def is_best(run: Run, scores: Scores) -> bool:
     """Tell whether `scores` beat the start's in every error, and the kept model's on the whole."""
-    start, kept, new = map(errors_in, (run.start_scores, run.kept_scores, scores))
+    start = errors_in(run.start_scores)
+    kept = errors_in(run.kept_scores)
+    new = errors_in(scores)
     if not all(new[name] < start[name] for name in start):
         return False
     return sum((new[name] - kept[name]) / start[name] for name in start) < 0

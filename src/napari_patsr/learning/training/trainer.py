@@ -107,7 +107,7 @@ class Trainer:
     def finish(self) -> None:
         """Train, store the model, and remove the checkpoint."""
         # Whatever is slow and cannot report runs on the other thread, so that this one can.
-        with ThreadPoolExecutor(1) as self._maker:
+        with ThreadPoolExecutor(1) as self._background:
             try:
                 with suppress(_TimeIsUpError):
                     self._train()
@@ -169,13 +169,13 @@ class Trainer:
             began = time.monotonic()
             return self._source.training(round_number), time.monotonic() - began
 
-        return self._maker.submit(timed) if round_number < self._run.recipe.rounds else Future()
+        return self._background.submit(timed) if round_number < self._run.recipe.rounds else Future()
 
     def _in_stage(self, stage: str, work: Callable[[], Result]) -> Result:
         self._stage = stage
         self._report()
         self._require_time()
-        return self._await(self._maker.submit(work))
+        return self._await(self._background.submit(work))
 
     def _await(self, future: Future[Result]) -> Result:
         while not wait([future], UPDATE_SECONDS).done:
