@@ -18,3 +18,8 @@ def test_a_patch_lies_in_the_field_and_its_record_spans_it(detectors, center, co
         nearest, farthest = patch.grid.distances(patch.detectors.positions)
         assert nearest - 4e-3 < start <= nearest
         assert farthest <= end < farthest + 4e-3
+
+
+def test_every_patch_is_recorded_in_a_field_that_is_far_deeper_than_the_record(rng):
+    rig = pat.Rig(pat.Line(0.3e-3, 32), pat.Grid((1000, 128), 0.1e-3, (0, 0.05)), 20e6, samples=200)
+    assert all(patch_rig(rig, rng).samples > 100 for _ in range(50))

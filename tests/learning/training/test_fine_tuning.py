@@ -12,6 +12,7 @@ from napari_patsr.learning.training import trainer
 from napari_patsr.learning.training.checkpoints import Run, load_checkpoint
 from napari_patsr.learning.training.fitting.fitter import Fitter
 from napari_patsr.learning.training.fitting.keras_network import KerasNetwork
+from napari_patsr.learning.training.given_scans import scans_to_keep
 from napari_patsr.learning.training.results import is_best
 from napari_patsr.learning.training.task import LOSS, UNEXPLAINED
 
@@ -81,6 +82,24 @@ def test_a_rig_with_no_scan_yet_keeps_its_impulse_response():
     assert (trained.detectors, trained.transducer.impulse_response) == (rig.detectors, probe.impulse_response)
 
 
+@pytest.mark.parametrize("recipe", ["fine-tune", "fine-tune-ring"])
+def test_a_channel_that_cleaning_masked_is_no_part_of_the_rig(scan, blobs, recipe):
+    signals = scan.signals.copy()
+    signals[3] = 0
+    clean = pat.clean(pat.Scan(signals, acquisition=scan.acquisition, arbitrary_units=False))
+    assert clean.findings.masked == (3,)
+    with pytest.raises(KeyboardInterrupt):
+        pat.train(
+            "mine", recipe, scan=clean, grid=blobs.grid, progress=stop_when(lambda u: "Keras" in u.message)
+        )
+    assert not load_checkpoint(pat.models()["mine"]).run.recipe.rig.detectors.dead
+
+
+def test_many_stacks_that_begin_with_a_blank_frame_can_teach(scan):
+    stack = replace(scan, signals=scan.signals * np.float32([[[0]], [[1]]]))
+    assert all(np.array_equal(kept.signals, scan.signals[None]) for kept in scans_to_keep([stack] * 20))
+
+
 def test_the_time_limit_cuts_a_round_short_and_no_gain_is_not_kept(tiny, monkeypatch):
     steps = []
 
@@ -129,6 +148,7 @@ def test_a_medium_is_taught_to_a_model_that_is_checked_through_it(blobs, scan, l
         (lambda scan: {"scans": [scan], "recipe": "dunet"}, "Only a refiner"),
         (lambda scan: {"scans": [pat.leave_out(scan, range(10))]}, "6 detectors are too few"),
         (lambda scan: {"scans": [replace(scan, signals=0 * scan.signals)]}, "flat"),
+        (lambda scan: {"scans": [scan], "grid": pat.Grid((40, 40), 1e-4, (0.3, 0))}, "record"),
     ],
 )
 def test_scans_that_cannot_teach_are_refused_before_anything_is_written(scan, spoil, words, tmp_path):

@@ -13,7 +13,7 @@ from ..rigs import Rig
 # These are judgements.
 _QUIET = 0.3 * SIDE  # pixels of travel at each end of a record, as for the random rigs
 _DETECTORS = (16, 160)  # that thinning leaves: the fewest and the most
-_TRIES = 20  # to find a patch whose middle is recorded
+_TRIES = 1000  # to find a patch whose middle is recorded; the record may reach only a little of the field
 
 
 def patch_rig(rig: Rig, rng: np.random.Generator) -> Rig:

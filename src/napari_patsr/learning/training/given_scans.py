@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +14,12 @@ import numpy as np
 from ...calibration.autofocus import best_focus
 from ...calibration.cleaning import ensure_clean
 from ...calibration.transducer_estimate import Estimation, needs_estimate
-from ...core.arrays import to_numpy
+from ...core.arrays import Floats, to_numpy
 from ...core.errors import PatsrError
 from ...core.grid import Grid
 from ...core.planes import batches
 from ...core.progress import Progress
+from ...core.provenance import Settings, with_settings
 from ...core.scan import Scan, has_signal, require_scan, require_signal
 from ...core.serialisation import decode, encode
 from ...core.stacks import representative
@@ -46,10 +47,21 @@ _CALIBRATION_SHARE = 0.25  # of a time limit, after which no further scan is cal
 
 
 def frames_to_keep(scan: Scan, most: int = _MOST_FRAMES) -> Scan:
-    """Return at `most` so many frames, spread over a scan, along one axis. Flat ones are left out."""
+    """Return at `most` so many frames, spread over a scan, along one axis.
+
+    Flat ones are left out, unless the scan has no other. Its findings are kept, as they tell a channel that
+    cleaning masked from one that the rig lacks.
+    """
     require_scan(scan)
-    frames = [to_numpy(batch)[0] for _, batch in batches(scan.signals, 1, most=most)]
-    return representative(scan, np.array([frame for frame in frames if has_signal(frame)] or frames[:1]))
+    spread = list(_frames_of(scan, most))
+    frames = list(filter(has_signal, spread))
+    if not frames:
+        frames = [next(filter(has_signal, _frames_of(scan)), spread[0])]
+    return with_settings(representative(scan, np.array(frames)), Settings(findings=scan.findings))
+
+
+def _frames_of(scan: Scan, most: int | None = None) -> Iterator[Floats]:
+    return (to_numpy(batch)[0] for _, batch in batches(scan.signals, 1, most=most))
 
 
 def scans_to_keep(scans: Sequence[Scan]) -> list[Scan]:
@@ -168,6 +180,7 @@ def _save_scans(file: Path, scans: Sequence[Scan], notes: Sequence[dict[str, Any
         {
             "scan": scan.acquisition.stated()
             | {name: getattr(scan, name) for name in ("arbitrary_units", "cleaned", "phase_shift")},
+            "findings": scan.findings,
             "notes": note,
         }
         for scan, note in zip(scans, notes, strict=True)
@@ -179,11 +192,13 @@ def _save_scans(file: Path, scans: Sequence[Scan], notes: Sequence[dict[str, Any
 def _load_scans(file: Path) -> list[tuple[Scan, dict[str, Any]]]:
     """Return what `_save_scans` stored."""
     arrays = load_arrays(file)
+    scans = []
     with file_errors(file):
-        return [
-            (Scan(arrays[f"signals {number}"], **_decoded(entry["scan"])), _decoded(entry["notes"]))
-            for number, entry in enumerate(json.loads(str(arrays["entries"])))
-        ]
+        for number, entry in enumerate(json.loads(str(arrays["entries"]))):
+            scan = Scan(arrays[f"signals {number}"], **_decoded(entry["scan"]))
+            record = Settings(findings=decode(entry["findings"]))
+            scans.append((with_settings(scan, record), _decoded(entry["notes"])))
+    return scans
 
 
 def _decoded(stored: dict[str, Any]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from ...io.formats.npy import save_arrays
 from ...io.paths import PathLike, file_errors
 from ...phantoms.random_objects import MASKS
 from ...phantoms.scenes import SCENES
+from ...physics.operators.uniform import require_reach
 from ..data.masks import pictures_in
 from ..data.pairs import stack_pairs
 from ..networks.inputs import DELAY_AND_SUM, REFINEMENT
@@ -120,6 +121,8 @@ def _for_simulation(recipe: Recipe, data: TrainingData) -> Recipe:
         raise PatsrError('This recipe has the family "masks", which needs a folder of masks.')
     if data.scan:
         rig = replace(Rig.of(data.scan, data.grid), radius_error=recipe.rig.radius_error)
+        if data.grid:
+            require_reach(data.scan.reach, data.grid.distances(rig.detectors.positions))
     else:
         rig = replace(recipe.rig, grid=data.grid or recipe.rig.grid)
     families = recipe.families
