@@ -24,7 +24,7 @@ def offered_methods() -> dict[str, str]:
     """Return the names that can be compared, each with a few words on it."""
     offered = {name: method.label for name, method in METHODS.items()}
     offered[CORRECT] = "The default correction: refocusing, a network and a fit to the data"
-    return offered | {name: "This trained model alone" for name in models() if name not in offered}
+    return offered | {name: "Correction by this trained model" for name in models() if name not in offered}
 
 
 def steps_for(methods: Methods, options: ComparisonOptions) -> dict[str, Step]:
