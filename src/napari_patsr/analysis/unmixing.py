@@ -17,12 +17,13 @@ from ..core.planes import Index
 from ..core.progress import Progress, ignore
 from ..core.provenance import Settings, with_settings
 from ..core.stacks import lazy_stack
+from ..core.stated_axes import parse_wavelengths
 from ..core.units import Range
 from .absorbers import HAEMOGLOBIN, Absorbers, listed_absorbers, spectrum_of
 from .body import Body
 from .fluence import Light
 from .spectral_fit import MOST_NON_NEGATIVE, SpectralFit, noise_level
-from .wavelengths import Multispectral, parse_wavelengths
+from .wavelengths import Multispectral
 
 TOTAL = "total haemoglobin"
 SO2 = "sO2"

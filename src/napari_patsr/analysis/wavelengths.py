@@ -18,15 +18,6 @@ from ..core.shots import Shots
 _SAME = 0.05e-9  # m; wavelengths closer than this are one. A judgement: lasers are set in steps of 0.1 nm.
 
 
-def parse_wavelengths(text: str) -> tuple[float, ...]:
-    """Return in metres the wavelengths that are typed in nanometres, such as "700, 850"."""
-    try:
-        numbers = [float(word) for word in text.replace(",", " ").split()]
-    except ValueError:
-        raise PatsrError(f"Wavelengths are numbers in nm, such as 700, 850, not {text!r}.") from None
-    return tuple(OPTICAL_WAVELENGTH.from_shown("wavelength", number) for number in numbers)
-
-
 def wavelength_axis(image: Image) -> int | None:
     """Return the leading axis that is named for the wavelength, or the only one that it changes along."""
     if (named := axis_of(image.axes, WAVELENGTH)) is not None or image.shots.wavelengths is None:

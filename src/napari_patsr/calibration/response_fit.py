@@ -152,7 +152,7 @@ class ResponseFit:
 
     def _refit(self, solver: Fista, *, with_amplitude: bool) -> None:
         measured, simulated = (
-            data.view(np.complex64) for data in (solver.fidelity.data, solver.simulated_ahead)
+            data.view(np.complex64) for data in (solver.fidelity.data, solver.simulated_extrapolated)
         )
         gains = self._gains()
         cross = gains * to_numpy((measured * simulated.conj()).sum(axis=1))

@@ -15,7 +15,6 @@ from .repeats import along, frame_axis
 from .scan import Scan
 from .units import Range
 
-LIGHT = OPTICAL_WAVELENGTH
 _SLICE_STEP = Range(-0.1, 0.1, "metres", "mm", 1e-3)
 _INTERVAL = Range(1e-6, 1e6, "s")
 _MOST_IN_RANGE = 10_000  # wavelengths; more come from a mistyped step
@@ -31,7 +30,7 @@ def parse_wavelengths(text: str) -> tuple[float, ...]:
             raise PatsrError(
                 f"{item!r} is no wavelength. List them in nm, as in 700, 730, 850, or as 700:50:900."
             ) from None
-    return tuple(LIGHT.from_shown("wavelength", value) for value in nanometres)
+    return tuple(OPTICAL_WAVELENGTH.from_shown("wavelength", value) for value in nanometres)
 
 
 def _range(first: float, step: float, last: float) -> list[float]:
@@ -42,7 +41,7 @@ def _range(first: float, step: float, last: float) -> list[float]:
 
 def spell_wavelengths(wavelengths: Sequence[float]) -> str:
     """Undo `parse_wavelengths`."""
-    return ", ".join(f"{wavelength / LIGHT.scale:.9g}" for wavelength in wavelengths)
+    return ", ".join(f"{wavelength / OPTICAL_WAVELENGTH.scale:.9g}" for wavelength in wavelengths)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +121,9 @@ def set_axes(
 def with_axes(scan: Scan, options: AxisOptions) -> Scan:
     """Return what `set_axes` does, without its record."""
     if options.wavelengths is not None:
-        scan = _with_wavelengths(scan, tuple(LIGHT.check("wavelength", one) for one in options.wavelengths))
+        scan = _with_wavelengths(
+            scan, tuple(OPTICAL_WAVELENGTH.check("wavelength", one) for one in options.wavelengths)
+        )
     if options.slice_step == 0:
         raise PatsrError("The slice step cannot be 0. Leave it out for frames of one slice.")
     if options.slice_step is not None:

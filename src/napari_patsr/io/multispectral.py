@@ -10,9 +10,9 @@ from ..core.arrays import Array, Floats
 from ..core.axes import FRAME, WAVELENGTH, Axis
 from ..core.grid import Grid
 from ..core.image import Image
+from ..core.optics import OPTICAL_WAVELENGTH
 from ..core.repeats import along, frame_axis
 from ..core.shots import Shots, shots_for
-from ..core.stated_axes import LIGHT
 from .recording import Recording
 
 _LONGEST_LIGHT = 1e-3  # m; a larger number is in nanometres
@@ -35,7 +35,8 @@ def in_metres(wavelengths: Floats) -> Floats:
 def optical(numbers: Floats) -> Floats | None:
     """Return the `numbers` in metres, if they could be wavelengths of light."""
     wavelengths = in_metres(numbers)
-    return wavelengths if LIGHT.low <= wavelengths.min() <= wavelengths.max() <= LIGHT.high else None
+    is_light = OPTICAL_WAVELENGTH.low <= wavelengths.min() and wavelengths.max() <= OPTICAL_WAVELENGTH.high
+    return wavelengths if is_light else None
 
 
 def usable_energies(energies: Floats | None, notes: list[str]) -> Floats | None:

@@ -35,7 +35,8 @@ class Recipe:
     rig
         What the scans are simulated on; None for a model trained on pairs of images.
     families
-        Of objects: the phantoms', "other" for shapes of no family, or "masks". A classifier's classes.
+        Of objects: the phantoms', "other" for shapes of no family, "masks", or a refiner's "scenes".
+        A classifier's classes.
     fixed
         Whether to use each family's one fixed phantom and the same examples every round, as the paper does.
     examples

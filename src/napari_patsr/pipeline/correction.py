@@ -44,10 +44,10 @@ class CorrectionOptions(Options):
         Option("Model", "A shipped one, such as universal or dudounet, one you trained, or a folder"),
     ] = None
     refocus: Annotated[
-        bool, Option("Refocus first", "Find a ring's radius, or refine a limited view's sound speed")
+        bool, Option("Refocus first", "Find the radius, the span, the sound speed or a body from the scan")
     ] = True
     check: Annotated[
-        bool, Option("Check against the data", "Withhold a prediction that contradicts the scan")
+        bool, Option("Check against the data", "Give the physical image if that predicts the scan better")
     ] = True
 
 

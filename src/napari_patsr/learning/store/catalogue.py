@@ -49,8 +49,8 @@ def models() -> dict[str, Path]:
 
     Examples
     --------
-    >>> list(pat.models())[:6]
-    ['dudounet', 'dudounet-probe', 'dunet', 'focused', 'recurrent', 'unetc+dunet']
+    >>> list(pat.models())[:7]
+    ['dudounet', 'dudounet-probe', 'dunet', 'focused', 'recurrent', 'unetc+dunet', 'universal']
     """
     named: dict[str, Path] = {}
     for store in (shipped_folder(), user_folder()):

@@ -43,7 +43,7 @@ class Fista:
         Either may be replaced between steps, if the operator stays.
     images, simulated
         The last iterate, and its data.
-    simulated_ahead
+    simulated_extrapolated
         The data of the extrapolated point, from which the next step starts.
     """
 
@@ -53,7 +53,7 @@ class Fista:
         self.prior = prior
         self.images = fidelity.zeros() if start is None else start
         self.simulated = xp.zeros_like(fidelity.data) if start is None else fidelity.operator.forward(start)
-        self.simulated_ahead = self.simulated
+        self.simulated_extrapolated = self.simulated
         self._extrapolated = self.images
         self._shortening = xp.ones((len(self.images), 1, 1), np.float32)
         self._steps = 0
@@ -74,20 +74,20 @@ class Fista:
         """Take one step."""
         fidelity = self.fidelity
         extrapolated = self._extrapolated
-        downhill, rms_residual = fidelity.gradient_step(self.simulated_ahead)
+        downhill, rms_residual = fidelity.gradient_step(self.simulated_extrapolated)
         for _ in range(_MOST_BACKTRACKS):
             last = Iterate(self.images, rms_residual, self._shortening * fidelity.preconditioner.pixel_steps)
             images = self.prior.proximal(extrapolated + last.step * downhill, last)
             simulated = fidelity.operator.forward(images)
             overshoot = self._shortening * fidelity.curvature(
-                images - extrapolated, simulated - self.simulated_ahead
+                images - extrapolated, simulated - self.simulated_extrapolated
             )
             if not (too_long := overshoot > 1).any():
                 break
             self._shortening = self._shortening / (1 + too_long * (_BACKTRACK_MARGIN * overshoot - 1))
         momentum = self._steps / (self._steps + 3)
         self._extrapolated = images + momentum * (images - self.images)
-        self.simulated_ahead = simulated + momentum * (simulated - self.simulated)
+        self.simulated_extrapolated = simulated + momentum * (simulated - self.simulated)
         self.images = images
         self.simulated = simulated
         self._steps += 1
