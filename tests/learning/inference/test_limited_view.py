@@ -63,6 +63,12 @@ def test_a_wrong_sound_speed_is_refined(speed):
     assert pat.compare(image, TRUTH).correlation > 0.96
 
 
+def test_a_speed_that_explains_the_data_stands_though_the_search_would_move_it():
+    scan = scanned(pat.phantom("vasculature", 2, grid=LINE.grid))
+    assert speed_error(scan, LINE.grid, "cpu") != 0
+    assert pat.correct(scan).report.sound_speed is None
+
+
 def test_k_waves_own_scan(kwave):
     scan, truth, _ = kwave("line_vessels")
     default, tv = pat.correct(scan, grid=truth.grid), pat.reconstruct(scan, grid=truth.grid, method="tv")

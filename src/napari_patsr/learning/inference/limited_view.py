@@ -13,7 +13,7 @@ from ...core.choices import Device
 from ...core.grid import Grid
 from ...core.image import Unit
 from ...core.planes import batches
-from ...core.progress import Progress, part_for
+from ...core.progress import Progress, ignore, part_for
 from ...core.scan import Scan
 from ...core.stacks import representative
 from ...reconstruction.field_of_view import covering, widened
@@ -44,10 +44,19 @@ class LimitedViewModel(Model):
     def plan(self, scan: Scan, grid: Grid, device: Device, *, refocus: bool) -> Plan:
         typical = representative(scan, typical_frame(scan))
         field = self.default_grid(scan)
-        refine = refocus and not scan.detectors.has_opposing_views
-        error = speed_error(typical, field, device) if refine else 0.0
-        field = _with_every_source(_aligned(field, grid), grid, retimed(typical, error), device)
-        return Plan(_padded(field, self.architecture.stride), error)
+
+        def plan_for(error: float) -> Plan:
+            whole = _with_every_source(_aligned(field, grid), grid, retimed(typical, error), device)
+            return Plan(_padded(whole, self.architecture.stride), error)
+
+        stated = plan_for(0.0)
+        if not refocus or scan.detectors.has_opposing_views:
+            return stated
+        error = speed_error(typical, field, device)
+        # The search's short fits can mislead it, so a speed that explains the data stands.
+        if error and self.predict(typical, stated.grid, device, ignore).leaves_signal:
+            return plan_for(error)
+        return stated
 
     @override
     def predict(self, scan: Scan, grid: Grid, device: Device, progress: Progress) -> Prediction:

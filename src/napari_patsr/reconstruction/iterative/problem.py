@@ -27,10 +27,10 @@ _DAMPING_RATIO = 4  # in steps of this factor, so that frames of like noise shar
 _SPARE_SHARE = 1.06
 _SPARE_PIXELS = 8
 # Images explain the data if they leave under so many times the noise, and this share of the power besides.
-# "recurrent" left up to 1.03 times on its own kind of object, and 1.3e-4 after refining the sound speed;
-# on finer, dense or faint ones, which it gets wrong, it left 1.66 times or more, and at least 4.6e-4.
+# They were set on training masks. "recurrent" nearly always passes on its own kind of object,
+# and fails on finer, dense or faint ones, which it gets wrong.
 _NOISE_TOLERANCE = 1.3
-_MODEL_ERROR = 1e-4
+_MODEL_ERROR = 2.5e-4
 
 
 class InverseProblem:
