@@ -33,7 +33,7 @@ def test_a_multiplexed_probe_gives_a_compact_spot(data):
     scan = pat.read(path, detectors=pat.Line(0.3e-3, 128), sampling_rate=40e6, sound_speed=1400)
     assert np.array_equal(scan.signals[32 * 2 + 5], scipy.io.loadmat(path)["AdcData_frame000"][5, :, 2])
     corrected = pat.correct(scan)
-    assert corrected.report.verdict == "physical"
+    assert corrected.report.verdict == "consistent"
     for image in (pat.reconstruct(scan), corrected):
         x, y = peak(image)
         assert pat.fwhm(image, (x - 3e-3, y), (x + 3e-3, y)) < 1.5e-3
