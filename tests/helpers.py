@@ -35,14 +35,17 @@ def run_script(script, **names):
 DISCS = [(1.7e-3, -1.8e-3), (5.6e-3, 0.3e-3), (1.9e-3, 2.9e-3)]
 
 
-def assert_three_discs(image):
-    """Each disc of the measured scan is bright, in place and about 2.6 mm wide."""
+def assert_three_discs(image, level=0.35):
+    """Each disc of the measured scan is bright, in place and about 2.6 mm wide at a `level` of the peak.
+
+    A back-projection's discs are hollow, and come apart at half of it.
+    """
     away = np.array([np.hypot(image.grid.x - x, image.grid.y[:, None] - y) for x, y in DISCS])
     background = (away.min(axis=0) > 1.9e-3) & (away.min(axis=0) < 6e-3)
     for disc in away:
         assert pat.contrast_to_noise(image, disc < 1.1e-3, background) > 3
     smooth = ndimage.gaussian_filter(image.data, 0.15e-3 / image.grid.pixel_size)
-    bright, _ = ndimage.label(ndimage.binary_fill_holes(smooth > 0.35 * smooth.max()))
+    bright, _ = ndimage.label(ndimage.binary_fill_holes(smooth > level * smooth.max()))
     found = [bright.flat[disc.argmin()] for disc in away]
     assert len(set(found) - {0}) == 3
     for label in found:

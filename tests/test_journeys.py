@@ -34,8 +34,10 @@ def simulate_misfocus_correct_and_compare(user):
     assert likeness(user.viewer, "Back-projection: Sinogram") < 0.2
     assert likeness(user.viewer, corrected(user.viewer).name) > 0.99
     report = user.viewer.window.dock_widgets["Measure (Photoacoustic tomography)"].report.text()
-    true_width = pat.fwhm(pat.phantom("vasculature"), (-6e-3, -1.5e-3), (-3e-3, -1.5e-3))
-    assert float(report.split("FWHM")[1].split()[0]) == pytest.approx(1e3 * true_width, rel=0.05)
+    truth = pat.phantom("vasculature")
+    true_width = pat.fwhm(truth, (-6e-3, -1.5e-3), (-3e-3, -1.5e-3))
+    width = float(report.split("FWHM")[1].split()[0]) / 1e3
+    assert width == pytest.approx(true_width, abs=truth.grid.pixel_size / 4)  # it is under two pixels wide
     assert user.window.height() <= 768
 
 

@@ -117,7 +117,7 @@ def test_the_measured_discs_stay_three_discs_in_place_and_stand_out_more(data):
     )
     image = pat.correct(scan)
     physical = pat.reconstruct(pat.autofocus(scan).scan, grid=image.grid)
-    assert_three_discs(image)
+    assert_three_discs(image, level=0.5)
     discs = np.any([np.hypot(image.grid.x - x, image.grid.y[:, None] - y) < 1.3e-3 for x, y in DISCS], axis=0)
     truth = pat.Image(discs, image.grid)
     assert pat.compare(image, truth).correlation > pat.compare(physical, truth).correlation

@@ -27,7 +27,7 @@ _DENSE = 128  # detectors, above which there is one gradient step fewer
 # noise. They were chosen on the same rigs, and so that an erased object of 2 % of the peak comes back.
 _FINAL_STEPS = 4
 _VARIATION = 2
-_SPARSITY = 0.5
+_SPARSITY = 0.35
 # Judgements: the neighbourhoods that give a pixel its spectrum, in pixels, and the share of the shape's
 # brightness under which the wider one takes over.
 _SPECTRUM_BLURS = (1, 4)

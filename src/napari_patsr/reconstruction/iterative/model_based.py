@@ -154,7 +154,8 @@ class Iterative(Method[OwnOptions]):
         done = 0
         for numbers, batch in batches(signals, _FRAMES_AT_ONCE) if axis is None else runs(signals, axis):
             found = solve(batch, part_for(progress, slice(done, done + len(batch)), count))
-            images[..., numbers, :, :] = resample(Image(to_numpy(found), self.solver.grid), self.grid)
+            solution = Image(to_numpy(found), self.solver.grid)
+            images[..., numbers, :, :] = resample(solution, self.grid, sharp=True)
             done += len(batch)
         return images
 
