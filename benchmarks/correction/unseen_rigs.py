@@ -10,6 +10,7 @@ from .common import gallery, table
 from .scans import KINDS, LAYOUTS, PIXELS, drawn, squared_error
 
 RIGS = 100
+SPENT = 100  # seeds, whose scans showed a fault of refocusing, and so set its remedy
 SHOWN = 6
 
 
@@ -17,7 +18,8 @@ def page(options):
     """Return the page."""
     results = defaultdict(list)
     pictures = {}
-    for seed in range(options.first_seed, options.first_seed + RIGS):
+    first = options.first_seed + SPENT
+    for seed in range(first, first + RIGS):
         scan, truth, layout, kind, _ = drawn(seed)
         images = [
             pat.reconstruct(scan, grid=truth.grid, method="model-based"),

@@ -6,6 +6,7 @@ import rigs
 from helpers import error
 
 import napari_patsr as pat
+from napari_patsr.calibration.autofocus import best_focus
 from napari_patsr.learning.inference import refining
 from napari_patsr.learning.inference.runtime import run_network
 
@@ -42,6 +43,14 @@ def test_it_beats_the_model_based_image_on_any_rig(layout, kind):
     physical = pat.reconstruct(scan, grid=case.truth.grid, method="model-based")
     image = pat.correct(scan, grid=case.truth.grid)
     assert correlation(image, case.truth) > correlation(physical, case.truth)
+
+
+def test_held_out_detectors_overrule_a_focus_that_draws_a_disc_into_a_point():
+    case = rigs.case("line", rigs.LARGE_DISCS, "two lobes", seed=10068, pixels=112)
+    assert best_focus(case.scan).sound_speed < 1400
+    image = pat.correct(case.scan, grid=case.truth.grid)
+    assert image.report.sound_speed is None
+    assert correlation(image, case.truth) > 0.9
 
 
 def test_a_rig_that_is_ten_times_smaller_and_faster_gives_the_same_image(half_ring, corrected):

@@ -30,8 +30,9 @@ from .transducer_radii import at_mean_radius, radial_offsets
 UNKNOWNS = {"radius": RADIUS, "sound_speed": SOUND_SPEED, "time_offset": TIME}
 AID_TO_FOCUS = "The map is an aid to focus, not a measurement of sound speed."
 
-# When `best_focus` changes a limited view's speed. No line or arc of tests/rigs.py, with seed 0, passes both.
-_LEAST_CHANGE = 0.01  # of the speed
+# When `best_focus` changes a limited view's speed. On 300 rigs of tests/rigs.py whose speed was right, the
+# search's scatter reached 1.3 %.
+_LEAST_CHANGE = 0.015  # of the speed
 _GREATEST_RIVAL = 0.5  # of the strongest kink
 
 # A medium is fitted to the short waves. The half-rings' coherence in the long ones must keep this share too.

@@ -33,6 +33,10 @@ from .learned_fit import LearnedFit
 
 _FOCUS_SHARE = 0.1  # of the progress, for cleaning and focusing
 _RIGHT_RADIUS = 40e-6  # metres of error, a quarter of the radius paper's pixel: a judgement
+# When a search may have been misled. On 300 rigs of tests/rigs.py whose geometry was right, it went astray on
+# a ring of 22 detectors, and by 9 % of the speed on large discs in a limited view.
+_SPARSE_RING = 64  # detectors, at most
+_USUAL_SPEED_ERROR = 0.05
 
 
 @dataclass(frozen=True)
@@ -148,7 +152,10 @@ def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
 
 
 class _Focus(NamedTuple):
-    """A clean scan, with what refocusing found or why it found nothing."""
+    """A clean scan, with what refocusing found or why it found nothing.
+
+    Where a search can be misled, the scan as it was `stated` is kept as a rival.
+    """
 
     scan: FocusedScan
     radius: float | None = None
@@ -157,6 +164,7 @@ class _Focus(NamedTuple):
     span: float | None = None
     doubts: tuple[str, ...] = ()
     failure: str | None = None
+    stated: Scan | None = None
 
     @property
     def confirms_radius(self) -> bool:
@@ -180,6 +188,22 @@ class _Focus(NamedTuple):
         }
         verdict = "doubtful" if self.doubts and report.verdict == "consistent" else report.verdict
         return replace(report, verdict=verdict, **found)
+
+
+def _may_be_misled(found: Focus, scan: Scan) -> bool:
+    """Tell whether a search has moved a sparse ring's focus, or a limited view's speed by much.
+
+    Such a search can draw a disc into a point. A body or a span has been held against the data already.
+    """
+    if found.medium or found.span:
+        return False
+    if not scan.detectors.has_opposing_views:
+        return abs(found.sound_speed / scan.sound_speed - 1) > _USUAL_SPEED_ERROR
+    stated, moved = (one.detectors.circle for one in (scan, found.scan))
+    if stated is None or moved is None or len(scan.detectors.positions) > _SPARSE_RING:
+        return False
+    delay = moved.radius / found.sound_speed - stated.radius / scan.sound_speed
+    return abs(delay) * scan.sampling_rate > 1
 
 
 @dataclass(frozen=True)
@@ -219,10 +243,23 @@ class _ScanCorrection:
         return self._fit(universal, focus, progress)
 
     def _fit(self, model: RefiningModel, focus: _Focus, progress: Progress) -> Image:
-        scan = focus.scan.given
+        fit = self._learned_fit(model, focus.scan.given)
+        tried = fit.trial_share
+        halfway = tried if focus.stated is None else tried / 2
+        trial = fit.trial(part_of(progress, 0, halfway))
+        if focus.stated is not None and trial.scores:
+            stated = ensure_clean(focus.stated, device=self.device)
+            rival_fit = self._learned_fit(model, stated)
+            rival = rival_fit.trial(part_of(progress, halfway, tried))
+            if rival.scores and rival.scores.overrules(trial.scores):
+                fit = rival_fit
+                trial = rival
+                focus = _Focus(FocusedScan(stated, stated))
+        return fit.image(trial, focus.told_in(Report("unchecked", model.name)), part_of(progress, tried, 1))
+
+    def _learned_fit(self, model: RefiningModel, scan: Scan) -> LearnedFit:
         grid = self.grid or default_grid(scan)
-        fit = LearnedFit(model, scan, grid, self.options.check, self.lazy, self.device)
-        return fit.image(focus.told_in(Report("unchecked", model.name)), progress)
+        return LearnedFit(model, scan, grid, self.options.check, self.lazy, self.device)
 
     def _focus(self, scan: Scan) -> _Focus:
         refocus = self.options.refocus
@@ -246,6 +283,7 @@ class _ScanCorrection:
             found.body_speed,
             found.span,
             found.doubts,
+            stated=scan if _may_be_misled(found, scan) else None,
         )
 
     def _search(self, scan: Scan) -> Focus | None:

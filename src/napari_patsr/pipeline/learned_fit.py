@@ -24,14 +24,14 @@ from ..reconstruction.iterative.model_based import ModelBased, ModelBasedOptions
 from .reconstruction import image_by, reconstruct
 from .verdict import HeldOutScores, judged
 
-# For the progress. Settling and ending on the data take as long as so many further frames; and the stages of
-# settling end here.
-_SETTLING = 3
+# For the progress. The trial, settling and ending on the data take as long as so many further frames; and the
+# stages of the trial end here.
+_TRIAL = 2.4
+_SETTLING = 0.6
 _ENDING = 0.2
-_ESTIMATED = 0.45
-_TRIED = 0.75
-_RETRIED = 0.8
-_START_SHARE = 0.65  # of a trial
+_ESTIMATED = 0.55
+_TRIED = 0.9
+_START_SHARE = 0.65  # of one response's trial
 
 
 @dataclass(eq=False)
@@ -59,17 +59,21 @@ class _Fit(ModelBased):
         return replace(image, report=replace(self.report, residual=replace(residual)))
 
 
-class _Trial(NamedTuple):
-    """A calibrated `job`, a `solver` after its first steps, and how those did on the held-out detectors."""
+class Trial(NamedTuple):
+    """A calibrated `job`, a `solver` after its first steps, and how those did on the held-out detectors.
+
+    The `doubts` are of an estimated response.
+    """
 
     job: _Fit
     solver: RefiningSolver
     scores: HeldOutScores | None
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class LearnedFit:
-    """The work of a `model` on a clean `scan` that is in focus."""
+    """The work of a `model` on a clean `scan` that is in focus: first a trial, and from that the image."""
 
     model: RefiningModel
     scan: Scan
@@ -78,59 +82,69 @@ class LearnedFit:
     lazy: bool
     device: Device
 
-    def image(self, report: Report, progress: Progress) -> Image:
+    @property
+    def trial_share(self) -> float:
+        """That of the whole time."""
+        return _TRIAL / (_TRIAL + _SETTLING + self._further_frames)
+
+    @property
+    def _further_frames(self) -> float:
+        if self.scan.frames == 1:
+            return _ENDING
+        return 1 if self.lazy else self.scan.frames
+
+    def image(self, trial: Trial, report: Report, progress: Progress) -> Image:
         """Return the image, with the `report` of what refocusing found brought up to date."""
-        is_single = self.scan.frames == 1
-        frames = _ENDING if is_single else 1 if self.lazy else self.scan.frames
-        settled = _SETTLING / (_SETTLING + frames)
-        settling = part_of(progress, 0, settled)
-        rest = part_of(progress, settled, 1)
-        if not self.lazy:
-            checked_grid(self.scan, self.grid)
-        (job, solver, scores), doubts = self._best_trial(settling)
+        job, solver, scores, doubts = trial
+        settled = _SETTLING / (_SETTLING + self._further_frames)
         report = judged(replace(report, doubts=(*report.doubts, *doubts)), scores, check=self.check)
         if report.method == "auto":
-            image = reconstruct(self.scan, grid=self.grid, lazy=self.lazy, device=self.device, progress=rest)
+            image = reconstruct(
+                self.scan, grid=self.grid, lazy=self.lazy, device=self.device, progress=progress
+            )
             return replace(image, report=report)
 
         estimate = None if job.scan is self.scan else job.scan.transducer
         if report.method == LEARNED:
-            solver.settle(part_of(settling, _RETRIED, 1))
-            job.solve = partial(solver.solve, is_settled=is_single)
+            solver.settle(part_of(progress, 0, settled))
+            job.solve = partial(solver.solve, is_settled=self.scan.frames == 1)
             estimate = estimate and solver.refit.applied_to(estimate)
         else:
             job.solve = solver.physical.with_residuals
         job.report = replace(report, transducer=estimate and before_cleaning(estimate, job.scan))
-        return image_by(job, self.lazy, rest)
+        return image_by(job, self.lazy, part_of(progress, settled, 1))
 
-    def _best_trial(self, progress: Progress) -> tuple[_Trial, tuple[str, ...]]:
-        """Return the trial with the stated or the estimated response, and any doubts of an estimate.
+    def trial(self, progress: Progress) -> Trial:
+        """Return the trial with the stated or the estimated response.
 
         Where the estimate is unsure of the polarity, or fits the scan poorly, the held-out detectors choose.
         """
+        if not self.lazy:
+            checked_grid(self.scan, self.grid)
         trying = part_of(progress, _ESTIMATED, _TRIED)
         if not needs_estimate(self.scan):
-            return self._trial(self.scan, trying), ()
+            return self._trial(self.scan, trying)
         estimation = Estimation(self.scan, self.device, part_of(progress, 0, _ESTIMATED))
         transducer = estimation.blind()
         trial = self._trial(self.scan.restated(transducer=transducer), trying)
         if trial.scores is None or (estimation.is_trusted and not estimation.doubts):
-            return trial, estimation.doubts
+            return trial._replace(doubts=estimation.doubts)
         inverted = self.scan.restated(transducer=_inverted(transducer))
-        other = self._trial(inverted, part_of(progress, _TRIED, _RETRIED))
+        other = self._trial(inverted, part_of(progress, _TRIED, 1))
         assert other.scores
         is_inverted = other.scores.learned < trial.scores.learned
         is_open = (is_inverted or estimation.doubts) and not trial.scores.tells_apart(other.scores)
-        return other if is_inverted else trial, (DOUBTFUL_POLARITY,) if is_open else ()
+        best = other if is_inverted else trial
+        return best._replace(doubts=(DOUBTFUL_POLARITY,) if is_open else ())
 
-    def _trial(self, scan: Scan, progress: Progress) -> _Trial:
+    def _trial(self, scan: Scan, progress: Progress) -> Trial:
         job = _Fit(scan, self.grid, ModelBasedOptions(), self.device)
         job.settle(part_of(progress, 0, _START_SHARE))
         physical = job.solver
         assert isinstance(physical, CrossValidatedSolver)
         solver = RefiningSolver(self.model, physical, job.acquisition, is_estimated=scan is not self.scan)
         image = solver.trial(part_of(progress, _START_SHARE, 1))
-        return _Trial(job, solver, HeldOutScores.of(physical, image))
+        return Trial(job, solver, HeldOutScores.of(physical, image))
 
 
 def _inverted(transducer: Transducer) -> Transducer:

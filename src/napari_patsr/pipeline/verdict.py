@@ -17,6 +17,8 @@ _MARGIN = 0.05
 # 2.1 times as much.
 _CLEARLY_LESS_LEFT = 0.6
 _CLEARLY_MORE_EXPLAINED = 2.5
+# A lone point fits a wrong speed about as well as the right one: the measured one leaves 0.93 times as much.
+_OVERRULING = 0.9
 _WEAK = 0.9  # of what back-projection leaves
 _WEAK_PREDICTION = (
     "The image predicts held-out detectors little better than back-projection does, so the check is weak. "
@@ -37,6 +39,10 @@ class HeldOutScores(NamedTuple):
         if physical.judge is None:
             return None
         return cls(*map(physical.judge.unexplained, (learned, physical.judged, physical.back_projection())))
+
+    def overrules(self, refocused: Self) -> bool:
+        """Tell whether the stated geometry, whose scores these are, is to stand against a `refocused` one."""
+        return self.learned < _OVERRULING * refocused.learned
 
     def tells_apart(self, other: Self) -> bool:
         """Tell whether the learned image of one calibration does clearly better than that of an `other`."""
