@@ -20,6 +20,7 @@ from ..core.report import Report
 from ..core.scan import Scan, require_scan
 from ..core.stacks import frames_of, lazy_image
 from ..io.paths import PathLike
+from ..kernels.blas import one_blas_thread
 from ..kernels.device import memory_guard
 from ..learning.inference.errors import UnsuitableModelError
 from ..learning.inference.model import FocusedScan, Model
@@ -242,6 +243,7 @@ class _ScanCorrection:
         assert isinstance(universal, RefiningModel)
         return self._fit(universal, focus, progress)
 
+    @one_blas_thread()
     def _fit(self, model: RefiningModel, focus: _Focus, progress: Progress) -> Image:
         fit = self._learned_fit(model, focus.scan.given)
         tried = fit.trial_share
@@ -261,6 +263,7 @@ class _ScanCorrection:
         grid = self.grid or default_grid(scan)
         return LearnedFit(model, scan, grid, self.options.check, self.lazy, self.device)
 
+    @one_blas_thread()
     def _focus(self, scan: Scan) -> _Focus:
         refocus = self.options.refocus
         failure = None

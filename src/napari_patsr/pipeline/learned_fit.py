@@ -16,6 +16,7 @@ from ..core.progress import Progress, part_of
 from ..core.report import LEARNED, Report
 from ..core.scan import Scan
 from ..core.transducer import Transducer
+from ..kernels.blas import one_blas_thread
 from ..learning.inference.model import working_grid
 from ..learning.inference.refining import RefiningModel, RefiningSolver
 from ..reconstruction.field_of_view import checked_grid
@@ -55,7 +56,8 @@ class _Fit(ModelBased):
     def image(self, progress: Progress | None) -> Image:
         assert self.solve
         assert self.report
-        image, residual = map(self.image_of, self.solved(self.solve, part_of(progress, 0, 1), 2))
+        with one_blas_thread():  # a lazy stack's frames come after `correct` has returned
+            image, residual = map(self.image_of, self.solved(self.solve, part_of(progress, 0, 1), 2))
         return replace(image, report=replace(self.report, residual=replace(residual)))
 
 
