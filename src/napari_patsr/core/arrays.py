@@ -22,6 +22,9 @@ def on_gpu(array: Array) -> bool:
 
 def to_numpy(array: Array) -> Floats:
     """Bring any array to the host."""
+    if hasattr(array, "__dask_graph__"):
+        # Dask's global callbacks hold napari's cache while it slices, which two threads cannot share.
+        return np.asarray(array.compute(callbacks=()))
     return np.asarray(array.get() if on_gpu(array) else array)
 
 

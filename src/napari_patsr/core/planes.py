@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Floats, is_lazy
+from .arrays import Array, Floats, is_lazy, to_numpy
 
 Index = tuple[int, ...]  # along the leading axes
 
@@ -22,7 +22,7 @@ def plane_reader(array: Array) -> Callable[[Index], Array]:
     Dask would look through all its tasks for each plane, so from the second on they are kept in a table.
     """
     if getattr(array, "numblocks", None) != (*array.shape[:-2], 1, 1):
-        return lambda index: np.asarray(array[index]) if is_lazy(array) else array[index]
+        return lambda index: to_numpy(array[index]) if is_lazy(array) else array[index]
     import dask
 
     tasks: dict[Any, Any] | None = None
@@ -31,11 +31,12 @@ def plane_reader(array: Array) -> Callable[[Index], Array]:
         nonlocal tasks
         if tasks is None:
             tasks = {}
-            return np.asarray(array[index])
+            return to_numpy(array[index])
         tasks = table = tasks or dict(array.__dask_graph__())
         key = (array.name, *index, 0, 0)
         get = dask.base.get_scheduler() or dask.get
-        return np.asarray(get(dask.optimization.cull(table, [key])[0], key)).reshape(array.shape[-2:])
+        needed, _ = dask.optimization.cull(table, [key])
+        return np.asarray(get(needed, key, callbacks=())).reshape(array.shape[-2:])  # see `to_numpy`
 
     return plane
 

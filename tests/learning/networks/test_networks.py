@@ -10,6 +10,7 @@ from napari_patsr.kernels.device import CPU
 from napari_patsr.learning.inference.runtime import run_network
 from napari_patsr.learning.networks.architecture import DUNET
 from napari_patsr.learning.networks.network import Network
+from napari_patsr.learning.networks.refiner import CONDITIONS
 from napari_patsr.learning.networks.registry import NETWORKS
 from napari_patsr.learning.store.arrays import load_weights, save_model
 from napari_patsr.learning.store.cards import Card
@@ -98,6 +99,8 @@ def test_a_stored_network_predicts_as_keras_does(name, fold, tiny, rng, tmp_path
     )
     rows, columns = (128, 128) if NETWORKS[name].classifies else (16, 24)
     shapes = [(2, rows, columns, architecture.network_input.channels), (2, rows // fold, columns // fold, 4)]
+    if name == "refiner":
+        shapes[1] = (2, 1, 1, CONDITIONS)
     inputs = [rng.standard_normal(shape, np.float32) for shape in shapes[: len(network.model.inputs)]]
     expected = keras.tree.flatten(network.model(inputs))
     for ours, theirs in zip(run_network(tmp_path, CPU, inputs), expected, strict=True):
