@@ -79,6 +79,17 @@ def test_without_a_display_the_demo_writes_a_new_figure(patsr, tmp_path, monkeyp
     assert skimage.io.imread(tmp_path / "patsr-demo-2.png").std() > 20
 
 
+def loaded_by(words, modules):
+    script = f"""
+import atexit, sys
+from napari_patsr.cli.main import main
+atexit.register(lambda: print("Loaded:", *{modules} & set(sys.modules)))
+sys.exit(main({words.split()}))
+"""
+    said = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
+    return said.splitlines()[-1]
+
+
 @pytest.mark.parametrize(
     "words",
     [
@@ -91,14 +102,12 @@ def test_without_a_display_the_demo_writes_a_new_figure(patsr, tmp_path, monkeyp
 def test_quick_commands_load_nothing_heavy(patsr, files, words):
     patsr("convert bare.npy --radius 12 --sampling-rate 40 --leave-out 2 --save-rig rig.json")
     heavy = {"napari", "numba", "pydantic", "scipy" if words == "--help" else "scipy.fft"}
-    script = f"""
-import atexit, sys
-from napari_patsr.cli.main import main
-atexit.register(lambda: print("Loaded:", *{heavy} & set(sys.modules)))
-sys.exit(main({words.split()}))
-"""
-    said = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    assert said.splitlines()[-1] == b"Loaded:"
+    assert loaded_by(words, heavy) == b"Loaded:"
+
+
+def test_correction_loads_nothing_that_takes_as_long_as_it_does(files):
+    slow = {"keras", "napari", "scipy.signal", "scipy.stats"}
+    assert loaded_by("correct scan.hdf5 -o corrected.ome.tif", slow) == b"Loaded:"
 
 
 def test_the_envelope_waits_for_autofocus(patsr, files):

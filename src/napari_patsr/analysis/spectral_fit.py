@@ -8,13 +8,13 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import PatsrError
 from ..core.optics import Spectrum, in_nanometres
+from ..signals.noise_floor import GAUSSIAN_MAD
 
 MOST_NON_NEGATIVE = 10  # absorbers: the work doubles with each
 _SINGULAR = 1e6  # a condition number at which the rounding of single precision is a tenth of the answer
 _PIXELS_AT_ONCE = 2**14  # so that the search's arrays stay in the cache. A judgement.
 _NOISE_SAMPLES = 2000  # the median absolute value of so many Gaussian ones is good to 3 %
 _FEWEST_PAIRS = 200  # of pixels, to find the principal components from. A judgement.
-_GAUSSIAN_MAD = 0.6745  # the median absolute deviation, in standard deviations
 
 
 class SpectralFit:
@@ -108,4 +108,4 @@ def noise_level(planes: Floats, relative: Floats, absorbers: int, lag: int) -> f
     differences = differences[:, usable]
     weakest_first = np.linalg.eigh(differences @ differences.T)[1]
     rest = weakest_first[:, :components].T @ differences
-    return float(np.median(abs(rest)) / _GAUSSIAN_MAD / np.sqrt(2))
+    return float(np.median(abs(rest)) / GAUSSIAN_MAD / np.sqrt(2))

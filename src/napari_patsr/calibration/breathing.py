@@ -11,6 +11,7 @@ from ..core.planes import plane_reader
 from ..core.progress import Progress, ignore
 from ..core.repeats import repeats_of
 from ..core.scan import Scan, require_scan
+from ..signals.noise_floor import GAUSSIAN_MAD
 
 # All are judgements, tried on simulated stacks and on the measured mouse with its signals shifted.
 _FEWEST_REPEATS = 3  # of two that differ, either could be the one at rest
@@ -117,5 +118,5 @@ def _outliers(scores: list[Floats]) -> Floats:
         # While the contrast changes quickly, all frames are less alike, and unevenly so.
         allowances.append(least + level.max() - level)
     drops = np.concatenate(usual) - np.concatenate(scores)
-    scatter = scipy.stats.median_abs_deviation(drops, scale="normal")
+    scatter = np.median(np.abs(drops - np.median(drops))) / GAUSSIAN_MAD
     return np.asarray(drops > np.maximum(_DEVIATIONS * scatter, np.concatenate(allowances)))

@@ -8,6 +8,7 @@ import scipy
 
 from ..core.arrays import Floats
 from ..core.scan import Scan
+from ..core.traces import analytic_signal, detrended
 from ..signals.artefacts import median, spike_period
 from ..signals.noise_floor import noise_floor
 
@@ -124,8 +125,8 @@ class CommonPart:
 
     def probe(self, pulse: Pulse) -> Floats:
         """Return a pulse's matched filter: its product with a trace is the pulse's complex height there."""
-        analytic = scipy.signal.hilbert(scipy.signal.detrend(self.fast[pulse.samples]))
-        probe = scipy.signal.detrend(analytic.conj())
+        analytic = analytic_signal(detrended(self.fast[pulse.samples]))
+        probe = detrended(analytic.conj())
         return np.asarray(probe / (probe @ self.trace[pulse.samples] + 1e-30), np.complex64)
 
     def is_even(self, pulse: Pulse, frame: Floats) -> bool:

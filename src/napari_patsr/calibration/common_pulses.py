@@ -17,6 +17,7 @@ import scipy
 from ..core.arrays import Array, Floats, smooth_step
 from ..core.errors import PatsrError
 from ..core.scan import Scan
+from ..core.traces import detrended, tukey
 from ..kernels.device import Backend
 from ..signals.artefacts import few_traces, gate_gain
 from .common_part import MIRRORED, TAIL, CommonPart, Pulse
@@ -59,8 +60,8 @@ class _Shape(NamedTuple):
         # Drift is as the mean is beside the pulse, and the ends fade, so that no step is left behind.
         drift = np.polyval(np.polyfit(around, mean, 1, w=np.where(inside, 1e-3, 1)), around)
         sound = _sound_during(mean - drift, inside, _autocorrelation(frame, samples, len(around)))
-        waveform = ((mean - drift)[inside] - sound) * scipy.signal.windows.tukey(length, _FADING)
-        probe = scipy.signal.detrend(waveform)
+        waveform = ((mean - drift)[inside] - sound) * tukey(length, _FADING)
+        probe = detrended(waveform)
         probe = (probe / (probe @ (mean - drift)[inside] + 1e-30)).astype(np.float32)
         beside = [
             start for start in (samples.start - length, samples.stop) if 0 <= start <= frame.shape[1] - length

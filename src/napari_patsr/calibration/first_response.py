@@ -7,6 +7,7 @@ import scipy
 
 from ..core.arrays import Floats
 from ..core.scan import Scan
+from ..core.traces import tukey
 from ..signals.minimum_phase import minimum_phase
 from ..signals.noise_floor import noise_spectrum
 
@@ -37,7 +38,7 @@ _WEIGHTS_AT_ONCE = 2**18  # all those of an oscilloscope's long record would tak
 def first_amplitude(frame: Floats, scan: Scan) -> tuple[Floats, Floats]:
     """Return the frequencies of a response, and there a `frame`'s spectrum over that of a typical object."""
     traces = frame[:: math.ceil(len(frame) / _MOST_TRACES)]
-    tapered = traces * scipy.signal.windows.tukey(scan.samples, _TAPER).astype(np.float32)
+    tapered = traces * tukey(scan.samples, _TAPER).astype(np.float32)
     power = (np.abs(scipy.fft.rfft(tapered)) ** 2).mean(axis=0, dtype=float) / scan.samples
     cycles = np.fft.rfftfreq(scan.samples)
     spectrum = noise_spectrum(frame)

@@ -8,10 +8,10 @@ pickup only if it follows other sound, and has no edge waves.
 import math
 
 import numpy as np
-import scipy
 
 from ..core.arrays import Floats
 from ..core.scan import Scan
+from ..core.traces import matched
 from ..signals.noise_floor import noise_floor
 from .common_part import CommonPart, Pulse
 
@@ -68,7 +68,7 @@ def _has_edge_waves(common: CommonPart, pulse: Pulse, frame: Floats, along: Floa
     wavenumber = math.tau * abs(np.fft.fftfreq(len(probe), step)[np.abs(np.fft.fft(probe)).argmax()])
     rest = (frame - common.trace)[:, pulse.samples.start :]
     rest[:, : len(probe)] -= np.outer((frame[:, pulse.samples] @ probe).real - 1, common.fast[pulse.samples])
-    later = scipy.signal.fftconvolve(rest, probe[None, ::-1], axes=1)[:, len(probe) - 1 :]
+    later = matched(rest, probe)
     beyond = np.linspace(0, depth, min(math.ceil(depth * wavenumber / 2) + 1, _MOST_EDGES))
     lateral = np.abs(np.concatenate([along[0] - beyond, along[-1] + beyond])[:, None] - along)
     distances = np.hypot(lateral, depth)

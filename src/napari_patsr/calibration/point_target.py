@@ -21,6 +21,7 @@ from ..core.options import Option, Options
 from ..core.progress import Progress, ignore
 from ..core.scan import Scan, require_scan
 from ..core.stacks import representative
+from ..core.traces import detrended
 from ..core.transducer import Transducer
 from ..core.units import WIDTH
 from ..signals.analytic import AnalyticSignals
@@ -269,7 +270,7 @@ def _aligned(traces: Floats, places: Floats, reach: int) -> Floats:
     starts = np.clip(np.rint(places).astype(int), 0, traces.shape[1] - 1)
     padded = np.pad(traces.astype(float), ((0, 0), (reach, reach)))
     cut = np.take_along_axis(padded, starts[:, None] + np.arange(2 * reach), axis=1)
-    spectra = np.fft.rfft(scipy.signal.detrend(cut))
+    spectra = np.fft.rfft(detrended(cut))
     cycles = np.fft.rfftfreq(2 * reach)
     lags = np.fft.fftfreq(2 * reach * _UPSAMPLING) * 2 * reach
     is_near = np.abs(lags) < 2 * _TOLERANCE / _WINDOW * reach

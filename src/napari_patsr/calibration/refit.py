@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy
 
 from ..core.arrays import Array, Floats, to_numpy
+from ..core.traces import tukey
 from ..core.transducer import Transducer
 from ..reconstruction.iterative.least_squares import LeastSquares
 from .spline import OCTAVE_KNEE, Spline
@@ -56,8 +56,8 @@ class Refit:
         count = len(pulse.values)
         amplitude, phase = self._spline.at(self._octaves(np.fft.rfftfreq(count, 1 / pulse.sampling_rate)))
         values = np.fft.irfft(np.fft.rfft(pulse.values) * np.exp(amplitude + 1j * phase), count)
-        tapered = values * scipy.signal.windows.tukey(count, _TAPER, sym=False)
-        return replace(transducer, impulse_response=replace(pulse, values=tapered))
+        tapered = values * tukey(count, _TAPER, periodic=True)
+        return replace(transducer, impulse_response=replace(pulse, values=tuple(tapered)))
 
     def undone(self, problem: LeastSquares, data: Array) -> Array:
         """Return the `data` of a `problem`'s detectors as the operator's own rig would have recorded them."""

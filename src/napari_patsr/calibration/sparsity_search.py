@@ -23,6 +23,7 @@ from ..core.errors import PatsrError
 from ..core.grid import Grid
 from ..core.medium import Medium
 from ..core.scan import Scan
+from ..core.traces import tukey
 from ..physics.travel_times import extra_path
 from ..reconstruction.source_region import source_region
 from ..signals.analytic import AnalyticSignals
@@ -202,7 +203,7 @@ class _View:
         )
         pixel_size = signals.wavelength / _PIXELS_PER_WAVE
         columns, rows = np.ceil(sides / pixel_size).astype(int)
-        taper = scipy.signal.windows.tukey(len(order) + 2, _TAPER)[1:-1, None]
+        taper = tukey(len(order) + 2, _TAPER)[1:-1, None]
         grid = Grid((rows, columns), pixel_size, tuple(center))
         return cls(signals, positions[order], segments[order] * taper, scan.sound_speed, region, grid)
 

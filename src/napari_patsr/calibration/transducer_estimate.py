@@ -17,6 +17,7 @@ from ..core.grid import Grid
 from ..core.impulse_response import ImpulseResponse
 from ..core.progress import Progress, part_of
 from ..core.scan import Scan, require_scan
+from ..core.traces import tukey
 from ..core.transducer import Transducer
 from ..kernels.device import CPU, memory_guard
 from ..reconstruction.field_of_view import rescaled
@@ -62,6 +63,7 @@ DOUBTFUL_POLARITY = (
     "exchanged. Measure the transducer's impulse response, and state it."
 )
 _DELAY_PENALTY = 1.0  # without opposing views, where a delay mostly moves the image
+_PULSE_TAPER = 0.5  # of the response's length
 _TIMING_ARC = math.radians(165)  # an arc of so much tells a delay from a shift, once the phase is near
 _FILL = 0.85  # of a linear array's pitch: the usual width of its elements, up to a wavelength
 # The parts of a first image above this share of its peak cover under 1 square wavelength for simulated
@@ -254,6 +256,6 @@ class Estimation:
 
     def _transducer(self, response: Floats) -> Transducer:
         pulse = np.fft.fftshift(np.fft.irfft(response))
-        pulse *= scipy.signal.windows.tukey(len(pulse), sym=False)
+        pulse *= tukey(len(pulse), _PULSE_TAPER, periodic=True)
         impulse_response = ImpulseResponse(tuple(pulse), self._scan.sampling_rate, len(pulse) // 2)
         return replace(self._stated, impulse_response=impulse_response)

@@ -8,6 +8,8 @@ import scipy
 
 from ..core.arrays import Floats
 
+GAUSSIAN_MAD = 0.6745  # the median absolute deviation, in standard deviations
+
 # A digitiser's record holds noise alone at over this share of its frequencies, and of its times. The
 # shipped networks were trained on inputs that were scaled with this value.
 _QUIET_SHARE = 0.15

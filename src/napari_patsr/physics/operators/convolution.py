@@ -25,6 +25,7 @@ from ...core.aperture import Circle
 from ...core.arrays import Array, Floats, smooth_step
 from ...core.choices import Device
 from ...core.grid import Grid
+from ...core.traces import analytic_signal
 from ...core.transducer import BAND_EDGE, Transducer
 from ...kernels.device import backend_for
 from ...kernels.rays import ExtraPath
@@ -229,7 +230,7 @@ def _when_cut(power: Floats, fade_share: float) -> Floats:
     It reaches far outside the band. A fit that took those frequencies for weakly measured ones would raise
     them, and then need steps a hundred times shorter.
     """
-    pulse = scipy.signal.hilbert(np.fft.fftshift(np.fft.irfft(np.sqrt(np.abs(power)), 2 * len(power))))
+    pulse = analytic_signal(np.fft.fftshift(np.fft.irfft(np.sqrt(np.abs(power)), 2 * len(power))))
     cut = pulse * smooth_step(np.linspace(-0.5, 0.5, len(pulse), endpoint=False) / fade_share + 0.5)
     return np.asarray((np.abs(np.fft.rfft([cut.real, cut.imag])[:, :-1]) ** 2).sum(axis=0))
 
