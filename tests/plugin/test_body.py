@@ -48,6 +48,8 @@ def test_the_body_is_found_and_the_image_follows_its_layers(viewer, widget, sett
 
     widget.body.paint_button.click()
     speeds = viewer.layers[SPEED_MAP]
+    fat, muscle, unlikely = map(speeds.get_color, (1440, 1600, 4440))
+    assert (fat[2] > fat[0], muscle[0] > muscle[2], unlikely.tolist()) == (True, True, [1, 0, 1, 1])
     speeds.brush_size = 30
     speeds.paint(np.divide(speeds.data.shape, 2), 1440)
     settle(widget)

@@ -63,7 +63,9 @@ def test_layers_come_back_with_their_records_looks_and_links(viewer, saved, smal
     data, look, _ = shapes_data([pat.Region("vein", ((0, 0), (2.3e-3, 0), (0, 1.4e-3)), "polygon")])
     regions = viewer.add_shapes(data, **look)
     painted = viewer.add_labels(np.eye(6, dtype=np.uint8), scale=(0.5, 0.5), rotate=20, units="mm")
+    painted.new_colormap(seed=3)
     viewer.add_shapes(name="empty", edge_color="yellow", units=("mm", "mm"))
+    viewer.add_labels(np.eye(2, dtype=np.uint8), name="red", colormap={1: "red", None: "blue"}, units="mm")
 
     again, notes = opened(saved())
     assert notes == []
@@ -83,6 +85,8 @@ def test_layers_come_back_with_their_records_looks_and_links(viewer, saved, smal
     )
     assert regions_of(again.layers["Regions"]) == regions_of(regions)
     np.testing.assert_allclose(again.layers[4].extent.world, painted.extent.world)
+    np.testing.assert_array_equal(again.layers[4].get_color(1), painted.get_color(1))
+    assert again.layers["red"].get_color(1).tolist() == [1, 0, 0, 1]
     assert again.layers["empty"].current_edge_color == "yellow"
 
 

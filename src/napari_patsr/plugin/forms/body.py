@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from magicgui.widgets import CheckBox
-from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
+from napari.utils.colormaps import CyclicLabelColormap, ensure_colormap
 
 from ...calibration.autofocus import AID_TO_FOCUS
 from ...core.acquisition import Acquisition
 from ...core.grid import Grid
 from ...core.image import Image
 from ...core.medium import Medium
+from ...core.units import SOUND_SPEED
 from ..layers.appearance import MM, layer_data
 from ..layers.conversion import placement_of
 from ..layers.metadata import ILLUSTRATION, Layer, Viewer, is_shapes
@@ -28,6 +28,7 @@ SPEED_MAP = "Sound speed (m/s)"
 _SPEED_SPAN = (1400.0, 1650.0)  # m/s: of the sliders and the map's colours, from heavy water to skin
 _MOST_REACH = 0.1  # of a speed outside that span: how far its slider goes to either side
 _PAINTABLE = range(1000, 3001)  # m/s that have a colour: up to bone
+_UNLIKELY = (1.0, 0.0, 1.0, 1.0)  # magenta, for the other speeds
 _EDGE_WIDTH = 1 / 400  # of the map's side
 _BRUSH = 1 / 12  # of the same
 _OPACITY = 0.45
@@ -40,6 +41,17 @@ def speed_span(speed: float | None) -> tuple[float, float]:
         return low, high
     reach = min((high - low) / 2, _MOST_REACH * speed)
     return speed - reach, speed + reach
+
+
+def _speed_colours() -> CyclicLabelColormap:
+    """Return a colour for each whole speed, in a cycle too long to repeat.
+
+    For a direct colormap napari would compile a loop, and its window would stall for seconds.
+    """
+    colours = np.tile(_UNLIKELY, (round(SOUND_SPEED.high) + 1, 1))
+    colours[_PAINTABLE] = ensure_colormap("turbo").map(np.interp(_PAINTABLE, _SPEED_SPAN, (0, 1)))
+    colours[0] = 0
+    return CyclicLabelColormap(colors=colours)
 
 
 class BodyForm(Form):
@@ -194,13 +206,10 @@ class BodyForm(Form):
             self.speed_map.translate = placed["translate"]
             self.speed_map.data = drawing.painted.copy()
             return
-        shares = np.interp(_PAINTABLE, _SPEED_SPAN, (0, 1))
-        colours: dict[int | None, Any] = {None: "magenta", 0: "transparent"}
-        colours.update(zip(_PAINTABLE, ensure_colormap("turbo").map(shares), strict=True))
         self.speed_map = self._viewer.add_labels(
             drawing.painted.copy(),
             name=SPEED_MAP,
-            colormap=DirectLabelColormap(color_dict=colours),
+            colormap=_speed_colours(),
             opacity=_OPACITY,
             visible=False,
             metadata={ILLUSTRATION: SPEED_MAP},

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap
 
 from .metadata import Layer
 
@@ -41,8 +41,10 @@ def look_of(kind: str, state: Mapping[str, Any], layer: Layer) -> dict[str, Any]
 def arguments_for(kind: str, look: Mapping[str, Any]) -> dict[str, Any]:
     """Return napari's arguments for a stored `look`. A file can give no others than those of `LOOKS`."""
     arguments = {name: look[name] for name in LOOKS[kind] if look.get(name) is not None}
-    if kind == "labels" and "colormap" in arguments:
-        arguments["colormap"] = DirectLabelColormap(color_dict=arguments["colormap"])
+    if kind == "labels" and isinstance(colours := arguments.get("colormap"), Mapping):
+        arguments["colormap"] = DirectLabelColormap(color_dict=colours)
+    elif kind == "labels" and colours is not None:
+        arguments["colormap"] = CyclicLabelColormap(colors=colours)
     return arguments
 
 
@@ -57,9 +59,9 @@ def _plain(value: Any) -> Any:
 
 
 def _colormap(colormap: Any) -> Any:
-    """Return an image's colours, and those of labels if each has its own."""
+    """Return an image's colormap, or the colours of labels: by label, or as a cycle."""
     if not isinstance(colormap, Mapping):
-        return _plain(colormap.color_dict) if isinstance(colormap, DirectLabelColormap) else None
+        return _plain(colormap.color_dict if isinstance(colormap, DirectLabelColormap) else colormap.colors)
     return _plain({name: colormap[name] for name in ("name", "colors", "controls", "interpolation")})
 
 
