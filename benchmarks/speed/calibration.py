@@ -73,7 +73,7 @@ class Response(Realistic):
 
     name = "handheld"
     sizes = "192 × 1536", "10 frames"
-    widget, command = "Scan setup", "transducer scan.hdf5 -o rig.json --overwrite"
+    widget, command = "Scan setup", "transducer scan.hdf5 -o response.csv --overwrite"
 
     def python(self, i):
         """Estimate."""
