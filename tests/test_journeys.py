@@ -6,6 +6,7 @@ import runpy
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,10 +15,13 @@ import numpy as np
 import pytest
 import skimage.io
 from helpers import assert_three_discs, error
+from napari.settings import get_settings
 from scipy import ndimage
+from skimage.segmentation import clear_border
 
 import napari_patsr as pat
 from napari_patsr.learning.training import prepare, train
+from napari_patsr.plugin.forms.layout import Scrolled
 
 
 def likeness(viewer, name):
@@ -38,7 +42,6 @@ def simulate_misfocus_correct_and_compare(user):
     true_width = pat.fwhm(truth, (-6e-3, -1.5e-3), (-3e-3, -1.5e-3))
     width = float(report.split("FWHM")[1].split()[0]) / 1e3
     assert width == pytest.approx(true_width, abs=truth.grid.pixel_size / 4)  # it is under two pixels wide
-    assert user.window.height() <= 768
 
 
 def open_the_measured_discs_focus_them_and_export(user):
@@ -48,7 +51,8 @@ def open_the_measured_discs_focus_them_and_export(user):
     assert_three_discs(image := pat.from_layer(viewer.layers["Back-projection: circular_three_discs"]))
     viewer.canvas.overlays.scale_bar.visible = False
     canvas = viewer.screenshot(canvas_only=True, flash=False)[..., 0]
-    assert ndimage.label(ndimage.gaussian_filter(canvas, 0.7 * viewer.scene.camera.zoom) > 80)[1] == 3
+    bright = ndimage.gaussian_filter(canvas, 0.7 * viewer.scene.camera.zoom) > 80
+    assert ndimage.label(clear_border(bright))[1] == 3  # the light theme's margin is bright too
     assert min(skimage.io.imread("figure.png").shape[:2]) > 400
     (row,) = pat.run_batch("steps.json", path, "images")
     assert error(pat.read(Path("images", row["image"])).data, image.data) < 1e-3
@@ -84,7 +88,6 @@ def go_from_the_measured_mouse_to_so2_and_a_table(user):
     (row,) = so2_rows("'=tumour")
     assert float(row["mean"]) == pytest.approx(np.nanmean(so2.data[inside]), abs=0.01)
     assert float(row["area_mm2"]) == pytest.approx(np.pi * 2.5 * 3, rel=0.05)
-    assert user.window.height() <= 768
 
 
 def go_from_a_linear_probe_to_a_figure(user):
@@ -97,7 +100,6 @@ def go_from_a_linear_probe_to_a_figure(user):
     image = pat.read("vessels.ome.tif")
     assert ndimage.label(image.data > 0.4 * image.data.max())[1] == 7
     assert min(skimage.io.imread("figure.png").shape[:2]) > 400
-    assert user.window.height() <= 768
 
 
 def compare_methods_over_a_wrong_radius(user):
@@ -119,7 +121,7 @@ def compare_methods_over_a_wrong_radius(user):
     assert pat.compare(tile, phantom).correlation == pytest.approx(found["dunet", 0.05])
     assert len(Path("means.csv").read_text(encoding="utf-8-sig").splitlines()) == 3
     assert min(skimage.io.imread("figure.png").shape[:2]) > 1000
-    assert (viewer.canvas.grid.enabled, user.window.height() <= 768) == (True, True)
+    assert viewer.canvas.grid.enabled
 
 
 def correct_a_wrong_radius_then_compare_methods(user):
@@ -137,7 +139,6 @@ def train_for_a_new_probe_and_use_the_model(user):
         for name in ("Before correction", "Corrected by universal", "Corrected by my-rig")
     )
     assert trained > max(before, default - 0.02)
-    assert user.window.height() <= 768
 
 
 def the_same_from_the_console(user):
@@ -160,12 +161,13 @@ JOURNEYS = [
 
 
 @pytest.mark.window
+@pytest.mark.parametrize("theme", ["dark", "light"])
 @pytest.mark.parametrize("journey", JOURNEYS)
-def test_a_new_user_can(journey, tmp_path, request):
+def test_a_new_user_can(journey, theme, tmp_path, request):
     environment = os.environ | {"NAPARI_CONFIG": str(tmp_path / "napari.yaml"), "IPYTHONDIR": str(tmp_path)}
     if "measured" in journey.__name__:
         environment["PATSR_DATA"] = str(request.getfixturevalue("data"))
-    command = [sys.executable, __file__, journey.__name__]
+    command = [sys.executable, __file__, journey.__name__, theme]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
 
@@ -176,8 +178,19 @@ def prepare_briefly(folder, parts, *others):
     prepare.prepare_run(folder, brief, *others)
 
 
+def wait_and_look(user, wait):
+    """After each step, the window fits its screen, and no panel is cut off at the side."""
+    wait()
+    assert (user.window.width(), user.window.height()) == (1366, 768)
+    for area in user.window.findChildren(Scrolled):
+        assert not area.isVisible() or area.widget().width() <= area.viewport().width()
+
+
 if __name__ == "__main__":
     train.prepare_run = prepare_briefly
     journeys = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "docs" / "journeys.py")))
-    globals()[sys.argv[1]](journeys.User(viewer := napari.Viewer()))
+    get_settings().appearance.theme = sys.argv[2]
+    user = journeys.User(viewer := napari.Viewer())
+    user.wait = partial(wait_and_look, user, user.wait)
+    globals()[sys.argv[1]](user)
     viewer.close()

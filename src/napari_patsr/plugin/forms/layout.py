@@ -5,12 +5,14 @@ from typing import Any, Literal, TypeAlias
 
 from magicgui.widgets import Container, Widget
 from qtpy.QtCore import QEvent, QObject, Qt
-from qtpy.QtWidgets import QLabel, QPushButton, QWidget
+from qtpy.QtWidgets import QFrame, QLabel, QPushButton, QScrollArea, QWidget
 from superqt import QCollapsible
 
 Part: TypeAlias = Widget | QWidget
 
 _ROW_SPACING = 4  # pixels. A judgement: Scan setup then fits a window 768 pixels high.
+_LEAST_WIDTH = 330  # pixels
+_SCROLL_BAR_WIDTH = 16
 _ANY_HEIGHT = 2**24 - 1  # Qt's QWIDGETSIZE_MAX
 
 
@@ -103,6 +105,28 @@ class Note(QLabel):
         """Show `text`."""
         super().setText(text)
         self.setVisible(bool(text))
+
+
+class Scrolled(QScrollArea):
+    """Scrolls a `body` up and down, and stays wide enough for it, whatever it comes to hold."""
+
+    def __init__(self, body: QWidget) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWidget(body)
+        self._fit()
+
+    def viewportEvent(self, event: QEvent | None) -> bool:
+        """Follow the body's layout."""
+        if event is not None and event.type() == QEvent.Type.LayoutRequest:
+            self._fit()
+        return bool(super().viewportEvent(event))
+
+    def _fit(self) -> None:
+        if body := self.widget():
+            self.setMinimumWidth(max(body.minimumSizeHint().width() + _SCROLL_BAR_WIDTH, _LEAST_WIDTH))
 
 
 class _WheelFilter(QObject):

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping
 
 from magicgui.widgets import CheckBox
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QGridLayout, QWidget
 
 _COLUMNS = 3
+_MOST_WIDTH = 110  # pixels of text, so that a model's long name does not widen the dock
 
 
 class Ticks(QWidget):
@@ -28,7 +30,9 @@ class Ticks(QWidget):
     def offer(self, tooltips: Mapping[str, str]) -> None:
         """Add a box for each name that has none yet."""
         for name in [name for name in tooltips if name not in self.boxes]:
-            text = name.replace("&", "&&")  # or Qt would take it for a shortcut
-            box = CheckBox(value=name in self._ticked, text=text, tooltip=tooltips[name])
+            short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, _MOST_WIDTH)
+            text = short.replace("&", "&&")  # or Qt would take it for a shortcut
+            tooltip = tooltips[name] if short == name else f"{name}: {tooltips[name]}"
+            box = CheckBox(value=name in self._ticked, text=text, tooltip=tooltip)
             self._grid.addWidget(box.native, *divmod(len(self.boxes), _COLUMNS))
             self.boxes[name] = box

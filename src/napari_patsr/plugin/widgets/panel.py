@@ -16,12 +16,10 @@ from qtpy.QtWidgets import (
     QApplication,
     QDockWidget,
     QFileDialog,
-    QFrame,
     QLabel,
     QMainWindow,
     QMenu,
     QProgressBar,
-    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
@@ -31,7 +29,7 @@ from ...kernels.device import device_name
 from ..docks import entry_for, title_of
 from ..forms.controls import Control
 from ..forms.layer_choices import LayerChoices
-from ..forms.layout import Note, Part, align_labels, button, native, row
+from ..forms.layout import Note, Part, Scrolled, align_labels, button, native, row
 from ..forms.number import NumberBox
 from ..forms.remembered import Remembered, Valued, restore, stored_value
 from ..jobs import Jobs
@@ -46,8 +44,6 @@ _STEADY = 1.0  # seconds that it must have run before the time left is told
 _MOST_SECONDS = 100  # more are told in minutes
 _BAR_STEPS = 1000
 _ERROR_STYLE = "color: #f0554d;"  # a red that reads on both of napari's themes
-_LEAST_WIDTH = 330  # pixels
-_SCROLL_BAR_WIDTH = 16
 _SIZE_HINT = (340, 640)  # the whole height of the dock in a window of 1366 × 768
 
 
@@ -106,15 +102,9 @@ class Panel(QWidget):
         for section in self._sections:
             column.addWidget(section)
         column.addStretch(1)
-        scroll = QScrollArea()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scroll.setWidget(body)
-        scroll.setMinimumWidth(max(body.minimumSizeHint().width() + _SCROLL_BAR_WIDTH, _LEAST_WIDTH))
         self._column = layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
-        layout.addWidget(scroll, 1)
+        layout.addWidget(Scrolled(body), 1)
         layout.addWidget(self.status)
         layout.addWidget(self._working)
         for box in self.findChildren(NumberBox):
