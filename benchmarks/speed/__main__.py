@@ -32,6 +32,7 @@ PEERS = {"PATATO": options.patato, "k-Wave": options.kwave, "PACFISH": sys.execu
 def run(command, folder):
     """Return a process's time and peak memory, or in their place what it prints as JSON."""
     environment = os.environ | {"PYTHONPATH": str(HERE.parent), "PATSR_MODELS": str(Path(folder, "models"))}
+    environment["NAPARI_CONFIG"] = ""  # so that no widget starts as another was left
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=errors)
