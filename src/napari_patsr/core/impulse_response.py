@@ -83,8 +83,14 @@ class ImpulseResponse:
         """Closely spaced frequencies, and the complex gain at each."""
         length = scipy.fft.next_fast_len(_OVERSAMPLING * len(self.values), real=True)
         cycles = np.fft.rfftfreq(length)
-        gains = np.fft.rfft(self.values, length) * np.exp(2j * np.pi * cycles * self.zero)
-        return cycles * self.sampling_rate, gains / np.abs(gains).max()
+        whole, fraction = divmod(self.zero, 1)
+        from_zero = np.zeros(length)
+        from_zero[np.arange(len(self.values)) - int(whole)] = self.values
+        gains = scipy.fft.rfft(from_zero)
+        if fraction:
+            gains *= np.exp(2j * np.pi * cycles * fraction)
+        gains *= 1 / np.abs(gains).max()
+        return cycles * self.sampling_rate, gains
 
     def at(self, frequencies: Floats) -> Floats:
         """Return the complex gain at `frequencies`. Above its own Nyquist limit it is zero."""
@@ -111,7 +117,8 @@ def _checked(given: object) -> Floats:
         )
     require_varying(values)
     offset = _offset(values)
-    if abs(offset) * len(values) > np.abs(np.fft.rfft(values - offset, _OVERSAMPLING * len(values))).max():
+    peaks = (np.abs(np.fft.rfft(values - offset, finer * len(values))).max() for finer in (1, _OVERSAMPLING))
+    if all(abs(offset) * len(values) > peak for peak in peaks):  # the quicker look settles most
         raise PatsrError(
             f"The impulse response lies on an offset of about {offset:.3g}, which outweighs its band. "
             "Subtract the offset. If there is none, add a zero at each end."
