@@ -135,3 +135,18 @@ def test_too_few_detectors_leave_it_unchecked(half_ring):
     scan = pat.leave_out(half_ring.stated(), np.flatnonzero(np.arange(26) % 4))
     report = pat.correct(scan, grid=half_ring.truth.grid, refocus=False).report
     assert (report.verdict, report.unexplained) == ("unchecked", None)
+
+
+@pytest.mark.parametrize(("wavelength", "first_element"), [(0, 40), (1, 40), (0, 16)])
+def test_measured_wires_hold_nearly_all_of_the_image(data, wavelength, first_element):
+    """The field has two rows of four wires, where the file's ultrasound image shows them."""
+    traces = np.load(data / "measured/linear_wires.npz")["signals"][wavelength, first_element:][:48, :600]
+    grid = pat.Grid((192, 192), 0.1e-3, (0, 9.6e-3))
+    energy = pat.correct(pat.Scan(traces, pat.Line(0.4e-3), 30e6, 1480), grid=grid).data ** 2
+    across = np.abs(grid.x[:, None] - np.array([-7.5e-3, -2.7e-3, 2.1e-3, 6.9e-3])).min(axis=1)
+    upper, lower = (
+        energy[np.hypot(across, grid.y[:, None] - depth) < 0.8e-3].sum() / energy.sum()
+        for depth in (10.1e-3, 16.9e-3)
+    )
+    assert upper > lower > 0.05
+    assert upper + lower > 0.9
