@@ -66,6 +66,17 @@ def test_the_verdict_does_not_depend_on_the_field_of_view(half_ring, corrected):
     assert corner.report.consistency == pytest.approx(corrected.report.consistency, abs=0.03)
 
 
+def test_nor_does_that_of_a_close_call(data):
+    """Slow waves fill this record, and a deeper field explains more of them."""
+    traces = np.load(data / "measured/linear_wires.npz")["signals"][1, 40:88, :800]
+    scan = pat.Scan(traces, pat.Line(0.4e-3), 30e6, 1480)
+    whole, part = (
+        pat.correct(scan, grid=grid).report for grid in (None, pat.Grid((40, 40), 0.1e-3, (0, 0.01)))
+    )
+    assert (part.verdict, part.method) == (whole.verdict, whole.method)
+    assert part.unexplained == pytest.approx(whole.unexplained)
+
+
 def test_each_device_gives_the_source(half_ring, device):
     image = pat.correct(half_ring.stated(), grid=half_ring.truth.grid, refocus=False, device=device)
     assert correlation(image, half_ring.truth) > 0.95

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from typing_extensions import override
@@ -15,11 +15,10 @@ from ..core.image import Image
 from ..core.progress import Progress, part_of
 from ..core.report import LEARNED, Report
 from ..core.scan import Scan
-from ..core.transducer import Transducer
 from ..kernels.blas import one_blas_thread
 from ..learning.inference.model import working_grid
 from ..learning.inference.refining import RefiningModel, RefiningSolver
-from ..reconstruction.field_of_view import checked_grid
+from ..reconstruction.field_of_view import checked_grid, default_grid
 from ..reconstruction.iterative.cross_validated import CrossValidatedSolver
 from ..reconstruction.iterative.model_based import ModelBased, ModelBasedOptions
 from .reconstruction import image_by, reconstruct
@@ -31,7 +30,7 @@ _TRIAL = 2.4
 _SETTLING = 0.6
 _ENDING = 0.2
 _ESTIMATED = 0.55
-_TRIED = 0.9
+_TRIED = 0.8  # of the rest
 _START_SHARE = 0.65  # of one response's trial
 
 
@@ -64,12 +63,14 @@ class _Fit(ModelBased):
 class Trial(NamedTuple):
     """A calibrated `job`, a `solver` after its first steps, and how those did on the held-out detectors.
 
-    The `doubts` are of an estimated response.
+    Those `scores` are on the job's grid; the verdict goes by the `deciding` ones. The `doubts` are of an
+    estimated response.
     """
 
     job: _Fit
     solver: RefiningSolver
     scores: HeldOutScores | None
+    deciding: HeldOutScores | None
     doubts: tuple[str, ...] = ()
 
 
@@ -97,9 +98,9 @@ class LearnedFit:
 
     def image(self, trial: Trial, report: Report, progress: Progress) -> Image:
         """Return the image, with the `report` of what refocusing found brought up to date."""
-        job, solver, scores, doubts = trial
+        job, solver, _, deciding, doubts = trial
         settled = _SETTLING / (_SETTLING + self._further_frames)
-        report = judged(replace(report, doubts=(*report.doubts, *doubts)), scores, check=self.check)
+        report = judged(replace(report, doubts=(*report.doubts, *doubts)), deciding, check=self.check)
         if report.method == "auto":
             image = reconstruct(
                 self.scan, grid=self.grid, lazy=self.lazy, device=self.device, progress=progress
@@ -119,37 +120,59 @@ class LearnedFit:
     def trial(self, progress: Progress) -> Trial:
         """Return the trial with the stated or the estimated response.
 
-        Where the estimate is unsure of the polarity, or fits the scan poorly, the held-out detectors choose.
+        Scores shift with the stray sound that a grid takes in. So all but a clear pass is decided on the
+        default grid, whatever field is to be shown.
         """
         if not self.lazy:
             checked_grid(self.scan, self.grid)
-        trying = part_of(progress, _ESTIMATED, _TRIED)
+        trying = part_of(progress, _ESTIMATED, 1)
         if not needs_estimate(self.scan):
-            return self._trial(self.scan, trying)
+            return self._known_polarity(self.scan, trying)
         estimation = Estimation(self.scan, self.device, part_of(progress, 0, _ESTIMATED))
-        transducer = estimation.blind()
-        trial = self._trial(self.scan.restated(transducer=transducer), trying)
-        if trial.scores is None or (estimation.is_trusted and not estimation.doubts):
-            return trial._replace(doubts=estimation.doubts)
-        inverted = self.scan.restated(transducer=_inverted(transducer))
-        other = self._trial(inverted, part_of(progress, _TRIED, 1))
-        assert other.scores
-        is_inverted = other.scores.learned < trial.scores.learned
-        is_open = (is_inverted or estimation.doubts) and not trial.scores.tells_apart(other.scores)
-        best = other if is_inverted else trial
-        return best._replace(doubts=(DOUBTFUL_POLARITY,) if is_open else ())
+        estimated = self.scan.restated(transducer=estimation.blind())
+        if estimation.is_trusted and not estimation.doubts:
+            return self._known_polarity(estimated, trying)
+        return self._either_polarity(estimated, estimation.doubts, trying)
 
-    def _trial(self, scan: Scan, progress: Progress) -> Trial:
-        job = _Fit(scan, self.grid, ModelBasedOptions(), self.device)
+    @cached_property
+    def _default_grid(self) -> Grid:
+        return default_grid(self.scan)
+
+    def _known_polarity(self, scan: Scan, progress: Progress) -> Trial:
+        trial = self._trial(scan, self.grid, part_of(progress, 0, _TRIED))
+        if trial.scores is None or trial.scores.is_clear or not self.check or self.grid == self._default_grid:
+            return trial
+        deciding = self._trial(scan, self._default_grid, part_of(progress, _TRIED, 1))
+        return trial._replace(deciding=deciding.scores)
+
+    def _either_polarity(self, scan: Scan, doubts: tuple[str, ...], progress: Progress) -> Trial:
+        """Let the held-out detectors choose between an estimated response and its inverse."""
+        first, second, last = (part_of(progress, third / 3, (third + 1) / 3) for third in range(3))
+        best = self._trial(scan, self._default_grid, first)
+        if scores := best.scores:
+            other = self._trial(_inverted(scan), self._default_grid, second)
+            assert other.scores
+            is_inverted = other.scores.learned < scores.learned
+            is_open = (is_inverted or doubts) and not scores.tells_apart(other.scores)
+            doubts = (DOUBTFUL_POLARITY,) if is_open else ()
+            best = other if is_inverted else best
+        shown = best if self.grid == self._default_grid else self._trial(best.job.scan, self.grid, last)
+        return shown._replace(deciding=best.scores, doubts=doubts)
+
+    def _trial(self, scan: Scan, grid: Grid, progress: Progress) -> Trial:
+        job = _Fit(scan, grid, ModelBasedOptions(), self.device)
         job.settle(part_of(progress, 0, _START_SHARE))
         physical = job.solver
         assert isinstance(physical, CrossValidatedSolver)
         solver = RefiningSolver(self.model, physical, job.acquisition, is_estimated=scan is not self.scan)
         image = solver.trial(part_of(progress, _START_SHARE, 1))
-        return Trial(job, solver, HeldOutScores.of(physical, image))
+        scores = HeldOutScores.of(physical, image)
+        return Trial(job, solver, scores, scores)
 
 
-def _inverted(transducer: Transducer) -> Transducer:
-    response = transducer.impulse_response
+def _inverted(scan: Scan) -> Scan:
+    response = scan.acquisition.impulse_response
+    assert scan.transducer
     assert response
-    return replace(transducer, impulse_response=replace(response, values=tuple(-v for v in response.values)))
+    response = replace(response, values=tuple(-value for value in response.values))
+    return scan.restated(transducer=replace(scan.transducer, impulse_response=response))

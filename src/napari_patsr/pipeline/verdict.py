@@ -40,6 +40,11 @@ class HeldOutScores(NamedTuple):
             return None
         return cls(*map(physical.judge.unexplained, (learned, physical.judged, physical.back_projection())))
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether the learned image passes with half of the allowance, which another grid would not undo."""
+        return self.learned < min(self.model_based + _MARGIN / 2, _WEAK / 2 * self.back_projection)
+
     def overrules(self, refocused: Self) -> bool:
         """Tell whether the stated geometry, whose scores these are, is to stand against a `refocused` one."""
         return self.learned < _OVERRULING * refocused.learned
