@@ -1,5 +1,7 @@
 """Default correction of bare signals from the independent forward model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rigs
@@ -51,6 +53,36 @@ def test_held_out_detectors_overrule_a_focus_that_draws_a_disc_into_a_point():
     image = pat.correct(case.scan, grid=case.truth.grid)
     assert image.report.sound_speed is None
     assert correlation(image, case.truth) > 0.9
+
+
+def with_uneven_gains(scan, seed):
+    rng = np.random.default_rng([seed, 1])
+    gains = rng.lognormal(0, rng.uniform(0.15, 0.4), (len(scan.signals), 1))
+    return replace(scan, signals=(scan.signals * gains).astype(np.float32))
+
+
+def test_they_overrule_a_small_change_of_speed_that_fails():
+    case = rigs.case("half ring", "discs", "two lobes", seed=2012, pixels=112)
+    scan = with_uneven_gains(case.scan, 2012)
+    assert 0.95 < best_focus(scan).sound_speed / scan.sound_speed < 0.98
+    image = pat.correct(scan, grid=case.truth.grid)
+    assert image.report.sound_speed is None
+    assert correlation(image, case.truth) > 0.95
+
+
+def test_but_not_one_that_sharpens_points():
+    case = rigs.case("line", rigs.POINTS, "wide", seed=2124, pixels=112)
+    report = pat.correct(pat.calibrate(case.scan, sound_speed=1530), grid=case.truth.grid).report
+    assert report.sound_speed == pytest.approx(rigs.SPEED, abs=10)
+    assert report.verdict == "consistent"
+
+
+def test_a_large_change_of_speed_that_they_do_not_confirm_is_named():
+    case = rigs.case("line", rigs.LARGE_DISCS, "narrow", seed=2178, pixels=112)
+    wrong_pitch = pat.Detectors(case.scan.detectors.positions * (1.018, 1))
+    report = pat.correct(pat.calibrate(case.scan, detectors=wrong_pitch), grid=case.truth.grid).report
+    assert report.verdict == "doubtful"
+    assert "do not confirm that speed" in str(report)
 
 
 def test_a_rig_that_is_ten_times_smaller_and_faster_gives_the_same_image(half_ring, corrected):

@@ -30,14 +30,11 @@ from ..learning.inference.registry import load_model
 from ..learning.options import as_text
 from ..learning.store.catalogue import UNIVERSAL, reference_to
 from ..reconstruction.field_of_view import default_grid
+from .contested_focus import Contest
 from .learned_fit import LearnedFit
 
 _FOCUS_SHARE = 0.1  # of the progress, for cleaning and focusing
 _RIGHT_RADIUS = 40e-6  # metres of error, a quarter of the radius paper's pixel: a judgement
-# When a search may have been misled. On 300 rigs of tests/rigs.py whose geometry was right, it went astray on
-# a ring of 22 detectors, and by 9 % of the speed on large discs in a limited view.
-_SPARSE_RING = 64  # detectors, at most
-_USUAL_SPEED_ERROR = 0.05
 
 
 @dataclass(frozen=True)
@@ -155,7 +152,7 @@ def _default_model(source: Scan | Image, options: CorrectionOptions) -> str:
 class _Focus(NamedTuple):
     """A clean scan, with what refocusing found or why it found nothing.
 
-    Where a search can be misled, the scan as it was `stated` is kept as a rival.
+    Where a search can be misled, there is a `contest` with the scan as it was stated.
     """
 
     scan: FocusedScan
@@ -165,7 +162,7 @@ class _Focus(NamedTuple):
     span: float | None = None
     doubts: tuple[str, ...] = ()
     failure: str | None = None
-    stated: Scan | None = None
+    contest: Contest | None = None
 
     @property
     def confirms_radius(self) -> bool:
@@ -189,22 +186,6 @@ class _Focus(NamedTuple):
         }
         verdict = "doubtful" if self.doubts and report.verdict == "consistent" else report.verdict
         return replace(report, verdict=verdict, **found)
-
-
-def _may_be_misled(found: Focus, scan: Scan) -> bool:
-    """Tell whether a search has moved a sparse ring's focus, or a limited view's speed by much.
-
-    Such a search can draw a disc into a point. A body or a span has been held against the data already.
-    """
-    if found.medium or found.span:
-        return False
-    if not scan.detectors.has_opposing_views:
-        return abs(found.sound_speed / scan.sound_speed - 1) > _USUAL_SPEED_ERROR
-    stated, moved = (one.detectors.circle for one in (scan, found.scan))
-    if stated is None or moved is None or len(scan.detectors.positions) > _SPARSE_RING:
-        return False
-    delay = moved.radius / found.sound_speed - stated.radius / scan.sound_speed
-    return abs(delay) * scan.sampling_rate > 1
 
 
 @dataclass(frozen=True)
@@ -247,16 +228,21 @@ class _ScanCorrection:
     def _fit(self, model: RefiningModel, focus: _Focus, progress: Progress) -> Image:
         fit = self._learned_fit(model, focus.scan.given)
         tried = fit.trial_share
-        halfway = tried if focus.stated is None else tried / 2
+        contest = focus.contest
+        halfway = tried / 2 if contest else tried
         trial = fit.trial(part_of(progress, 0, halfway))
-        if focus.stated is not None and trial.scores:
-            stated = ensure_clean(focus.stated, device=self.device)
+        if contest and trial.scores and trial.deciding and contest.is_needed(trial.deciding):
+            stated = ensure_clean(contest.stated, device=self.device)
             rival_fit = self._learned_fit(model, stated)
             rival = rival_fit.trial(part_of(progress, halfway, tried))
-            if rival.scores and rival.scores.overrules(trial.scores):
+            assert rival.scores
+            doubts = focus.doubts + contest.doubts_after(rival.scores, trial.scores)
+            if contest.stated_wins(rival.scores, trial.scores):
                 fit = rival_fit
                 trial = rival
                 focus = _Focus(FocusedScan(stated, stated))
+            else:
+                focus = focus._replace(doubts=doubts)
         return fit.image(trial, focus.told_in(Report("unchecked", model.name)), part_of(progress, tried, 1))
 
     def _learned_fit(self, model: RefiningModel, scan: Scan) -> LearnedFit:
@@ -286,7 +272,7 @@ class _ScanCorrection:
             found.body_speed,
             found.span,
             found.doubts,
-            stated=scan if _may_be_misled(found, scan) else None,
+            contest=Contest.of(found, scan),
         )
 
     def _search(self, scan: Scan) -> Focus | None:

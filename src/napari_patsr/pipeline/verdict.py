@@ -45,9 +45,9 @@ class HeldOutScores(NamedTuple):
         """Whether the learned image passes with half of the allowance, which another grid would not undo."""
         return self.learned < min(self.model_based + _MARGIN / 2, _WEAK / 2 * self.back_projection)
 
-    def overrules(self, refocused: Self) -> bool:
-        """Tell whether the stated geometry, whose scores these are, is to stand against a `refocused` one."""
-        return self.learned < _OVERRULING * refocused.learned
+    def overrules(self, other: Self) -> bool:
+        """Tell whether the geometry whose scores these are does better than an `other`, beyond chance."""
+        return self.learned < _OVERRULING * other.learned
 
     def tells_apart(self, other: Self) -> bool:
         """Tell whether the learned image of one calibration does clearly better than that of an `other`."""
